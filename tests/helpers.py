@@ -1,6 +1,7 @@
 """Ways to run the agent and the command line."""
 
 import asyncio
+import gzip
 import io
 import json
 import os
@@ -138,6 +139,13 @@ def fresh_database():
         connection.execute(f"CREATE DATABASE {name}")
         yield f"{server}/{name}"
         connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+def restore_postgres(dump):
+    import psycopg
+
+    with psycopg.connect(os.environ["SUREFOOT_DATABASE_URL"]) as connection:
+        connection.execute(gzip.decompress(dump.read_bytes()))
 
 
 def write(path, content):

@@ -1,13 +1,12 @@
 """Each numbered folder holds a sample of every stored format. Add a folder when one changes; never edit one."""
 
-import gzip
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 from surefoot import replay
+from tests.helpers import restore_postgres
 
 SAMPLES = sorted(path for path in Path(__file__).parent.iterdir() if path.name.isdigit())
 pytestmark = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.name)
@@ -15,10 +14,7 @@ pytestmark = pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.na
 
 def test_threads_facts_and_runs(cli, sample, database):
     if database == "postgres":
-        import psycopg
-
-        with psycopg.connect(os.environ["SUREFOOT_DATABASE_URL"]) as connection:
-            connection.execute(gzip.decompress((sample / "postgres.sql.gz").read_bytes()))
+        restore_postgres(sample / "postgres.sql.gz")
     else:
         shutil.copytree(sample, ".surefoot")
     facts = [fact for flags in ([], ["--expired"]) for fact in cli("memory", "list", "--json", *flags).json["facts"]]
