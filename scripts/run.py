@@ -43,7 +43,9 @@ def install() -> bool:
         has_venv = PYTHON.exists() or succeeds(
             uv, "venv", "--quiet", "--allow-existing", "--python", sys.executable, VENV
         )
-        if has_venv and succeeds(uv, "pip", "install", "--python", PYTHON, *pip_mirror(), *wanted):
+        # As pip does. Where Python may not keep bytecode, each start would otherwise compile every library again.
+        options = ["--python", PYTHON, "--compile-bytecode", *pip_mirror()]
+        if has_venv and succeeds(uv, "pip", "install", *options, *wanted):
             return True
         print("uv failed, so pip is tried.", file=sys.stderr)
     pip = [PYTHON, "-m", "pip", "--disable-pip-version-check"]
