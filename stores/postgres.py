@@ -1,4 +1,7 @@
-"""Threads, facts and runs in PostgreSQL, through LangGraph's own checkpointer and store."""
+"""Threads, facts and runs in PostgreSQL, through LangGraph's own checkpointer and store.
+
+This is the only module that uses a private name of langgraph-checkpoint-postgres: the checkpointer's `_cursor`.
+"""
 
 import asyncio
 import os

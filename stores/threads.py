@@ -1,47 +1,19 @@
 """Conversations: LangGraph's own checkpointers, made to serve `ainvoke` too, and to fail with a clear error."""
 
 import asyncio
-import hashlib
 import json
-import sqlite3
-import weakref
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import FileLock, Timeout
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
-from langgraph.checkpoint.sqlite import SqliteSaver
 
-from surefoot.core import settings
-from surefoot.core.errors import needing_extra
 from surefoot.core.secrets import redact
-from surefoot.stores.database import UnwritableError, connect, explained
-from surefoot.stores.files import private_folder
+from surefoot.stores.database import UnwritableError
 
 T = TypeVar("T")
-FORMAT = 1
 SCHEMA = "CREATE TABLE IF NOT EXISTS thread_options (thread_id TEXT PRIMARY KEY, options TEXT NOT NULL)"
-
-
-def open_threads(home: str | Path | None = None, *, keep_going: bool = False) -> "Threads":
-    """The checkpointer that the command line uses: in `home`, else at `SUREFOOT_DATABASE_URL`, else in `SUREFOOT_HOME`.
-
-    With `keep_going`, a full disk does not raise: the error is kept as `failure`, and nothing more is written.
-    """
-    threads: Threads
-    if not home and (url := settings.database_url()):
-        with needing_extra("postgres"):
-            from surefoot.stores.postgres import PostgresThreads
-        threads = PostgresThreads(url)
-    else:
-        with explained(folder := Path(home) if home else settings.home()):
-            threads = SqliteThreads(private_folder(folder) / "threads.db")
-    threads.keep_going = keep_going
-    return threads
 
 
 class Threads(BaseCheckpointSaver[str]):
@@ -106,39 +78,3 @@ class Threads(BaseCheckpointSaver[str]):
 
     async def aget_delta_channel_history(self, **kwargs: Any) -> Any:
         return await asyncio.to_thread(self.get_delta_channel_history, **kwargs)
-
-
-class SqliteThreads(Threads, SqliteSaver):
-    def __init__(self, path: Path) -> None:
-        super().__init__(connect(path, FORMAT, SCHEMA))
-        self.path = path
-        weakref.finalize(self, self.conn.close)  # which folds the log into the file
-
-    def get_next_version(self, current: Any, channel: None) -> Any:
-        """A plain count. The library's version is 50 characters, and each checkpoint holds some thirty of them."""
-        return super().get_next_version(current, channel) if isinstance(current, str) else (current or 0) + 1
-
-    def sql(self, statement: str, *values: str) -> Sequence[Any]:
-        with self.cursor() as cursor:
-            return [row[0] for row in cursor.execute(statement, values)]
-
-    @contextmanager
-    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
-        with explained(self.path), super().cursor(transaction) as cursor:
-            yield cursor
-
-    @contextmanager
-    def claim(self, thread_id: str) -> Iterator[bool]:
-        """Try to take a thread. The system frees the lock when its process dies, so it is never stale."""
-        name = hashlib.sha256(thread_id.encode()).hexdigest()[:32]
-        lock = FileLock(self.path.parent / "locks" / name, thread_local=False)
-
-        def acquire() -> None:
-            with explained(self.path.parent), suppress(Timeout):
-                lock.acquire(blocking=False)
-
-        self._write(acquire)
-        try:
-            yield lock.is_locked or self.failure is not None
-        finally:
-            lock.release()

@@ -17,8 +17,7 @@ if TYPE_CHECKING:
     from surefoot.models.live import chat_model
     from surefoot.stores.documents.retriever import Retriever
     from surefoot.stores.facts import Facts
-    from surefoot.stores.items import open_store
-    from surefoot.stores.threads import open_threads
+    from surefoot.stores.opening import open_store, open_threads
     from surefoot.teaching.replaying import replay
     from surefoot.tools.mcp import mcp_tools
     from surefoot.tools.web import web_search
@@ -58,8 +57,8 @@ _MODULES = {
     "mcp_tools": "tools.mcp",
     "web_search": "tools.web",
     "open_runs": "graphs.recording",
-    "open_store": "stores.items",
-    "open_threads": "stores.threads",
+    "open_store": "stores.opening",
+    "open_threads": "stores.opening",
     "replay": "teaching.replaying",
     "save_run": "graphs.recording",
 }

@@ -21,8 +21,7 @@ from surefoot.graphs.compiled import report_of
 from surefoot.graphs.recording import open_runs, save_run
 from surefoot.stores.database import StorageError, UnwritableError
 from surefoot.stores.documents.retriever import Retriever
-from surefoot.stores.items import open_store
-from surefoot.stores.threads import open_threads
+from surefoot.stores.opening import open_store, open_threads
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from surefoot.app.tokens import users_by_token
 from surefoot.core import settings
 from surefoot.core.errors import InputError, needing_extra
 from surefoot.graphs import served
-from surefoot.stores.threads import open_threads
+from surefoot.stores.opening import open_threads
 
 AUTH = {"path": "surefoot.app.tokens:auth"}
 

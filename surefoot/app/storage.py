@@ -9,8 +9,8 @@ from surefoot.core import settings
 from surefoot.core.errors import InputError
 from surefoot.core.text import check_name
 from surefoot.stores.claims import claimed
-from surefoot.stores.items import open_store
-from surefoot.stores.threads import Threads, open_threads
+from surefoot.stores.opening import open_store, open_threads
+from surefoot.stores.threads import Threads
 
 
 def existing_store(name: str) -> BaseStore:

@@ -63,7 +63,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
     terminal.prepare()
     try:
-        app(args=list(arguments), prog_name="surefoot", windows_expand_args=False)
+        app(args=list(arguments), prog_name="surefoot", windows_expand_args=False, obj=run)  # labs run commands too
     except SystemExit as end:
         return 1 if end.code == 130 else int(end.code or 0)
     except InputError as error:

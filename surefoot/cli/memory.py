@@ -37,7 +37,7 @@ def set_fact(
 ) -> None:
     """Remember a fact, or replace the one with this id."""
     from surefoot.stores.facts import Facts, check_fact
-    from surefoot.stores.items import open_store
+    from surefoot.stores.opening import open_store
 
     check_fact(fact_id, content, ttl_days)
     if not confirmed and not (terminal.is_interactive() and terminal.confirm(f"Remember {fact_id}: {content}?")):

@@ -1,8 +1,9 @@
 """`diagram` and `lab`."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -48,6 +49,7 @@ def diagram(
     }
 )
 def lab(
+    context: typer.Context,
     flags: Flags,
     name: Annotated[str | None, typer.Argument(help="Left out, the labs are listed.")] = None,
     scenario: Annotated[
@@ -77,7 +79,7 @@ def lab(
     ]
     lesson = Lab(
         show=terminal.note if json else terminal.out,
-        execute=_execute,
+        execute=partial(_execute, context.obj),
         lang=lang or "en",
         limits=options.chosen_limits(),
         scenario=(scenario or SCENARIOS[0]).lower(),
@@ -90,10 +92,8 @@ def lab(
     raise typer.Exit(0 if passed else 1)
 
 
-def _execute(arguments: Sequence[str]) -> tuple[int, str]:
-    """Of its progress, only errors and notes are kept."""
-    from surefoot.cli.main import run
-
+def _execute(run: Callable[[Sequence[str]], int], arguments: Sequence[str]) -> tuple[int, str]:
+    """Run a command for a lab. Of its progress, only errors and notes are kept."""
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         status = run(arguments)
     return status, out.getvalue() + "".join(

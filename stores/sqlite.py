@@ -1,0 +1,84 @@
+"""Threads, facts and runs in SQLite, through LangGraph's own checkpointer and store.
+
+This is the only module that uses a private name of langgraph-checkpoint-sqlite: the store's `_cursor`.
+"""
+
+import asyncio
+import hashlib
+import sqlite3
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.store.base import Op, Result
+from langgraph.store.sqlite import SqliteStore
+
+from surefoot.stores.database import connect, explained
+from surefoot.stores.threads import SCHEMA, Threads
+
+THREADS_FORMAT = 1
+ITEMS_FORMAT = 1
+
+
+class SqliteThreads(Threads, SqliteSaver):
+    def __init__(self, path: Path) -> None:
+        super().__init__(connect(path, THREADS_FORMAT, SCHEMA))
+        self.path = path
+        weakref.finalize(self, self.conn.close)  # which folds the log into the file
+
+    def get_next_version(self, current: Any, channel: None) -> Any:
+        """A plain count. The library's version is 50 characters, and each checkpoint holds some thirty of them."""
+        return super().get_next_version(current, channel) if isinstance(current, str) else (current or 0) + 1
+
+    def sql(self, statement: str, *values: str) -> Sequence[Any]:
+        with self.cursor() as cursor:
+            return [row[0] for row in cursor.execute(statement, values)]
+
+    @contextmanager
+    def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
+        with explained(self.path), super().cursor(transaction) as cursor:
+            yield cursor
+
+    @contextmanager
+    def claim(self, thread_id: str) -> Iterator[bool]:
+        """Try to take a thread. The system frees the lock when its process dies, so it is never stale."""
+        name = hashlib.sha256(thread_id.encode()).hexdigest()[:32]
+        lock = FileLock(self.path.parent / "locks" / name, thread_local=False)
+
+        def acquire() -> None:
+            with explained(self.path.parent), suppress(Timeout):
+                lock.acquire(blocking=False)
+
+        self._write(acquire)
+        try:
+            yield lock.is_locked or self.failure is not None
+        finally:
+            lock.release()
+
+
+class SqliteItems(SqliteStore):
+    def __init__(self, path: Path) -> None:
+        # The library's own set-up is no transaction: a crash or a second process would leave it half done for good.
+        done = [f"INSERT INTO store_migrations VALUES ({number})" for number in range(len(self.MIGRATIONS))]
+        schema = ";".join(["CREATE TABLE store_migrations (v INTEGER PRIMARY KEY)", *self.MIGRATIONS, *done])
+        super().__init__(connect(path, ITEMS_FORMAT, schema, autocommit=True))
+        self.path = path
+        weakref.finalize(self, self.conn.close)  # which folds the log into the file
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        with explained(self.path):
+            return super().batch(ops)
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await asyncio.to_thread(self.batch, ops)
+
+    @contextmanager
+    def _cursor(self, *, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
+        """The library commits even after an error. This rolls back."""
+        with super()._cursor(transaction=False) as cursor, self.conn:
+            cursor.execute("BEGIN")
+            yield cursor
