@@ -15,7 +15,7 @@ from benchmarks import contenders
 from benchmarks.common import print_table
 from benchmarks.speed import stored, timed
 from surefoot import build_agent, open_threads
-from surefoot.core.waiting import IDLE_SECONDS
+from surefoot.runtime.waiting import IDLE_SECONDS
 
 
 class Echoing(contenders.Counting):

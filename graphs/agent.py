@@ -13,7 +13,6 @@ from pydantic import BaseModel
 
 from surefoot.core.limits import Limits
 from surefoot.core.policies import ToolPolicy
-from surefoot.graphs.compiled import AgentGraph
 from surefoot.graphs.unsupported import refuse_unsupported
 from surefoot.nodes.agent.abort import abort
 from surefoot.nodes.agent.act import act
@@ -26,10 +25,12 @@ from surefoot.nodes.agent.observe import observe
 from surefoot.nodes.agent.parts import Agent
 from surefoot.nodes.agent.plan import plan
 from surefoot.nodes.agent.recall import recall
+from surefoot.nodes.agent.reporting import report_of
 from surefoot.nodes.agent.retry import retry
 from surefoot.nodes.agent.skip import skip
 from surefoot.nodes.agent.state import AgentInput, AgentOutput, AgentState
 from surefoot.nodes.step import Edges, wire
+from surefoot.runtime.compiled import AgentGraph
 from surefoot.stores.documents.retriever import Retriever
 from surefoot.stores.experience.matching import Advisor
 from surefoot.tools.toolbox import ToolLike
@@ -106,4 +107,5 @@ def build_agent(
         remember=store is not None and bool(checkpointer) if remember is None else remember,
     )
     graph = StateGraph(AgentState, context_schema, input_schema=AgentInput, output_schema=AgentOutput)
-    return AgentGraph.of(wire(graph, EDGES, agent).compile(checkpointer, store=store, name=name or "agent"))
+    compiled = wire(graph, EDGES, agent).compile(checkpointer, store=store, name=name or "agent")
+    return AgentGraph.of(compiled, parts=agent, report_of=report_of)

@@ -8,10 +8,12 @@ from typing import Any, Unpack
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import START, StateGraph
+from langgraph.runtime import get_runtime
 from langgraph.types import Command, Send
 
 from surefoot.core.report import StepDetails, StepRecord
-from surefoot.core.waiting import Waiter, run_blocking
+from surefoot.runtime.private import lent_checkpointer
+from surefoot.runtime.waiting import Waiter, run_blocking
 
 Edges = dict[Callable[[Any, Any, "Step"], Any], dict[str, str]]
 Graph = StateGraph[Any, Any, Any, Any]
@@ -36,11 +38,11 @@ class Step:
     @property
     def checkpointer(self) -> Any:
         """The one in force: the graph's own, a parent graph's or a server's."""
-        return self.options.get("__pregel_checkpointer") or None
+        return lent_checkpointer(self.config)
 
     @property
     def store(self) -> Any:
-        return getattr(self.options.get("__pregel_runtime"), "store", None)
+        return get_runtime().store
 
     def record(self, edge: str, why: str, **details: Unpack[StepDetails]) -> StepRecord:
         clock = self.clock

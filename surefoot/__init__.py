@@ -13,12 +13,12 @@ if TYPE_CHECKING:
     from surefoot.graphs.agent import build_agent
     from surefoot.graphs.distill import build_distiller
     from surefoot.graphs.rag import build_rag
-    from surefoot.graphs.recording import open_runs, save_run
     from surefoot.models.live import chat_model
+    from surefoot.runs.replay import replay
+    from surefoot.runs.save import open_runs, save_run
     from surefoot.stores.documents.retriever import Retriever
     from surefoot.stores.facts import Facts
     from surefoot.stores.opening import open_store, open_threads
-    from surefoot.teaching.replaying import replay
     from surefoot.tools.mcp import mcp_tools
     from surefoot.tools.web import web_search
 
@@ -56,11 +56,11 @@ _MODULES = {
     "Facts": "stores.facts",
     "mcp_tools": "tools.mcp",
     "web_search": "tools.web",
-    "open_runs": "graphs.recording",
+    "open_runs": "runs.save",
     "open_store": "stores.opening",
     "open_threads": "stores.opening",
-    "replay": "teaching.replaying",
-    "save_run": "graphs.recording",
+    "replay": "runs.replay",
+    "save_run": "runs.save",
 }
 
 

@@ -6,7 +6,6 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from langgraph.types import Command
 
 from surefoot.core.text import call_text, cut, estimate_tokens
-from surefoot.core.waiting import CancelError
 from surefoot.models.failures import ModelError
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent import rules
@@ -16,6 +15,7 @@ from surefoot.nodes.agent.shrinking import size
 from surefoot.nodes.agent.state import AgentState, Run
 from surefoot.nodes.agent.window import position_after, window_start
 from surefoot.nodes.step import Step
+from surefoot.runtime.waiting import CancelError
 
 MAX_SUMMARY_CHARS = 3000
 MAX_MESSAGE_CHARS = 2000

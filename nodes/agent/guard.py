@@ -23,8 +23,8 @@ from surefoot.nodes.agent.calls import (
 )
 from surefoot.nodes.agent.parts import Agent
 from surefoot.nodes.agent.state import AgentState, Run
-from surefoot.nodes.agent.streaming import withdraw
 from surefoot.nodes.step import Step
+from surefoot.runtime.streaming import withdraw
 
 MAX_REJECTED_CHARS = 4000
 _UNREADABLE = {

@@ -7,16 +7,16 @@ from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
 from surefoot.core.report import StepDetails
-from surefoot.core.waiting import CancelError
-from surefoot.models.cures import cure, stop_reason
 from surefoot.models.failures import ModelError
+from surefoot.models.hints import hint, stop_reason
 from surefoot.nodes.agent import rules
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.parts import Agent, step_facts
 from surefoot.nodes.agent.prompt import request
 from surefoot.nodes.agent.state import AgentState, Run
-from surefoot.nodes.agent.streaming import Draft
 from surefoot.nodes.step import Step
+from surefoot.runtime.streaming import Draft
+from surefoot.runtime.waiting import CancelError
 
 
 async def plan(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
@@ -81,7 +81,7 @@ def _recover(failure: ModelError, run: Run, agent: Agent, step: Step, details: S
         "stop": {
             "reason": stop_reason(failure),
             "detail": str(failure),
-            "next_step": cure(failure, agent.model(run).endpoint, run["language"]),
+            "next_step": hint(failure, agent.model(run).endpoint, run["language"]),
         },
     }
     edge = rules.model_recovery(failure.kind, run, agent.limits, clock=step.clock, has_backup=agent.backup is not None)

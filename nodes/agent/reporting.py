@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from langgraph.types import StateSnapshot
+
 from surefoot.core.passages import cite, gist
 from surefoot.core.phrases import say
 from surefoot.core.report import CallRecord, Metrics, ModelCall, Report, Status, StepRecord, ToolMetrics
@@ -111,3 +113,9 @@ def _summary(
             say("next", language, step=next_step),
         ]
     )
+
+
+def report_of(snapshot: StateSnapshot) -> Report:
+    """A tool that calls `interrupt` pauses the run before any node can write a report."""
+    report: Report | None = snapshot.values.get("report")
+    return report or write_report(snapshot.values, "waiting", snapshot.config["configurable"]["thread_id"])  # type: ignore[arg-type]

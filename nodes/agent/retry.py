@@ -4,13 +4,13 @@ from typing import Any
 
 from langgraph.types import Command
 
-from surefoot.core.waiting import CancelError
 from surefoot.nodes.agent import rules
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.parts import Agent
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.agent.tickets import send_to_act
 from surefoot.nodes.step import Step
+from surefoot.runtime.waiting import CancelError
 
 
 async def retry(state: AgentState, agent: Agent, step: Step) -> Command[Any]:

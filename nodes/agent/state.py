@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, NotRequired
 from langchain_core.messages import AnyMessage
 from langgraph.channels import UntrackedValue
 from langgraph.channels.delta import DeltaChannel
-from langgraph.graph.message import _messages_delta_reducer
 from typing_extensions import TypedDict
 
 from surefoot.core.report import CallRecord, Report, StepRecord, StopReason
 from surefoot.core.text import Language
 from surefoot.nodes.step import add_records
+from surefoot.runtime.private import merge_messages
 from surefoot.tools.running import Result
 
 FORMAT = 1  # of the state in a checkpoint
@@ -69,7 +69,7 @@ class Summary(TypedDict):
 
 
 class AgentInput(TypedDict):
-    messages: Annotated[list[AnyMessage], DeltaChannel(_messages_delta_reducer)]
+    messages: Annotated[list[AnyMessage], DeltaChannel(merge_messages)]
 
 
 class AgentOutput(AgentInput):

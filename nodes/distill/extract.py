@@ -11,8 +11,8 @@ from typing_extensions import TypedDict
 from surefoot.core.report import StepDetails
 from surefoot.core.secrets import redact
 from surefoot.core.text import language
-from surefoot.models.cures import cure
 from surefoot.models.failures import ModelError
+from surefoot.models.hints import hint
 from surefoot.nodes.distill.particulars import choices
 from surefoot.nodes.distill.proposals import propose
 from surefoot.nodes.distill.state import Distiller, Extraction
@@ -54,7 +54,7 @@ async def extract(order: Order, distiller: Distiller, step: Step) -> Command[Any
         try:
             evidence["proposed"] = await propose(run, distiller.model, distiller, step, details)
         except ModelError as failure:
-            extraction["failure"] = f"{failure} {cure(failure, distiller.model.endpoint)}"
+            extraction["failure"] = f"{failure} {hint(failure, distiller.model.endpoint)}"
             extraction["fatal"] = failure.kind in ("auth", "quota", "not_found")
             if failure.kind in ("transient", "unreadable") and distiller.limits.may_retry(
                 attempts, failure.retry_after

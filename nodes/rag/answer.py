@@ -7,8 +7,8 @@ from langgraph.types import Command
 
 from surefoot.core.passages import render
 from surefoot.core.text import language
-from surefoot.models.cures import cure, stop_reason
 from surefoot.models.failures import ModelError
+from surefoot.models.hints import hint, stop_reason
 from surefoot.models.replies import flaws
 from surefoot.nodes.rag.state import Rag, RagState
 from surefoot.nodes.step import Step
@@ -35,7 +35,7 @@ async def answer(state: RagState, rag: Rag, step: Step) -> Command[Any]:
         if failure.kind == "transient" and rag.limits.may_retry(failures, failure.retry_after):
             await step.wait.sleep(rag.limits.backoff(failures, failure.retry_after))
             return step.go("answer", f"waited after: {failure}", {"failures": failures})
-        note = f"{failure} {cure(failure, rag.model.endpoint, language(state['question']))}"
+        note = f"{failure} {hint(failure, rag.model.endpoint, language(state['question']))}"
         return step.go("refuse", str(failure), {"reason": stop_reason(failure), "note": note})
 
     usage = rag.model.usage(request, reply)

@@ -15,10 +15,9 @@ from surefoot.app.options import Options
 from surefoot.app.storage import existing_store, threads_holding
 from surefoot.core.report import Report, StepRecord
 from surefoot.core.text import check_name, checked_question
-from surefoot.core.waiting import until_interrupted
 from surefoot.graphs.agent import build_agent
-from surefoot.graphs.compiled import report_of
-from surefoot.graphs.recording import open_runs, save_run
+from surefoot.runs.save import open_runs, save_run
+from surefoot.runtime.waiting import until_interrupted
 from surefoot.stores.database import StorageError, UnwritableError
 from surefoot.stores.documents.retriever import Retriever
 from surefoot.stores.opening import open_store, open_threads
@@ -80,7 +79,7 @@ class Conversation:
         """After a crash. A run that has ended, or that waits for a person, only gives its report again."""
         snapshot = self.snapshot()
         if all(task.interrupts or task.result for task in snapshot.tasks) and (self.pending or not snapshot.tasks):
-            return report_of(snapshot)
+            return self.graph.report_of(snapshot)
         return self._run(None, watcher)
 
     def _if_writable(self, opening: Callable[[], T]) -> T | None:
@@ -113,7 +112,7 @@ class Conversation:
                     for record in (update or {}).get("step_records", ()):
                         watcher.step(record)
         self.pending = list(pauses.values())
-        report: Report = state.get("report") or report_of(self.snapshot())
+        report: Report = state.get("report") or self.graph.report_of(self.snapshot())
         if self.options.save:
             try:
                 runs = open_runs(user=self.options.user)

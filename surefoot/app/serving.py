@@ -6,10 +6,11 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
+from surefoot import graphs
+from surefoot.app.served import served_graphs
 from surefoot.app.tokens import users_by_token
 from surefoot.core import settings
 from surefoot.core.errors import InputError, needing_extra
-from surefoot.graphs import served
 from surefoot.stores.opening import open_threads
 
 AUTH = {"path": "surefoot.app.tokens:auth"}
@@ -23,8 +24,8 @@ def serve(host: str, port: int) -> None:
     with needing_extra("server"):
         uvicorn, _ = import_module("uvicorn"), import_module("aegra_api")
     open_threads()
-    studio = Path(served.__file__).with_name("studio.py")
-    config = {"graphs": {name: f"{studio}:{name}" for name in served.served_graphs()}, "auth": AUTH}
+    studio = Path(graphs.__file__).with_name("studio.py")
+    config = {"graphs": {name: f"{studio}:{name}" for name in served_graphs()}, "auth": AUTH}
     redis = settings.environment().get("SUREFOOT_REDIS_URL")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "aegra.json").write_text(json.dumps(config), encoding="utf-8")

@@ -8,7 +8,7 @@ from langgraph.store.memory import InMemoryStore
 from surefoot.core import settings
 from surefoot.core.errors import InputError
 from surefoot.core.text import check_name
-from surefoot.stores.claims import claimed
+from surefoot.runtime.claims import claimed
 from surefoot.stores.opening import open_store, open_threads
 from surefoot.stores.threads import Threads
 

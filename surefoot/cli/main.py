@@ -84,7 +84,7 @@ def main() -> None:
         gc.freeze()  # nor need those be searched for garbage on the way out
     status = run(sys.argv[1:])
     # An abandoned tool may have started threads that Python would wait for.
-    if (waiting := sys.modules.get("surefoot.core.waiting")) and waiting.has_abandoned_work():
+    if (waiting := sys.modules.get("surefoot.runtime.waiting")) and waiting.has_abandoned_work():
         timer = threading.Timer(0.5, os._exit, [status])
         timer.daemon = True
         timer.start()

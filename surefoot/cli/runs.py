@@ -65,7 +65,7 @@ def replay(flags: Flags, run_id: RunId, user: User = "default", json: Json = Fal
     """Run the graph again on the recorded replies and results. Exit with 1 if the path differs."""
     from surefoot.app.options import Options
     from surefoot.core.limits import Limits
-    from surefoot.teaching.replaying import replay
+    from surefoot.runs.replay import replay
 
     run = saved_runs(user).get(run_id)
     result = replay(

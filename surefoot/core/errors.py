@@ -12,7 +12,7 @@ class TransientError(Exception):
 
 
 class InputError(ValueError):
-    """Bad usage, settings or input. The message names the cause and the cure."""
+    """Bad usage, settings or input. The message names the cause and the fix."""
 
 
 @contextmanager

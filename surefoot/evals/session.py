@@ -12,7 +12,7 @@ from surefoot.core import settings
 from surefoot.core.errors import InputError
 from surefoot.evals.journal import Journal
 from surefoot.evals.tasks import Trial, conditions_for, read_tasks
-from surefoot.graphs.recording import open_runs
+from surefoot.runs.save import open_runs
 from surefoot.stores.experience.folder import file_stem
 from surefoot.stores.experience.matching import Documents
 

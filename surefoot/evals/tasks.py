@@ -17,13 +17,13 @@ from langgraph.types import Command
 
 from surefoot.core.records import Record, read_records
 from surefoot.core.text import checked_question
-from surefoot.core.waiting import until_interrupted
 from surefoot.evals.journal import Journal
 from surefoot.evals.scoring import ANSWER_INSTRUCTION, final_answer, gain_interval, is_correct, rate_interval
 from surefoot.evals.transfer import CONDITIONS, refuse_seen
 from surefoot.graphs.agent import build_agent
-from surefoot.graphs.recording import save_run
 from surefoot.nodes.agent.parts import SYSTEM_PROMPT
+from surefoot.runs.save import save_run
+from surefoot.runtime.waiting import until_interrupted
 from surefoot.stores.documents.folder import Folder
 from surefoot.stores.experience.matching import Advisor, Documents, SingleRun
 from surefoot.stores.runs import Runs, openai_messages

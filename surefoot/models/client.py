@@ -19,11 +19,11 @@ from surefoot.core.report import Usage
 from surefoot.core.secrets import protect, protect_environment
 from surefoot.core.settings import Endpoint
 from surefoot.core.text import estimate_tokens
-from surefoot.core.waiting import CancelError, Waiter
 from surefoot.models.failures import ModelError, classify
 from surefoot.models.markup import Gate
 from surefoot.models.offline.model import OfflineModel
 from surefoot.models.replies import clean_reply, finish_reason
+from surefoot.runtime.waiting import CancelError, Waiter
 
 TOKENS_A_MESSAGE = 4
 

@@ -7,10 +7,10 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, HumanMessage
 
 from surefoot.core.limits import Limits
-from surefoot.core.waiting import Waiter, run_blocking
 from surefoot.models.client import Model
-from surefoot.models.cures import cure
 from surefoot.models.failures import ModelError
+from surefoot.models.hints import hint
+from surefoot.runtime.waiting import Waiter, run_blocking
 
 
 def ping(chat: BaseChatModel | None, timeout: float = 30) -> dict[str, Any]:
@@ -23,5 +23,5 @@ def ping(chat: BaseChatModel | None, timeout: float = 30) -> dict[str, Any]:
         reply = run_blocking(model.ask(request, Waiter(blocking=True), timeout))
         result |= {"ok": True, "reply": str(reply.text), **model.usage(request, reply)}
     except ModelError as failure:
-        result |= {"ok": False, "error": str(failure), "cure": cure(failure, model.endpoint)}
+        result |= {"ok": False, "error": str(failure), "cure": hint(failure, model.endpoint)}
     return result | {"seconds": round(time.monotonic() - started, 3)}

@@ -1,4 +1,7 @@
-"""The live chat model: langchain-openai, with the repairs that compatible providers need."""
+"""The live chat model: langchain-openai, with the repairs that compatible providers need.
+
+This is the only module that uses private names of langchain-openai.
+"""
 
 from typing import Any
 

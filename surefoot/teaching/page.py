@@ -8,9 +8,9 @@ from langchain_core.messages import BaseMessage
 
 from surefoot.core.passages import place
 from surefoot.core.text import call_text, language
+from surefoot.runs.read import arguments_of, reply_at, request_at, result_at
 from surefoot.stores.runs import SavedRun
 from surefoot.teaching.picture import agent_svg
-from surefoot.teaching.recording import arguments_of, reply_at, request_at, result_at
 
 WHOLE = 10**9
 

@@ -11,6 +11,8 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.tools.base import get_all_basemodel_annotations
 from langgraph.runtime import get_runtime
 
+from surefoot.runtime.private import read_state
+
 Supplier = Callable[[Any], Any]  # from the call's ToolRuntime to the argument
 
 
@@ -72,7 +74,7 @@ def supply(suppliers: dict[str, Supplier], call_id: str, config: RunnableConfig)
 
     graph: Any = get_runtime()
     runtime: Any = ToolRuntime(
-        state={"messages": config["configurable"]["__pregel_read"]("messages")},  # a `Send` carries no state
+        state=read_state(config, ["messages"]),
         context=graph.context,
         config=config,
         stream_writer=graph.stream_writer,

@@ -12,7 +12,7 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from surefoot.core.errors import InputError, TransientError, needing_extra
 from surefoot.core.policies import ToolPolicy
-from surefoot.core.waiting import SideLoop
+from surefoot.runtime.waiting import SideLoop
 from surefoot.tools.mcp_config import read_config
 from surefoot.tools.toolbox import with_policy
 

@@ -19,7 +19,7 @@ from surefoot.core.network import causes
 from surefoot.core.secrets import redact_error
 from surefoot.core.settings import Endpoint
 from surefoot.core.text import one_line
-from surefoot.core.waiting import SideLoop
+from surefoot.runtime.waiting import SideLoop
 from surefoot.tools.mcp_config import ServerConfig
 
 MAX_PAGES = 100

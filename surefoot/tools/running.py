@@ -14,7 +14,7 @@ from surefoot.core.errors import TransientError
 from surefoot.core.network import lost_contact
 from surefoot.core.secrets import redact, redact_error
 from surefoot.core.text import cut, well_formed
-from surefoot.core.waiting import CancelError, Waiter
+from surefoot.runtime.waiting import CancelError, Waiter
 from surefoot.tools.injection import supply
 from surefoot.tools.toolbox import Tool
 

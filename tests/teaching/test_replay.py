@@ -6,7 +6,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
 from surefoot import Facts, ToolPolicy, build_agent, open_runs, replay, save_run
-from surefoot.teaching.recording import request_at
+from surefoot.runs.read import request_at
 from surefoot.testing import ScriptedModel
 from tests.faults.test_any_script import FAULTS, POLICIES, REPLIES, Crash
 from tests.helpers import fast, question, thread, write

@@ -10,15 +10,15 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from surefoot.core.errors import InputError
 from surefoot.core.limits import Limits
-from surefoot.core.waiting import Waiter, run_blocking
 from surefoot.evals.schemas.lint import lint
 from surefoot.evals.schemas.reading import Function
 from surefoot.evals.schemas.variants import Question, Schemas
 from surefoot.evals.scoring import rate_interval
 from surefoot.models.client import Model
-from surefoot.models.cures import cure
 from surefoot.models.failures import ModelError
+from surefoot.models.hints import hint
 from surefoot.models.replies import flaws, legal_name
+from surefoot.runtime.waiting import Waiter, run_blocking
 from surefoot.tools.schemas import Checker
 
 SCORES = ("called_when_it_should", "kept_still_when_it_should", "arguments_valid", "arguments_right")
@@ -52,7 +52,7 @@ def compare(
         try:
             decisions[name].append(_decision(question, _ask(models[name], question.text, limits), schemas[name]))
         except ModelError as failure:
-            result["error"] = f"{failure} {cure(failure, models[name].endpoint)}"
+            result["error"] = f"{failure} {hint(failure, models[name].endpoint)}"
             break
         progress("Asking", done, len(pending))
     for name, made in decisions.items():

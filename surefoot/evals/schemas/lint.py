@@ -74,10 +74,10 @@ def _problems(function: Function) -> Iterator[Problem]:
             f'The description does not say {lacking}. Add "Use it when … Do not use it for …".',
         )
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
-        cure = (
+        hint = (
             f"such as {legal_name(name)} (Surefoot's agent maps it for you)" if isinstance(name, str) else "as its name"
         )
-        yield "legal_name", "error", f"Providers refuse this name. Use 1 to 64 letters, digits, _ or -, {cure}."
+        yield "legal_name", "error", f"Providers refuse this name. Use 1 to 64 letters, digits, _ or -, {hint}."
     if problem := _invalid(schema):
         yield "valid_schema", "error", problem
         return
@@ -104,8 +104,8 @@ def _invalid(schema: Any) -> str | None:
                 return f"'{path}' refers to {part['$ref']!r}, which is not in the schema. Define it under $defs."
     except SchemaError as error:
         where = ".".join(map(str, error.path)) or "the top"
-        cure = "Use string, number, integer, boolean, array, object or null." if where.endswith("type") else "Mend it."
-        return f"This is not valid JSON Schema at {where}: {one_line(error.message)}. {cure}"
+        hint = "Use string, number, integer, boolean, array, object or null." if where.endswith("type") else "Mend it."
+        return f"This is not valid JSON Schema at {where}: {one_line(error.message)}. {hint}"
     except AttributeError:
         return "This is not valid JSON Schema: $defs must be an object. Mend it."
     return None

@@ -19,7 +19,7 @@ def stop_reason(failure: ModelError) -> StopReason:
     return _REASONS.get(failure.kind, "model_error")
 
 
-def cure(failure: ModelError, endpoint: Endpoint, language: Language = "en") -> str:
+def hint(failure: ModelError, endpoint: Endpoint, language: Language = "en") -> str:
     key: str = stop_reason(failure)
     if failure.kind in ("not_found", "invalid"):
         key = failure.kind

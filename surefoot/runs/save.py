@@ -8,8 +8,8 @@ from typing import Any
 from langgraph.store.base import BaseStore
 
 from surefoot.core.errors import InputError
-from surefoot.graphs.compiled import AgentGraph
 from surefoot.nodes.agent.prompt import history_length, summary_of, system_text
+from surefoot.runtime.compiled import AgentGraph
 from surefoot.stores.items import DEFAULT_USER
 from surefoot.stores.opening import open_store
 from surefoot.stores.runs import Runs, SavedRun

@@ -12,11 +12,12 @@ from langgraph.types import Command
 from surefoot.core import settings
 from surefoot.core.errors import InputError, needing_extra
 from surefoot.graphs.agent import build_agent
-from surefoot.graphs.compiled import AgentGraph
 from surefoot.graphs.distill import build_distiller
 from surefoot.graphs.rag import build_rag
 from surefoot.models.embeddings import embeddings_at
-from surefoot.stores.claims import aclaimed
+from surefoot.runtime.claims import aclaimed
+from surefoot.runtime.compiled import AgentGraph
+from surefoot.runtime.private import lent_checkpointer
 from surefoot.stores.documents.retriever import Retriever
 from surefoot.tools.builtin import beside
 from surefoot.tools.calculator import calculator
@@ -67,7 +68,7 @@ class ServedAgent(AgentGraph):
     async def _has_begun(self, config: RunnableConfig) -> bool:
         """After a crash, a server starts a run again with the same input. As a new question, it could act twice."""
         options = config["configurable"]
-        saver: Any = options.get("__pregel_checkpointer") or self.checkpointer
+        saver: Any = lent_checkpointer(config) or self.checkpointer
         latest = (
             saver
             and options.get("run_id")

@@ -18,10 +18,10 @@ from surefoot.core.report import Report, StepRecord
 from surefoot.core.text import one_line
 from surefoot.graphs.agent import build_agent
 from surefoot.models.failures import ModelError
+from surefoot.runs.read import reply_at, result_at
 from surefoot.stores.documents.folder import SAMPLES
 from surefoot.stores.documents.retriever import Found, Retriever
 from surefoot.stores.runs import SavedRun
-from surefoot.teaching.recording import reply_at, result_at
 from surefoot.testing import ScriptedModel
 from surefoot.tools.documents import HITS_KEY
 

@@ -1,0 +1,1 @@
+"""Past runs: save one, read it step by step, and replay it."""
