@@ -14,11 +14,12 @@ from surefoot.core.policies import ToolPolicy
 from surefoot.models.client import Model
 from surefoot.nodes.agent.state import Run
 from surefoot.nodes.step import Step
+from surefoot.stores.documents.folder import SAMPLES
 from surefoot.stores.documents.retriever import Retriever
 from surefoot.stores.experience.matching import Advisor, Documents
 from surefoot.stores.facts import Facts
 from surefoot.tools.answer_format import AnswerFormat
-from surefoot.tools.builtin import beside, choose_tools
+from surefoot.tools.choosing import Wanted, choose_tools
 from surefoot.tools.memory import MEMORY_TOOLS, user_of
 from surefoot.tools.toolbox import Toolbox, ToolLike
 
@@ -50,9 +51,14 @@ class Agent:
         if not isinstance(system_prompt, str | SystemMessage | None):
             raise InputError("system_prompt must be a string or a SystemMessage. A dynamic prompt is not supported.")
         self.limits = limits or Limits()
-        chosen, docs = choose_tools(tools, Retriever(docs) if isinstance(docs, str | Path) else docs)
-        self.memory_tools = {tool.name for tool in MEMORY_TOOLS} - {tool.name for tool in chosen}
-        self.toolbox = Toolbox(beside(chosen, MEMORY_TOOLS if remember else ()), policies, allow)
+        samples = tools is None and docs is None
+        docs = SAMPLES if samples else docs
+        docs = Retriever(docs) if isinstance(docs, str | Path) else docs
+        chosen = choose_tools(
+            tools or (), Wanted(calculator=tools is None, samples=samples, docs=docs, memory=remember)
+        )
+        self.memory_tools = {tool.name for tool in MEMORY_TOOLS if tool in chosen}
+        self.toolbox = Toolbox(chosen, policies, allow)
         # Recalling passages is a search too, so the allow-list binds it.
         self.retriever = docs if "search_docs" in self.toolbox.allowed else None
         self.advisor = Documents(experience) if isinstance(experience, str | Path) else experience

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from filelock import FileLock
 from langchain_core.embeddings import Embeddings
@@ -52,6 +52,12 @@ class Found:
         """Once the best hit passes, the next ones come along unless they are far behind."""
         answerable = self.hits and self.hits[0]["score"] >= self.threshold
         return [hit for hit in self.hits if answerable and hit["score"] >= self.threshold * 0.6]
+
+
+class Searcher(Protocol):
+    """Anything that finds passages for a question."""
+
+    def search(self, question: str) -> Found: ...
 
 
 class Retriever:

@@ -12,16 +12,13 @@ from surefoot.app.options import Options
 from surefoot.core import settings
 from surefoot.core.errors import InputError
 from surefoot.core.policies import ToolPolicy
+from surefoot.graphs.agent import build_agent
 from surefoot.models.embeddings import embeddings_at
 from surefoot.stores.documents.folder import SAMPLES
 from surefoot.stores.documents.retriever import Retriever
-from surefoot.tools.builtin import SAMPLE_TOOLS, beside, choose_tools
-from surefoot.tools.calculator import calculator
+from surefoot.tools.choosing import Wanted, choose_tools
 from surefoot.tools.loading import load_tools
 from surefoot.tools.mcp import mcp_tools
-from surefoot.tools.memory import MEMORY_TOOLS
-from surefoot.tools.toolbox import Toolbox
-from surefoot.tools.web import web_search
 
 
 def model_for(options: Options, name: str | None = None) -> BaseChatModel | None:
@@ -59,13 +56,12 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
         own += resources.enter_context(
             mcp_tools(options.mcp, trust=options.trust_mcp, timeout=max(limits.tool_timeout, 10))
         )
-    own = beside(own, [web_search()] if options.web else [])
     has_samples = options.docs is None and options.tools is None and options.mcp is None
     has_docs = options.docs is not None or has_samples
     return {
         "model": model_for(options) if with_models else None,
         "backup_model": model_for(options, options.backup_model) if with_models and options.backup_model else None,
-        "tools": beside(own, [calculator, *(SAMPLE_TOOLS if has_samples else ())]),
+        "tools": choose_tools(own, Wanted(calculator=True, samples=has_samples, web=options.web)),
         # Nobody should pay for embedding the samples just by asking a live question.
         "docs": retriever_for(options, embed=with_models and not has_samples) if has_docs else None,
         "experience": options.experience,
@@ -82,12 +78,10 @@ def dry_run(question: str, options: Options) -> dict[str, Any]:
     """What a run would be given. No model is built, no tool is run and no file is written."""
     with ExitStack() as resources:
         arguments = agent_arguments(options, resources, with_models=False)
-    tools, _ = choose_tools(arguments["tools"], arguments["docs"])
-    tools = beside(tools, MEMORY_TOOLS if arguments["remember"] else ())
     return {
         "dry_run": True,
         "task": question,
         "live": options.live,
-        "tools": list(Toolbox(tools, arguments["policies"], arguments["allow"]).allowed),
+        "tools": list(build_agent(**arguments).parts.toolbox.allowed),
         "limits": asdict(arguments["limits"]),
     }

@@ -1,51 +1,44 @@
 """The graphs as a server offers them. The settings configure them; a request cannot."""
 
 from collections.abc import AsyncIterator, Mapping
-from contextlib import aclosing, nullcontext
+from contextlib import ExitStack, aclosing, nullcontext
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Command
 
+from surefoot.app.assembly import agent_arguments
+from surefoot.app.options import Options
 from surefoot.core import settings
 from surefoot.core.errors import InputError, needing_extra
 from surefoot.graphs.agent import build_agent
 from surefoot.graphs.distill import build_distiller
 from surefoot.graphs.rag import build_rag
-from surefoot.models.embeddings import embeddings_at
 from surefoot.runtime.claims import aclaimed
 from surefoot.runtime.compiled import AgentGraph
 from surefoot.runtime.private import lent_checkpointer
-from surefoot.stores.documents.retriever import Retriever
-from surefoot.tools.builtin import beside
-from surefoot.tools.calculator import calculator
-from surefoot.tools.loading import load_tools
 
 
 @cache
 def served_graphs() -> dict[str, Any]:
-    env, model, docs = settings.environment(), None, None
-    if env.get("SUREFOOT_LIVE", "").lower() in ("1", "true", "yes"):
-        from surefoot.models.live import chat_model
-
-        model = chat_model()
-    if "SUREFOOT_DOCS" in env:
-        embeddings = embeddings_at(settings.embedding_endpoint(settings.chat_endpoint())) if model else None
-        docs = Retriever(env["SUREFOOT_DOCS"], embeddings=embeddings, home=env.get("SUREFOOT_HOME"))
-    own, policies = load_tools(Path(env["SUREFOOT_TOOLS"])) if "SUREFOOT_TOOLS" in env else ([], {})
-    agent = build_agent(
-        model,
-        beside(own, [calculator]) if own else None,
-        policies=policies,
-        docs=docs,
+    """The three graphs by name, built as the command line builds them."""
+    env = settings.environment()
+    options = Options(
+        live=env.get("SUREFOOT_LIVE", "").lower() in ("1", "true", "yes"),
+        docs=env.get("SUREFOOT_DOCS"),
+        tools=env.get("SUREFOOT_TOOLS"),
         experience=env.get("SUREFOOT_EXPERIENCE"),
-        summarize=model is not None,
-        remember=True,
+        save="SUREFOOT_HOME" in env,
     )
+    arguments = agent_arguments(options, ExitStack())
+    arguments["remember"] = True
     _claims()
-    return {"agent": ServedAgent.of(agent), "rag": build_rag(docs, model), "distill": build_distiller()}
+    return {
+        "agent": ServedAgent.of(build_agent(**arguments)),
+        "rag": build_rag(arguments["docs"], arguments["model"]),
+        "distill": build_distiller(),
+    }
 
 
 class ServedAgent(AgentGraph):

@@ -27,9 +27,7 @@ from surefoot.runtime.waiting import until_interrupted
 from surefoot.stores.documents.folder import Folder
 from surefoot.stores.experience.matching import Advisor, Documents, SingleRun
 from surefoot.stores.runs import Runs, openai_messages
-from surefoot.tools.builtin import beside
-from surefoot.tools.documents import file_tools
-from surefoot.tools.toolbox import as_tool
+from surefoot.tools.choosing import Wanted, choose_tools
 
 CONTROL = "no_experience_again"
 # These say nothing about the agent, so such a run gets no score and is done again.
@@ -142,7 +140,7 @@ class Trial:
         with tempfile.TemporaryDirectory() as folder:
             if task.attachment:  # a copy, so that the file tools cannot reach the answers beside it
                 shutil.copy(task.attachment, folder)
-                arguments["tools"] = beside([*map(as_tool, arguments.get("tools") or ())], file_tools(Folder(folder)))
+                arguments["tools"] = choose_tools(arguments.get("tools") or (), Wanted(files=Folder(folder)))
                 question += f"\nRead the attached file: {task.attachment.name}"
             agent = build_agent(**arguments, checkpointer=InMemorySaver())
             state = agent.invoke({"messages": [("user", question)]}, config)

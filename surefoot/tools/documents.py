@@ -8,7 +8,7 @@ from pydantic import Field
 from surefoot.core.passages import number, render
 from surefoot.stores.documents.folder import Folder
 from surefoot.stores.documents.reading import UnreadableError, read_plain
-from surefoot.stores.documents.retriever import Retriever
+from surefoot.stores.documents.retriever import Searcher
 
 PAGE_CHARS = 6000
 HITS_KEY = "surefoot_hits"  # in an artifact: `observe` numbers these among the run's other passages
@@ -48,7 +48,7 @@ def file_tools(folder: Folder) -> list[BaseTool]:
     return [list_files, read_file]
 
 
-def search_tool(retriever: Retriever) -> BaseTool:
+def search_tool(retriever: Searcher) -> BaseTool:
     @tool(response_format="content_and_artifact")
     def search_docs(
         query: Annotated[str, Field(description="A question or keywords, in the language of the documents.")],
