@@ -22,17 +22,18 @@ from surefoot.nodes.agent.fallback import fallback
 from surefoot.nodes.agent.finish import finish
 from surefoot.nodes.agent.guard import guard
 from surefoot.nodes.agent.observe import observe
-from surefoot.nodes.agent.parts import Agent
 from surefoot.nodes.agent.plan import plan
 from surefoot.nodes.agent.recall import recall
-from surefoot.nodes.agent.reporting import report_of
+from surefoot.nodes.agent.report.write import report_of
 from surefoot.nodes.agent.retry import retry
 from surefoot.nodes.agent.skip import skip
 from surefoot.nodes.agent.state import AgentInput, AgentOutput, AgentState
 from surefoot.nodes.step import Edges, wire
+from surefoot.parts.agent import Agent, Guard, StopMessage
 from surefoot.runtime.compiled import AgentGraph
 from surefoot.stores.documents.retriever import Retriever
 from surefoot.stores.experience.matching import Advisor
+from surefoot.stores.upgrades import upgrade_thread
 from surefoot.tools.toolbox import ToolLike
 
 # node: {where it may go: when}
@@ -43,12 +44,12 @@ EDGES: Edges = {
     guard: {
         "act": "calls",
         "approve": "needs a yes",
-        "plan": "mend it",
+        "plan": "fix it",
         "observe": "fallback barred",
         "finish": "answer",
         "abort": "loop or limit",
     },
-    approve: {"act": "yes", "plan": "no", "observe": "fallback denied"},
+    approve: {"act": "yes", "plan": "no", "guard": "edited", "observe": "fallback denied"},
     act: {"observe": "result"},
     observe: {
         "plan": "results",
@@ -80,6 +81,9 @@ def build_agent(
     response_format: type[BaseModel] | dict[str, Any] | None = None,
     summarize: bool = False,
     remember: bool | None = None,
+    call_guards: Iterable[Guard] = (),
+    answer_guards: Iterable[Guard] = (),
+    stop_message: StopMessage | None = None,
     checkpointer: Checkpointer = None,
     store: BaseStore | None = None,
     context_schema: type[Any] | None = None,
@@ -104,8 +108,14 @@ def build_agent(
         experience=experience,
         response_format=response_format,
         summarize=summarize,
+        call_guards=call_guards,
+        answer_guards=answer_guards,
+        stop_message=stop_message,
         remember=store is not None and bool(checkpointer) if remember is None else remember,
     )
+    edges = dict(EDGES)
+    if agent.answer_guards:
+        edges[observe] = {**edges[observe], "guard": "direct"}
     graph = StateGraph(AgentState, context_schema, input_schema=AgentInput, output_schema=AgentOutput)
-    compiled = wire(graph, EDGES, agent).compile(checkpointer, store=store, name=name or "agent")
+    compiled = wire(graph, edges, agent, upgrade_thread).compile(checkpointer, store=store, name=name or "agent")
     return AgentGraph.of(compiled, parts=agent, report_of=report_of)

@@ -23,7 +23,7 @@ from surefoot.stores.documents.retriever import Retriever
 EDGES: Edges = {
     retrieve: {"answer": "a good passage", "refuse": "none"},
     answer: {"verify": "draft", "answer": "busy", "refuse": "model failed"},
-    verify: {END: "cited", "answer": "mend once", "refuse": "unsupported"},
+    verify: {END: "cited", "answer": "fix once", "refuse": "unsupported"},
     refuse: {END: ""},
 }
 

@@ -1,39 +1,57 @@
-"""What every node of every graph has in common: it is timed, it may wait, and it leaves one step record."""
+"""What every node of every graph has in common: it is timed, it may wait, and it takes one declared edge."""
 
 import inspect
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Unpack
+from typing import Annotated, Any, NamedTuple, Unpack
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import START, StateGraph
-from langgraph.runtime import get_runtime
-from langgraph.types import Command, Send
+from langgraph.runtime import Runtime, get_runtime
+from langgraph.types import Command, Overwrite, Send
 
 from surefoot.core.report import StepDetails, StepRecord
 from surefoot.runtime.private import lent_checkpointer
 from surefoot.runtime.waiting import Waiter, run_blocking
 
-Edges = dict[Callable[[Any, Any, "Step"], Any], dict[str, str]]
+FIRST_NODES = ("recall", "retrieve", "grade")  # each starts a run of its graph
+
+
+class Via(NamedTuple):
+    """An edge that leads through another node first."""
+
+    node: str
+    label: str
+
+
+NodeFunction = Callable[[Any, Any, "Step"], Any]
+Edges = dict[NodeFunction, dict[str, str | Via]]  # node: {where it may go: the label in a diagram}
 Graph = StateGraph[Any, Any, Any, Any]
-FIRST_NODES = ("recall", "retrieve", "grade")
+Upgrade = Callable[[Any], dict[str, Any]]  # from a state to the changes that bring it to the current format
+
+
+class UndeclaredEdgeError(RuntimeError):
+    """A node chose an edge that its graph does not have."""
 
 
 class Step:
     """One execution of one node."""
 
-    def __init__(self, node: str, config: RunnableConfig, clock: float, *, blocking: bool) -> None:
-        self.node, self.config = node, config
+    def __init__(self, node: "Node", config: RunnableConfig, clock: float, *, blocking: bool) -> None:
+        self.node = node.name
+        self.config = config
         self.options: dict[str, Any] = config.get("configurable", {})
         cancel = self.options.get("cancel")
         self.wait = Waiter(blocking, cancel if isinstance(cancel, threading.Event) else None)
-        self._clock, self._started = clock, time.monotonic()
+        self._edges = node.edges
+        self._clock_at_start = clock
+        self._started = time.monotonic()
 
     @property
     def clock(self) -> float:
         """The run's working time. It stands still while the run waits for a person, or for a resume."""
-        return self._clock + time.monotonic() - self._started
+        return self._clock_at_start + time.monotonic() - self._started
 
     @property
     def checkpointer(self) -> Any:
@@ -41,13 +59,23 @@ class Step:
         return lent_checkpointer(self.config)
 
     @property
-    def store(self) -> Any:
-        return get_runtime().store
+    def runtime(self) -> Runtime[Any]:
+        """LangGraph's context, store and stream writer."""
+        return get_runtime()
 
     def record(self, edge: str, why: str, **details: Unpack[StepDetails]) -> StepRecord:
+        """Write down that this step takes an edge. Only a declared edge can be taken."""
+        if edge not in self._edges:
+            raise UndeclaredEdgeError(f"{self.node} has no edge to {edge}. Declare it in the graph's EDGES.")
         clock = self.clock
-        seconds = round(clock - self._clock, 4)
-        return {"node": self.node, "edge": edge, "why": why, "seconds": seconds, "clock": round(clock, 4), **details}
+        return {
+            "node": self.node,
+            "edge": self._edges[edge].node,
+            "why": why,
+            "seconds": round(clock - self._clock_at_start, 4),
+            "clock": round(clock, 4),
+            **details,
+        }
 
     def go(
         self,
@@ -57,59 +85,73 @@ class Step:
         sends: Sequence[Any] = (),
         **details: Unpack[StepDetails],
     ) -> Command[Any]:
-        """Take an edge and say why. With `sends`, the next node runs once for each, side by side."""
-        return Command(
-            goto=[Send(edge, payload) for payload in sends] or edge,
-            update={**(update or {}), "step_records": [self.record(edge, why, **details)]},
-        )
+        """Take an edge, say why, and update the state. With `sends`, the next node runs once for each, side by side."""
+        record = self.record(edge, why, **details)
+        clock = Overwrite(record["clock"]) if self.node in FIRST_NODES else record["clock"]
+        goto = [Send(record["edge"], payload) for payload in sends] or record["edge"]
+        return Command(goto=goto, update={**(update or {}), "step_records": [record], "clock": clock})
 
 
 class Node(Runnable[Any, Command[Any]]):
     """Makes `function(state, parts, step)` a node for both `invoke` and `ainvoke`."""
 
-    def __init__(self, function: Callable[[Any, Any, Step], Any], parts: object) -> None:
+    def __init__(self, function: NodeFunction, edges: dict[str, Via], parts: object, upgrade: Upgrade | None) -> None:
         self.name: str = function.__name__
-        self._function, self.parts = function, parts
-        self._waits = inspect.iscoroutinefunction(function)
+        self.edges = edges
+        self._function = function
+        self._parts = parts
+        self._upgrade = upgrade
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Command[Any]:  # noqa: A002
-        result = self._start(input, config, blocking=True)
-        command: Command[Any] = run_blocking(result) if self._waits else result
-        return command
+        return run_blocking(self._run(input, config or {}, blocking=True))
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Command[Any]:  # noqa: A002
-        result = self._start(input, config, blocking=False)
-        command: Command[Any] = await result if self._waits else result
+        return await self._run(input, config or {}, blocking=False)
+
+    async def _run(self, state: Any, config: RunnableConfig, *, blocking: bool) -> Command[Any]:
+        upgraded = self._upgrade(state) if self._upgrade else {}
+        state = {**state, **upgraded}
+        clock = 0 if self.name in FIRST_NODES else state.get("clock", 0)
+        result = self._function(state, self._parts, Step(self, config, clock, blocking=blocking))
+        command: Command[Any] = await result if inspect.iscoroutine(result) else result
+        if upgraded:
+            _store_too(upgraded, command.update)
         return command
 
-    def _start(self, state: Any, config: RunnableConfig | None, *, blocking: bool) -> Any:
-        clock = 0 if self.name in FIRST_NODES else state.get("clock") or clock_of(state.get("step_records", ()))
-        return self._function(state, self.parts, Step(self.name, config or {}, clock, blocking=blocking))
+
+def _store_too(upgraded: dict[str, Any], update: Any) -> None:
+    """Put an upgrade's changes before the node's own."""
+    for field, value in upgraded.items():
+        if field not in update:
+            update[field] = value
+        elif isinstance(update[field], list):
+            update[field] = value + update[field]
+        elif field == "open_calls":
+            update[field] = value | update[field]
 
 
-def wire(graph: Graph, edges: Edges, parts: object) -> Graph:
-    """Add the nodes, starting at the first. Each chooses its own edge; they are declared so that diagrams show them."""
-    nodes = [Node(function, parts) for function in edges]
-    for node, destinations in zip(nodes, edges.values(), strict=True):
-        graph.add_node(node.name, node, destinations=destinations)
-    return graph.add_edge(START, nodes[0].name)
+def wire(graph: Graph, edges: Edges, parts: object, upgrade: Upgrade | None = None) -> Graph:
+    """Add the nodes and their edges to a graph. It starts at the first node."""
+    for function, declared in edges.items():
+        own = {name: edge if isinstance(edge, Via) else Via(name, edge) for name, edge in declared.items()}
+        graph.add_node(function.__name__, Node(function, own, parts, upgrade), destinations=dict(own.values()))
+    return graph.add_edge(START, next(iter(edges)).__name__)
 
 
 def add_records(records: list[StepRecord], writes: Sequence[list[StepRecord]]) -> list[StepRecord]:
-    """The state holds the records of the current run only."""
+    """Add step records to the state, which keeps those of the current run only."""
     records = list(records or ())
-    for record in (record for write in writes for record in write):
-        if record["node"] in FIRST_NODES:
-            records.clear()
-        records.append(record)
+    for write in writes:
+        for record in write:
+            if record["node"] in FIRST_NODES:
+                records.clear()
+            records.append(record)
     return records
 
 
-def clock_of(records: Sequence[StepRecord]) -> float:
-    """When the last step ended, or the slowest of the last steps that ran side by side."""
-    clock = 0.0
-    for record in reversed(records):
-        if record["node"] != records[-1]["node"]:
-            break
-        clock = max(clock, record["clock"])
-    return clock
+def _later(one: float, other: float) -> float:
+    return max(one, other)
+
+
+# The run's working time. Of steps that ran side by side, the slowest counts.
+Clock = Annotated[float, _later]

@@ -23,8 +23,9 @@ from surefoot.core.secrets import redact
 from surefoot.core.text import check_name, one_line, printable, well_formed
 from surefoot.stores.experience.scored import question_key
 from surefoot.stores.items import DEFAULT_USER, EVERYTHING, namespace, readable
+from surefoot.stores.upgrades import upgrade_records
 
-FORMAT = 1
+FORMAT = 2
 LONG = 40  # characters from which a text that recurs in a run is stored once
 
 
@@ -39,6 +40,9 @@ class SavedRun:
     summary: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
     entry: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        upgrade_records(self.step_records, self.messages)
 
     def as_json(self) -> dict[str, Any]:
         messages = {name: [*map(_message_json, getattr(self, name))] for name in ("history", "messages")}
@@ -69,10 +73,10 @@ class Runs:
         before = self._store.search(self._entries, filter={"last": run.history[-1].id}, limit=1) if run.history else []
         old = self._store.get(self._entries, report["run_id"])
         entry = {
-            "format": FORMAT,
             "id": report["run_id"],
             "saved_at": datetime.now(UTC).isoformat(),
             **(old.value if old else {}),
+            "format": FORMAT,
             "question": one_line(redact(printable(run.messages[0].text)), 80),
             "thread_id": report["thread_id"],
             "status": report["status"],

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from surefoot.core.errors import InputError, TransientError
     from surefoot.core.limits import Limits
     from surefoot.core.policies import ToolPolicy
+    from surefoot.core.verdicts import Ask, Reject, Stop
     from surefoot.graphs.agent import build_agent
     from surefoot.graphs.distill import build_distiller
     from surefoot.graphs.rag import build_rag
@@ -24,10 +25,13 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Ask",
     "Facts",
     "InputError",
     "Limits",
+    "Reject",
     "Retriever",
+    "Stop",
     "ToolPolicy",
     "TransientError",
     "build_agent",
@@ -44,6 +48,9 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Ask": "core.verdicts",
+    "Reject": "core.verdicts",
+    "Stop": "core.verdicts",
     "InputError": "core.errors",
     "Limits": "core.limits",
     "ToolPolicy": "core.policies",

@@ -69,3 +69,14 @@ def database(request, monkeypatch, _isolated):
 @pytest.fixture
 def cli(capsys, monkeypatch):
     return Cli(capsys, monkeypatch)
+
+
+@pytest.fixture
+def pay():
+    def pay(amount: int) -> str:
+        """Pay an amount."""
+        pay.ran.append(amount)
+        return f"paid {amount}"
+
+    pay.ran = []
+    return pay

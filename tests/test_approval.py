@@ -5,7 +5,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from surefoot import InputError, ToolPolicy, build_agent
+from surefoot import Ask, InputError, Reject, ToolPolicy, build_agent, open_runs, open_threads, replay, save_run
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import ask, outcomes, question, start, thread, valid, write
 
@@ -31,8 +31,23 @@ def paying(script, **options):
     return build_agent(ScriptedModel(script), [pay], policies={"pay": ToolPolicy(needs_approval=True)}, **options), paid
 
 
+def decisions(*each):
+    return {"decisions": list(each)}
+
+
+def edit(name="pay", **args):
+    return decisions({"type": "edit", "edited_action": {"name": name, "args": args}})
+
+
 @pytest.mark.parametrize(
-    ("answer", "ran"), [(True, [5]), ("yes", [5]), (False, []), ("no", []), ("maybe", []), (1, [])]
+    ("answer", "ran"),
+    [
+        *((yes, [5]) for yes in (True, "yes", {"approved": True}, {"type": "approve"}, decisions({"type": "approve"}))),
+        *((no, []) for no in (False, "no", {"approve": False}, decisions({"type": "reject"}))),
+        (edit(amount=3), [3]),
+        (edit(amount="three"), []),
+        (edit("steal", amount=3), []),
+    ],
 )
 def test_only_a_clear_yes_runs_the_call(answer, ran):
     agent, paid = paying([call("pay", amount=5), "Over."], checkpointer=InMemorySaver())
@@ -77,3 +92,82 @@ def test_a_terminal_and_a_chat_ask_the_person(cli):
     assert 'Run refund {"amount": 1}' in cli("ask", "Refund 1", "--tools", tools, stdin="y\n", terminal=True).err
     assert "denied" in cli("chat", "--tools", tools, stdin="Refund 2\nn\nRefund 3\nyes\n").out
     assert Path("log").read_text() == "1;3;"
+
+
+UNCLEAR = [
+    "maybe",
+    1,
+    {"another-id": True},
+    decisions(),
+    decisions({"type": "approve"}, {"type": "approve"}),
+    decisions({"type": "accept"}),
+    decisions({"type": "respond"}),
+    decisions({"type": "edit", "edited_action": {"args": "5"}}),
+    edit(amount=float("nan")),
+]
+
+
+@pytest.mark.parametrize("by_id", [False, True])
+def test_an_unclear_answer_is_an_error_and_the_run_still_waits(by_id, database):
+    agent, paid = paying([call("pay", amount=5), "Over."], checkpointer=open_threads())
+    (pause,) = agent.invoke(question(), thread())["__interrupt__"]
+    assert pause.value["action_requests"] == [
+        {"name": "pay", "args": {"amount": 5}, "description": "it needs approval"}
+    ]
+    assert pause.value["review_configs"][0]["allowed_decisions"] == ["approve", "edit", "reject", "respond"]
+    for answer in UNCLEAR:
+        with pytest.raises(InputError, match="still waits"):
+            agent.invoke(Command(resume={pause.id: answer} if by_id else answer), thread())
+        snapshot = agent.get_state(thread())
+        assert (snapshot.values["report"]["status"], snapshot.interrupts[0].id) == ("waiting", pause.id)
+    assert (outcomes(agent.invoke(Command(resume=True), thread())["report"]), paid) == (["ok"], [5])
+
+
+def test_the_model_learns_each_decision():
+    agent, paid = paying([[call("pay", amount=n) for n in (1, 2, 3, 4)], "Over."], checkpointer=InMemorySaver())
+    ask(agent, config=thread())
+    answer = decisions(
+        {"type": "approve"},
+        *edit(amount=20)["decisions"],
+        {"type": "reject", "message": "We paid that in May."},
+        {"type": "respond", "message": "I paid it in cash."},
+    )
+    state = agent.invoke(Command(resume=answer), thread())
+    calls = [(made["args"]["amount"], made["outcome"], made["attempts"]) for made in state["report"]["calls"]]
+    assert (calls, sorted(paid)) == ([(1, "ok", 1), (20, "ok", 1), (3, "rejected", 0), (4, "rejected", 0)], [1, 20])
+    results = "\n".join(message.text for message in state["messages"] if message.type == "tool")
+    assert all(words in results for words in ("pay(amount=20)", "We paid that in May.", "I paid it in cash."))
+    replay(open_runs().get(save_run(agent, state))).assert_same()
+
+
+def test_an_edit_is_judged_by_the_guards_again():
+    def limit(call, run):
+        if call.args["amount"] > 100:
+            return Reject("Too much.")
+        return Ask("over 10") if call.args["amount"] > 10 else None
+
+    agent, paid = paying([call("pay", amount=5), "Over."], checkpointer=InMemorySaver(), call_guards=[limit])
+    ask(agent, config=thread())
+    again = agent.invoke(Command(resume=edit(amount=50)), thread())
+    assert "over 10" in again["__interrupt__"][0].value["approve"][0]["why"]
+    assert (outcomes(agent.invoke(Command(resume=edit(amount=500)), thread())["report"]), paid) == (["rejected"], [])
+
+
+@pytest.mark.parametrize(
+    ("flags", "typed", "log", "words"),
+    [
+        (["--edit", '{"amount": 7}'], 'e {"amount": 7}', "7;", "refunded"),
+        (["--deny", "--reason", "too late"], "n too late", "", "too late"),
+        (["--respond", "Done by hand."], "r Done by hand.", "", "Done by hand."),
+        (["--answer", '{"decisions": [{"type": "approve"}]}'], "perhaps\ne 7\ny", "20;", "refunded"),
+    ],
+)
+def test_each_decision_on_the_command_line(cli, flags, typed, log, words):
+    asking = ["ask", "Refund 20", "--tools", write("tools.py", TOOLS), "--json"]
+    write("log", "")
+    cli(*asking, "--thread", "t", status=3)
+    for unclear in (["--answer", "maybe"], ["--edit", "seven"]):
+        assert "still waits" in cli.refuses("resume", "t", *unclear)
+    assert words in cli("resume", "t", *flags, "--json").json["calls"][0]["result"]
+    assert words in cli(*asking, stdin=f"{typed}\n", terminal=True).json["calls"][0]["result"]
+    assert Path("log").read_text() == log * 2

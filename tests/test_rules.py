@@ -3,13 +3,16 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain_core.messages import AIMessage
 
-from surefoot import Limits, ToolPolicy
+from surefoot import Limits, ToolPolicy, build_agent
+from surefoot.core.calls import Call
 from surefoot.core.decoding import decode
 from surefoot.core.passages import cited_numbers
 from surefoot.core.text import language
-from surefoot.nodes.agent import rules
-from surefoot.tools.toolbox import Toolbox
+from surefoot.nodes.agent.calls.recovery import recovery_for
+from surefoot.nodes.agent.guards.loops import no_loop
+from surefoot.nodes.agent.guards.view import RunView
 
 
 def look(at: str) -> str:
@@ -29,12 +32,11 @@ def look(at: str) -> str:
     ],
 )
 def test_is_this_a_loop(history, asked, default, classroom):
-    turns = [[rules.Past(["look"], {"at": at}, "ok", result)] for at, result in history.split()]
-    calls, toolbox = [{"tool": "look", "args": {"at": asked}}], Toolbox([look])
-    assert [rules.is_loop(calls, turns, toolbox, limits) for limits in (Limits(), Limits.classroom())] == [
-        default,
-        classroom,
-    ]
+    past = [Call("", "look", {"at": at}, turn).ended("ok", text) for turn, (at, text) in enumerate(history.split())]
+    state = {"run": {"turns": len(past), "reply": None}, "closed_calls": [each.stored() for each in past]}
+    reply = AIMessage("", tool_calls=[{"name": "look", "args": {"at": asked}, "id": "1"}])
+    views = [RunView(state, build_agent(None, [look], limits=each).parts, None) for each in (None, Limits.classroom())]
+    assert [bool(no_loop(reply, view)) for view in views] == [default, classroom]
 
 
 @pytest.mark.parametrize(
@@ -51,8 +53,8 @@ def test_is_this_a_loop(history, asked, default, classroom):
 def test_which_recovery(kind, attempts, policy, route):
     def calculator() -> None: ...
 
-    call = {"tool": "look", "attempts": attempts, "earlier": [], "result": {"kind": kind}}
-    assert rules.tool_recovery(call, Toolbox([look, calculator], {"look": policy}), Limits()) == route
+    agent = build_agent(None, [look, calculator], policies={"look": policy})
+    assert recovery_for(Call("", "look", {}, attempts=attempts).ended(kind, ""), agent.parts) == route
 
 
 @pytest.mark.parametrize(

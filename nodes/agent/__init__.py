@@ -1,6 +1,5 @@
-"""The agent's nodes, each in the file of its name.
+"""The agent's nodes, each in the file of its name, and their state.
 
-The other files serve them. `state` and `parts` are what a node is given, and `rules` holds the pure decisions.
-`admission`, `calls` and `tickets` follow a call; `prompt`, `shrinking` and `streaming` a model request;
-`reporting` writes the report.
+What they share is in the folders: `guards` judges, `prompt` makes a request, `calls` follows a call from the
+model's reply to its result, and `report` says what happened.
 """

@@ -1,4 +1,4 @@
-"""abort: stop, keeping the partial results."""
+"""abort: stop the run, keep its partial results, and tell the user."""
 
 import uuid
 from collections.abc import Mapping
@@ -7,31 +7,62 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
-from surefoot.core.report import StepDetails, StopReason
-from surefoot.nodes.agent.calls import closing, last_word
-from surefoot.nodes.agent.parts import Agent
-from surefoot.nodes.agent.reporting import stop_answer
-from surefoot.nodes.agent.state import AgentState, Run
+from surefoot.core.phrases import say
+from surefoot.core.report import StepDetails
+from surefoot.core.verdicts import Stop
+from surefoot.nodes.agent.calls.closing import close_call, closing
+from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
+from surefoot.nodes.agent.guards.user_code import call_either, patience
+from surefoot.nodes.agent.report.write import write_report
+from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
+from surefoot.runtime.waiting import Waiter
+from surefoot.tools.running import error_text
 
 
-def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+    """Close the calls that are left, and add the message that says what was done and what was not."""
     stop = state["run"]["stop"]
     assert stop is not None
-    closed = [last_word(call, "the run stopped") for call in state["open_calls"].values()]
-    answer = stop_answer({**state, "messages": [*state["messages"], *closed]}, stop)
-    update = closing(closed) | {"messages": [*closed, AIMessage(answer, id=str(uuid.uuid4()))]}
-    return step.go("finish", f"stopped: {stop['reason']}", update)
+    calls = [*open_calls(state), *unjudged_calls(state, agent.toolbox)]
+    update = closing([close_call(call, f"the run stopped ({stop['reason']})") for call in calls])
+
+    details: StepDetails = {}
+    try:
+        text = await _stop_message(after(state, update), agent, step)
+    except Exception as error:  # the usual message holds details that this user was not meant to see
+        text = say("stopped_plainly", state["run"]["language"])
+        details["notice"] = f"stop_message failed: {error_text(error)}"
+
+    message = AIMessage(text, id=str(uuid.uuid4()))
+    update["messages"] = [*update.get("messages", ()), message]
+    update["run"] = {**state["run"], "reply": message.id, "judged": True}
+    return step.go("finish", f"stopped: {stop['reason']}", update, **details)
+
+
+async def _stop_message(state: AgentState, agent: Agent, step: Step) -> str:
+    if isinstance(agent.stop_message, str):
+        return agent.stop_message
+    report = write_report(state, "stopped", step.options.get("thread_id"))
+    if agent.stop_message is None:
+        return report["answer"]
+    wait = Waiter(step.wait.blocking)  # a cancelled or late run has a message too
+    text = await call_either(agent.stop_message, [report], wait, patience(agent))
+    if not isinstance(text, str) or not text.strip():
+        raise TypeError("it must return a text that is not empty")
+    return text
 
 
 def to_abort(
     step: Step,
     run: Run,
-    reason: StopReason,
+    stop: Stop,
     update: Mapping[str, Any] | None = None,
     details: StepDetails | None = None,
-    **more: str,
+    *,
+    partial: str = "",
 ) -> Command[Any]:
-    """How the other nodes come here."""
-    stopping = {**run, "stop": {"reason": reason, **more}}
-    return step.go("abort", reason, {**(update or {}), "run": stopping}, **(details or {}))
+    """Take the edge to `abort`. `partial` is the text of an answer that was cut off."""
+    stopping: Run = {**run, "stop": {"reason": stop.reason, "detail": stop.why, "partial": partial}}
+    return step.go("abort", stop.reason, {**(update or {}), "run": stopping}, **(details or {}))

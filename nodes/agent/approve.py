@@ -1,35 +1,63 @@
-"""approve: pause for a person's yes."""
+"""approve: pause until a person decides on the calls that need a yes."""
 
-from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import Annotated, Any
 
 from langgraph.types import Command, interrupt
+from pydantic import AfterValidator, ValidationError
 
-from surefoot.nodes.agent.admission import Verdicts, dispatch
-from surefoot.nodes.agent.parts import Agent
+from surefoot.core.calls import Call
+from surefoot.core.text import call_text
+from surefoot.nodes.agent.calls.closing import closing
+from surefoot.nodes.agent.calls.decisions import HOW_TO_ANSWER, Decision, approval_request, read_decisions
+from surefoot.nodes.agent.calls.history import open_calls
+from surefoot.nodes.agent.calls.recovery import needing
+from surefoot.nodes.agent.guard import route_calls
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
+from surefoot.runtime.pauses import UnclearAnswerError
 
 DENIED = "Not run: the user denied this call. Do not ask for it again; tell the user that it was not done."
-_YES = ("y", "yes", "approve", "approved", "是", "同意", "批准")
+MAX_SHOWN_CHARS = 2000
 
 
 def approve(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    asking = [call for call in state["open_calls"].values() if call["stage"] == "asking"]
-    answer = interrupt(
-        {"approve": [{"id": c["id"], "tool": c["tool"], "args": c["args"], "why": c["why"]} for c in asking]}
-    )
-    verdicts = Verdicts()
-    for call in asking:
-        if is_yes(answer, call["id"]):
-            verdicts.open.append({**call, "stage": "ready"})
-        else:
-            verdicts.reject(call, DENIED)
-    return dispatch(state, state["run"], verdicts, step)
+    """Ask about all waiting calls at once. A call that the person edits goes back to the guard."""
+    asking = open_calls(state, "asking")
+    decisions = _ask_person(asking)
+    calls = [_decided(call, decision) for call, decision in zip(asking, decisions, strict=True)]
+
+    edited = [call.tool for call in calls if call.stage == "new"]
+    if not edited:
+        return route_calls(calls, state["run"], state, agent, step, {"decisions": decisions})
+    denied = needing(None, calls, agent)
+    update = closing(denied, [call for call in calls if call not in denied]) | {"report": None}
+    return step.go("guard", f"edited: {', '.join(edited)}", update, decisions=decisions)
 
 
-def is_yes(answer: object, call_id: str) -> bool:
-    """One answer for all calls, or a mapping with one for each call's id. Only a clear yes is a yes."""
-    if isinstance(answer, Mapping):
-        answer = answer.get(call_id, answer.get("approved", answer.get("approve")))
-    return answer is True or (isinstance(answer, str) and answer.strip().lower() in _YES)
+def _ask_person(calls: list[Call]) -> list[Decision]:
+    """LangGraph checks the answer before it stores it, so after a bad one the run can be resumed again."""
+    schema: Any = Annotated[Any, AfterValidator(lambda answer: read_decisions(answer, calls))]
+    try:
+        decisions: list[Decision] = interrupt(approval_request(calls), response_schema=schema)
+    except ValidationError as error:
+        problem = error.errors()[0]["ctx"]["error"]
+        raise UnclearAnswerError(f"The answer to the approval is unclear: {problem}. {HOW_TO_ANSWER}") from None
+    return decisions
+
+
+def _decided(call: Call, decision: Decision) -> Call:
+    match decision:
+        case {"type": "approve"}:
+            return replace(call, stage="ready", approved=call.reasons)
+        case {"type": "edit", "edited_action": {"name": tool, "args": args}}:
+            note = (
+                f"The user changed this call to {call_text(tool, args, MAX_SHOWN_CHARS)}. Do not ask for yours again."
+            )
+            return replace(call, stage="new", tool=tool, args=args, approved=call.reasons, notes=[note])
+        case {"type": "respond", "message": message}:
+            return call.ended("rejected", message, cause="respond")
+        case {"type": "reject", "message": reason}:
+            return call.ended("rejected", f"Not run: the user denied this call, saying: {reason}", cause="reject")
+    return call.ended("rejected", DENIED, cause="reject")

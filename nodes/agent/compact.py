@@ -1,22 +1,24 @@
-"""compact: shrink what the model is sent. Fold old history into a summary, or halve a request that did not fit."""
+"""compact: make the request smaller. Fold old history into a summary, or halve a request that did not fit."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AnyMessage, BaseMessage, HumanMessage, SystemMessage
 from langgraph.types import Command
 
-from surefoot.core.text import call_text, cut, estimate_tokens
+from surefoot.core.text import cut, estimate_tokens, message_text
 from surefoot.models.failures import ModelError
 from surefoot.models.replies import flaws
-from surefoot.nodes.agent import rules
-from surefoot.nodes.agent.parts import Agent
-from surefoot.nodes.agent.prompt import request, summary_of
-from surefoot.nodes.agent.shrinking import size
-from surefoot.nodes.agent.state import AgentState, Run
-from surefoot.nodes.agent.window import position_after, window_start
+from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.prompt.compose import background_of, compose
+from surefoot.nodes.agent.prompt.shrink import size
+from surefoot.nodes.agent.prompt.window import first_unsummarised, visible_messages, window_start
+from surefoot.nodes.agent.state import AgentState, Run, question_position
 from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import CancelError
 
+MAX_SHRINKS = 3
 MAX_SUMMARY_CHARS = 3000
 MAX_MESSAGE_CHARS = 2000
 INSTRUCTION = (
@@ -26,50 +28,56 @@ INSTRUCTION = (
 
 
 async def compact(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+    """Halve the request if the model has refused it as too long. Otherwise the history needs a summary."""
     run = state["run"]
-    if state["step_records"][-1]["node"] == "recall":
+    if run["stop"] is None:
         return await _summarise(state, agent, step)
-    if run["shrinks"] >= rules.MAX_SHRINKS:
-        return step.go("abort", f"context_overflow: still too long after halving {rules.MAX_SHRINKS} times")
-    room = size(request(state, agent, state.get("facts") or {})) // 2
+    if run["shrinks"] >= MAX_SHRINKS:
+        return step.go("abort", f"context_overflow: still too long after halving {MAX_SHRINKS} times")
+
+    messages = visible_messages(state, agent.limits.max_history_tokens)
+    request = compose(agent.system, messages, background_of(state, agent, state.get("facts") or {}))
+    room = size(request) // 2
     update = {"run": {**run, "room": room, "shrinks": run["shrinks"] + 1}}
     return step.go("plan", f"halved the request to {room:,} characters", update, room=room)
 
 
 async def _summarise(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    """Down to half the budget, so that the next few runs need no summary."""
-    run, messages, limits, model = state["run"], state["messages"], agent.limits, agent.summariser
+    """Summarise down to half the budget, so that the next few runs need no summary."""
+    run, messages, old = state["run"], state["messages"], state.get("summary")
+    model, budget = agent.summariser, agent.limits.max_history_tokens
     assert model is not None
-    done = position_after(messages, old["last"]) if (old := state.get("summary")) else 0
-    window = window_start(messages, run["question"], limits.max_history_tokens, run["window"], share=0.5)
-    transcript = _transcript(messages[done:window], 2 * limits.max_history_tokens)
-    earlier = f"Summary of what came before:\n{summary_of(state)}\n\n" if done else ""
-    asked: list[BaseMessage] = [SystemMessage(INSTRUCTION), HumanMessage(earlier + transcript)]
-    if rules.spent_budget(run, limits, step.clock, 2 * model.input_tokens(asked)):  # leave as much for the answer
+    first = first_unsummarised(messages, old)
+    question = question_position(messages, run["question"])
+    window = window_start(messages, question, budget, first, share=0.5)
+
+    text = _transcript(messages[first:window], 2 * budget)
+    if old:
+        text = f"Summary of what came before:\n{old['text']}\n\n{text}"
+    request: list[BaseMessage] = [SystemMessage(INSTRUCTION), HumanMessage(text)]
+    if budgets.spent_budget(run, agent, step, 2 * model.input_tokens(request)):  # leave as much for the answer
         return step.go("plan", "no budget is left for a summary")
     try:
-        reply = await model.ask(asked, step.wait, agent.seconds(limits.timeout, step.clock))
+        reply = await model.ask(request, step.wait, min(agent.limits.timeout, budgets.seconds_left(agent, step)))
     except (ModelError, CancelError) as error:
         return step.go("plan", "going on without a summary", notice=f"Old messages were not summarised: {error}")
 
-    usage = model.usage(asked, reply)
+    usage = model.usage(request, reply)
     spent: Run = {**run, "tokens": run["tokens"] + usage["input_tokens"] + usage["output_tokens"]}
     if not reply.text or flaws(reply).get("ending") not in (None, "cut"):
         return step.go("plan", "the summary is unusable, so the run goes on without", {"run": spent}, usage=usage)
     summary = {"text": cut(reply.text, MAX_SUMMARY_CHARS), "last": messages[window - 1].id}
-    update = {"summary": summary, "run": {**spent, "window": window}}
-    return step.go(
-        "plan", f"summarised {window - done} older message(s)", update, usage=usage, history=run["question"] - window
-    )
+    why = f"summarised {window - first} older message(s)"
+    return step.go("plan", why, {"summary": summary, "run": spent}, usage=usage, history=question - window)
 
 
-def _transcript(messages: list[Any], budget: int) -> str:
-    """The newest of them, if even a summary's request cannot hold all."""
+def _transcript(messages: Sequence[AnyMessage], budget: int) -> str:
+    """The messages as lines of text. If even a summary's request cannot hold them all, the newest are kept."""
     lines: list[str] = []
     for message in reversed(messages):
-        calls = [call_text(call["name"], call["args"]) for call in getattr(message, "tool_calls", ())]
-        line = f"{message.type}: {' '.join([cut(message.text, MAX_MESSAGE_CHARS), *calls])}"
-        if (budget := budget - estimate_tokens(line)) < 0 and lines:
+        line = f"{message.type}: {cut(message_text(message), MAX_MESSAGE_CHARS)}"
+        budget -= estimate_tokens(line)
+        if budget < 0 and lines:
             break
         lines.append(line)
     return "\n".join(reversed(lines))

@@ -4,30 +4,27 @@ from typing import Any
 
 from langgraph.types import Command
 
-from surefoot.core.report import CallRecord
-from surefoot.nodes.agent import rules
-from surefoot.nodes.agent.parts import Agent
-from surefoot.nodes.agent.state import AgentState, OpenCall, Run
+from surefoot.core.calls import Call
+from surefoot.nodes.agent.calls.closing import closing
+from surefoot.nodes.agent.calls.history import open_calls
+from surefoot.nodes.agent.calls.recovery import needing
+from surefoot.nodes.agent.state import AgentState, Run
 from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
 
 
 def fallback(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    """With no open call, it is the model that failed. The backup then serves the rest of the run."""
-    if not (calls := rules.needing("fallback", state["open_calls"].values(), agent.toolbox, agent.limits)):
+    """Hand failed calls to their backup tools. If there are none, the backup model serves the rest of the run."""
+    failed = needing("fallback", open_calls(state), agent)
+    if not failed:
         run: Run = {**state["run"], "backup": True, "failures": 0, "retry_after": 0}
-        return step.go("plan", f"{agent.main.name} -> {agent.model(run).name}", {"run": run})
-    changed = {call["id"]: _handed_on(call, agent.toolbox.policy(call["tool"]).fallback or "") for call in calls}
-    why = "; ".join(f"{call['tool']} -> {changed[call['id']]['tool']}" for call in calls)
-    return step.go("guard", why, {"open_calls": changed})
+        return step.go("plan", f"{agent.main.name} -> {agent.model(backup=True).name}", {"run": run})
+
+    backups = [_handed_on(call, agent) for call in failed]
+    why = "; ".join(f"{call.tool} -> {backup.tool}" for call, backup in zip(failed, backups, strict=True))
+    return step.go("guard", why, closing([], backups))
 
 
-def _handed_on(call: OpenCall, tool: str) -> OpenCall:
-    failed = CallRecord(
-        tool=call["tool"],
-        args=call["args"],
-        outcome="error" if call["attempts"] else "rejected",
-        attempts=call["attempts"],
-        result=call["result"]["text"],
-    )
-    earlier = [*call["earlier"], failed]
-    return {"id": call["id"], "tool": tool, "args": call["args"], "stage": "new", "attempts": 0, "earlier": earlier}
+def _handed_on(call: Call, agent: Agent) -> Call:
+    tool = agent.toolbox.policy(call.tool).fallback or ""
+    return Call(call.id, tool, call.args, call.turn, call.position, earlier=[*call.earlier, call.record()])

@@ -6,17 +6,19 @@ from langgraph.constants import END
 from langgraph.types import Command
 
 from surefoot.core.report import Status
-from surefoot.nodes.agent.parts import Agent
-from surefoot.nodes.agent.reporting import write_report
-from surefoot.nodes.agent.state import AgentState
+from surefoot.nodes.agent.report.write import write_report
+from surefoot.nodes.agent.state import AgentState, after, text_of
 from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
 
 
 def finish(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    status: Status = "stopped" if state["run"]["stop"] else "completed"
-    records = [*state["step_records"], step.record(END, status)]
-    report = write_report({**state, "step_records": records}, status, step.options.get("thread_id"))
-    update: dict[str, Any] = {"report": report}
+    """End the run. Its latest reply is the answer, whether the model wrote that or `abort` did."""
+    run = state["run"]
+    status: Status = "stopped" if run["stop"] else "completed"
+    answer = text_of(state, run["reply"])
+    ended = after(state, {"step_records": [step.record(END, status)]})
+    update: dict[str, Any] = {"report": write_report(ended, status, step.options.get("thread_id"), answer)}
     if agent.answer_format:
-        update["structured_response"] = agent.answer_format.read(report["answer"]) if status == "completed" else None
+        update["structured_response"] = None if run["stop"] else agent.answer_format.read(answer)
     return step.go(END, status, update)

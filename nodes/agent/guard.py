@@ -1,131 +1,153 @@
-"""guard: judge the reply. Its form first; then an answer's citations and format, or each call."""
+"""guard: judge the model's reply, and decide where the run goes. The rules themselves are in `guards/`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, RemoveMessage
 from langgraph.types import Command
 
-from surefoot.core.passages import cited_numbers
-from surefoot.core.report import StepDetails, StopReason
+from surefoot.core.calls import Call
+from surefoot.core.report import StepDetails
 from surefoot.core.text import cut, one_line
+from surefoot.core.verdicts import Reject, Stop
 from surefoot.models.replies import flaws
-from surefoot.nodes.agent import rules
 from surefoot.nodes.agent.abort import to_abort
-from surefoot.nodes.agent.admission import admit, dispatch
-from surefoot.nodes.agent.calls import (
-    closing,
-    last_word,
-    observation,
-    opened,
-    past_turns,
-    repeats_arguments,
-    run_passages,
-)
-from surefoot.nodes.agent.parts import Agent
-from surefoot.nodes.agent.state import AgentState, Run
+from surefoot.nodes.agent.calls.closing import closing
+from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
+from surefoot.nodes.agent.calls.recovery import needing
+from surefoot.nodes.agent.calls.tickets import send_to_act
+from surefoot.nodes.agent.guards.citations import citations
+from surefoot.nodes.agent.guards.form import is_unreadable
+from surefoot.nodes.agent.guards.judging import Objection, for_replay, judge
+from surefoot.nodes.agent.guards.rules import ANSWER_RULES, CALL_RULES, REPLY_RULES, judged
+from surefoot.nodes.agent.guards.view import RunView
+from surefoot.nodes.agent.report.write import waiting_report
+from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
 from surefoot.runtime.streaming import withdraw
 
 MAX_REJECTED_CHARS = 4000
-_UNREADABLE = {
-    "call_as_text": "You wrote a tool call as text, so nothing ran. Make a proper tool call, or answer in plain words.",
-    "unreadable": "Your tool call could not be read, so nothing ran. Send its arguments as one valid JSON object.",
-    "empty": "Your reply was empty. Call a tool, or answer the question.",
-}
 
 
-def guard(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    run, reply = state["run"], state["messages"][-1]
-    if state["open_calls"]:  # `fallback` changed a call's tool, and the new one is guarded like any other
-        changed = [call for call in state["open_calls"].values() if call["stage"] == "new"]
-        return dispatch(state, run, admit(changed, past_turns(state), run, agent, step), step)
-    assert isinstance(reply, AIMessage)
-    ending = flaws(reply).get("ending")
-    if ending == "refused":
-        return to_abort(step, run, "model_refused", *_taken_back(reply), detail=one_line(flaws(reply)["text"], 300))
-    if reply.tool_calls:
-        return _judge_calls(state, reply, agent, step)
-    if ending == "cut":
-        return to_abort(step, run, "output_limit", *_taken_back(reply), partial=str(reply.text))
-    if ending or not reply.text:
-        run = {**run, "unreadable": run["unreadable"] + 1}
-        again = run["unreadable"] < rules.MAX_UNREADABLE
-        return _send_back(reply, run, step, _UNREADABLE[ending or "empty"], None if again else "malformed_output")
-    return _judge_answer(state, reply, agent, step)
+async def guard(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+    """Judge the reply's form first. Then judge each of its calls, or its answer."""
+    view = RunView(state, agent, step)
+    if state["open_calls"]:  # a fallback or a person changed a call, and it is judged like any other
+        return await _judge_calls(open_calls(state, "new"), view)
+
+    objections = await judge(view.reply, view, REPLY_RULES)
+    if objections:
+        return _refuse_reply(objections[0], view)
+    if view.reply.tool_calls:
+        return await _judge_calls(unjudged_calls(state, agent.toolbox), view)
+    return await _judge_answer(view)
 
 
-def _judge_calls(state: AgentState, reply: AIMessage, agent: Agent, step: Step) -> Command[Any]:
-    is_cut, broken = flaws(reply).get("ending") == "cut", flaws(reply).get("broken", {})
-    calls, told = [], []
-    for call in (opened(asked, agent.toolbox) for asked in reply.tool_calls):
-        if is_cut:  # even a call that looks whole: it is part of a plan that is not
-            told.append(
-                observation(call, "rejected", "Error: not run: the reply was cut off. Make shorter or fewer calls.")
-            )
-        elif call["id"] in broken:
-            problem = f"Error: not run: send the arguments again as one JSON object; {broken[call['id']]}"
-            told.append(observation(call, "rejected", problem))
-        else:
-            calls.append(call)
-    run: Run = {**state["run"], "unreadable": 0 if calls else state["run"]["unreadable"] + 1}
-    turns = past_turns(state) if repeats_arguments(state, calls, agent.toolbox) else []
-    stop: StopReason | None = None
-    if run["unreadable"] >= rules.MAX_UNREADABLE:
-        stop = "output_limit" if is_cut else "malformed_output"
-    elif calls and rules.is_loop(calls, turns[:-1], agent.toolbox, agent.limits):
-        stop = "repeated_action"
-    elif rules.is_late(agent.limits, step.clock):
-        stop = "time_limit"
-    if stop:
-        return to_abort(
-            step, run, stop, closing(told + [last_word(call, f"the run stopped ({stop})") for call in calls])
-        )
-    verdicts = admit(calls, turns, run, agent, step)
-    verdicts.told[:0] = told
-    return dispatch(state, run, verdicts, step)
+async def _judge_calls(calls: Sequence[Call], view: RunView) -> Command[Any]:
+    state, agent, step = view.graph_state, view.agent, view.step
+    view.admitted += open_calls(state, "ready") + open_calls(state, "asking")
+    results: list[Call] = []
+    details: StepDetails = {}
+    for call in calls:
+        objections = await judge(call, view, CALL_RULES, agent.call_guards)
+        for_replay(objections, call.id, details)
+        match objections:
+            case [Objection(verdict=Stop() as stop)]:
+                return to_abort(step, state["run"], stop, details=details)
+        results.append(judged(call, objections, can_pause=step.checkpointer is not None))
+        if results[-1].stage != "back":
+            view.admitted.append(results[-1])
+
+    run = _seen(view)
+    if any(call.cause == "tool_limit" for call in results):
+        run["stop"] = {"reason": "tool_limit"}  # the calls that fit still run
+    return route_calls(results, run, state, agent, step, details)
 
 
-def _judge_answer(state: AgentState, reply: AIMessage, agent: Agent, step: Step) -> Command[Any]:
-    run: Run = {**state["run"], "unreadable": 0, "mends": state["run"]["mends"] + 1}
-    again, answer = run["mends"] <= rules.MAX_MENDS, str(reply.text)
-    if agent.answer_format:
-        try:
-            agent.answer_format.read(answer)
-        except ValueError as error:
-            note = f"Your answer does not fit the required format: {error}. Answer again, with the JSON alone."
-            return _send_back(reply, run, step, note, None if again else "malformed_output")
-    if agent.retriever is None:
-        return step.go("finish", "the answer is accepted")
-    offered = run_passages(state)
-    sources = [m.text for m in state["messages"][run["question"] : -1] if m.type != "ai"]
-    cited = cited_numbers(answer, offered, [*sources, *(passage["text"] for passage in offered.values())])
-    # In JSON, [3] is as likely a list as a citation.
-    if (invented := [n for n in cited if n not in offered]) and not agent.answer_format:
-        valid = " ".join(f"[{n}]" for n in list(offered)[-20:]) or "none"
-        note = f"You cited [{invented[0]}], but no such passage was given. Answer again; the passages are: {valid}."
-        return _send_back(reply, run, step, note, None if again else "unverified_citation")
-    if not (passages := [offered[n] for n in cited if n in offered]):
-        return step.go("finish", "the answer is accepted")
-    reply = reply.model_copy(update={"response_metadata": {**reply.response_metadata, "passages": passages}})
-    return step.go("finish", f"the answer is accepted, with {len(passages)} citation(s)", {"messages": [reply]})
+def route_calls(
+    calls: Sequence[Call], run: Run, state: AgentState, agent: Agent, step: Step, details: StepDetails
+) -> Command[Any]:
+    """Take the edge that the turn's calls need, now that these have been judged. `approve` ends here too."""
+    # The model never asked for a fallback, so one that may not run goes on to the next recovery.
+    refused = needing(None, calls, agent)
+    update = closing(refused, [call for call in calls if call not in refused])
+    update["run"] = run
+    if state["report"]:
+        update["report"] = None
+    refusals = [f"{call.tool}: {one_line(' '.join(call.notes) or call.result, 160)}" for call in refused]
+
+    turn = open_calls(after(state, {"open_calls": update["open_calls"]}))
+    asking = [call for call in turn if call.stage == "asking"]
+    ready = [call for call in turn if call.stage == "ready"]
+    if asking:  # nothing runs while any call of the turn waits for a person
+        why = "; ".join([*(f"{call.tool}: {'; '.join(call.reasons)}" for call in asking), *refusals])
+        update["report"] = waiting_report(after(state, update), step, why)
+        return step.go("approve", why, update, **details)
+    if ready:
+        update["run"] = {**run, "calls": run["calls"] + len(ready)}
+        return send_to_act(step, ready, "; ".join([f"{len(ready)} call(s) may run", *refusals]), update, details)
+    if turn:
+        return step.go("observe", "the fallback may not run", update, **details)
+    if any(call.cause == "tool_limit" for call in refused):
+        return to_abort(step, run, Stop(reason="tool_limit"), update, details)
+    return step.go("plan", "; ".join(refusals), update, **details)
 
 
-def _send_back(reply: AIMessage, run: Run, step: Step, note: str, stop: StopReason | None) -> Command[Any]:
-    problem = note.partition(". ")[0]
-    update, details = _taken_back(reply)
-    if stop:
-        retold = problem.replace("Your ", "Its ").replace("You ", "It ")
-        return to_abort(step, run, stop, update, details, detail=f"({retold}.)")
-    details["note"] = note
-    return step.go("plan", f"sent back: {problem}", update | {"run": run}, **details)
+async def _judge_answer(view: RunView) -> Command[Any]:
+    reply, answer = view.reply, str(view.reply.text)
+    objections = await judge(answer, view, ANSWER_RULES, view.agent.answer_guards)
+    if objections:
+        return _refuse_answer(objections[0], view)
+
+    passages = [passage for passage in citations(answer, view).values() if passage]
+    if not passages:
+        return view.step.go("finish", "the answer is accepted")
+    cited = reply.model_copy(update={"response_metadata": {**reply.response_metadata, "passages": passages}})
+    return view.step.go("finish", f"the answer is accepted, with {len(passages)} citation(s)", {"messages": [cited]})
 
 
-def _taken_back(reply: AIMessage) -> tuple[dict[str, Any], StepDetails]:
-    """The reply leaves the conversation, and stays in the step's record."""
+def _refuse_answer(objection: Objection, view: RunView) -> Command[Any]:
+    """Each rule may send an answer back once."""
+    run, verdict = view.counters, objection.verdict
+    details: StepDetails = {}
+    for_replay([objection], str(run["turns"]), details)
+    if isinstance(verdict, Reject) and objection.rule in run["sent_back"]:
+        verdict = Stop(f"The answer was rejected again: {verdict.message}", reason=verdict.reason)
+    view.counters = {**run, "sent_back": [*run["sent_back"], objection.rule]}
+    return _refuse_reply(objection._replace(verdict=verdict), view, details)
+
+
+def _refuse_reply(objection: Objection, view: RunView, details: StepDetails | None = None) -> Command[Any]:
+    """Send the reply back to the model with a correction, or stop the run."""
+    reply, step, verdict = view.reply, view.step, objection.verdict
+    if isinstance(verdict, Stop) and reply.tool_calls:
+        return to_abort(step, view.counters, verdict)  # which closes those calls
+
+    rejected = cut(flaws(reply).get("text") or reply.text, MAX_REJECTED_CHARS)
+    details = {**(details or {}), "rejected": rejected, "kind": flaws(reply).get("ending", "")}
+    update = taken_back(reply)
+    if isinstance(verdict, Stop):
+        partial = str(reply.text) if verdict.reason == "output_limit" else ""
+        return to_abort(step, view.counters, verdict, update, details, partial=partial)
+
+    assert isinstance(verdict, Reject)
+    details["note"] = verdict.message
+    update |= {"run": _seen(view), "correction": {"rejected": rejected, "note": verdict.message}}
+    return step.go("plan", f"sent back: {one_line(verdict.message, 160)}", update, **details)
+
+
+def taken_back(reply: AIMessage) -> dict[str, Any]:
+    """Withdraw a reply from the stream, and give the update that takes it out of the conversation."""
     if reply.text:
         withdraw(reply.id)
-    rejected = cut(flaws(reply).get("text") or reply.text, MAX_REJECTED_CHARS)
-    return {"messages": [RemoveMessage(id=reply.id or "")]}, {
-        "rejected": rejected,
-        "kind": flaws(reply).get("ending", ""),
-    }
+    return {"messages": [RemoveMessage(id=reply.id or "")]}
+
+
+def _seen(view: RunView) -> Run:
+    """The run's counters, once the guard has seen the reply."""
+    run = view.counters
+    if run["judged"]:
+        return {**run}
+    unreadable = run["unreadable"] + 1 if is_unreadable(view.reply) else 0
+    return {**run, "judged": True, "unreadable": unreadable}

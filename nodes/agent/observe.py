@@ -1,66 +1,82 @@
-"""observe: turn results and errors into observations, and choose the recovery."""
+"""observe: return results to the model, or choose the recovery for a call that failed."""
 
 import uuid
+from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
+from surefoot.core.calls import Call
 from surefoot.core.passages import number, render
 from surefoot.core.text import cut, one_line
-from surefoot.nodes.agent import rules
+from surefoot.core.verdicts import Stop
 from surefoot.nodes.agent.abort import to_abort
-from surefoot.nodes.agent.calls import closing, last_word, observation, past_turns, run_passages
-from surefoot.nodes.agent.parts import Agent
-from surefoot.nodes.agent.state import AgentState, OpenCall
+from surefoot.nodes.agent.calls.closing import closing
+from surefoot.nodes.agent.calls.history import by_turn, closed_calls, open_calls, run_passages
+from surefoot.nodes.agent.calls.recovery import needing
+from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.state import AgentState, after
 from surefoot.nodes.step import Step
-from surefoot.tools.documents import HITS_KEY
+from surefoot.parts.agent import Agent
+from surefoot.tools.documents import PASSAGES_KEY
 
 
 def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    run, limits = state["run"], agent.limits
-    routes = [(call, rules.tool_recovery(call, agent.toolbox, limits)) for call in state["open_calls"].values()]
-    observations = _observations([call for call, route in routes if route is None], state, agent)
-    update = closing(observations)
+    """Close the calls that need nothing more. For the others, take the first recovery that any of them needs."""
+    run, calls = state["run"], open_calls(state)
+    done = _numbered(needing(None, calls, agent), state, agent)
+    update = closing(done)
+
     if step.wait.cancelled:
-        return to_abort(step, run, "cancelled", update)
-    if rules.is_late(limits, step.clock):
-        return to_abort(step, run, "time_limit", update)
-    for wanted in rules.PRIORITY:
-        if failed := [call for call, route in routes if route == wanted]:
-            why = "; ".join(f"{call['tool']}: {one_line(call['result']['text'])}" for call in failed)
-            if wanted == "abort":
-                return to_abort(step, run, "critical_tool_failed", update, detail=why)
-            return step.go(wanted, why, update)
-    if not run["stop"] and (
-        answer := _direct_answer({**state, "messages": [*state["messages"], *observations]}, agent)
-    ):
-        return step.go("finish", "the tool's result is the answer", update | {"messages": [*observations, answer]})
-    if spent := run["stop"]["reason"] if run["stop"] else rules.spent_budget(run, limits, step.clock):
-        return to_abort(step, run, spent, update)
-    return step.go("plan", f"{len(observations)} result(s) go to the model", update)
+        return to_abort(step, run, Stop(reason="cancelled"), update)
+    if budgets.is_late(agent, step):
+        return to_abort(step, run, Stop(reason="time_limit"), update)
+
+    critical = needing("abort", calls, agent)
+    if critical:
+        return to_abort(step, run, Stop(_failures(critical), reason="critical_tool_failed"), update)
+    for recovery in ("retry", "fallback", "skip"):
+        failed = needing(recovery, calls, agent)
+        if failed:
+            return step.go(recovery, _failures(failed), update)
+
+    if run["stop"]:  # some calls of the turn were over the limit
+        return to_abort(step, run, Stop(reason=run["stop"]["reason"]), update)
+    answer = _direct_answer(state, update, agent)
+    if answer:
+        update["messages"] = [*update.get("messages", ()), answer]
+        update["run"] = {**run, "reply": answer.id, "judged": False}
+        return step.go("guard" if agent.answer_guards else "finish", "the tool's result is the answer", update)
+    spent = budgets.spent_budget(run, agent, step)
+    if spent:
+        return to_abort(step, run, Stop(reason=spent), update)
+    return step.go("plan", f"{len(done)} result(s) go to the model", update)
 
 
-def _observations(calls: list[OpenCall], state: AgentState, agent: Agent) -> list[ToolMessage]:
+def _failures(calls: list[Call]) -> str:
+    return "; ".join(f"{call.tool}: {one_line(call.result)}" for call in calls)
+
+
+def _numbered(calls: list[Call], state: AgentState, agent: Agent) -> list[Call]:
     """Searches that ran side by side each numbered their passages from 1, so they are numbered again here."""
-    offered, observations = None, []
-    for call in calls:
-        artifact = call["result"].get("artifact")
-        if isinstance(artifact, dict) and HITS_KEY in artifact:
-            offered = run_passages(state) if offered is None else offered
-            passages = number(artifact[HITS_KEY], offered)
-            text = cut(render(passages), agent.limits.max_result_chars)
-            observations.append(observation(call, "ok", text, passages=passages))
-        else:
-            observations.append(last_word(call, ""))
-    return observations
+    searches = [call for call in calls if isinstance(call.artifact, dict) and PASSAGES_KEY in call.artifact]
+    if not searches:
+        return calls
+    offered = run_passages(state)
+    numbered = {}
+    for call in searches:
+        passages = number(call.artifact[PASSAGES_KEY], offered)
+        text = cut(render(passages), agent.limits.max_result_chars)
+        numbered[call.id] = replace(call, result=text, artifact={PASSAGES_KEY: passages})
+    return [numbered.get(call.id, call) for call in calls]
 
 
-def _direct_answer(state: AgentState, agent: Agent) -> AIMessage | None:
+def _direct_answer(state: AgentState, update: dict[str, Any], agent: Agent) -> AIMessage | None:
     """If every call of the turn went well and is `return_direct`, the model is not asked again."""
     if agent.answer_format or not agent.toolbox.direct:
         return None
-    turn = past_turns(state)[-1]
-    if all(past.outcome == "ok" and past.tools[0] in agent.toolbox.direct for past in turn):
-        return AIMessage("\n\n".join(past.result for past in turn), id=str(uuid.uuid4()))
+    turn = by_turn(closed_calls(after(state, update)))[-1]
+    if all(call.outcome == "ok" and call.tools[0] in agent.toolbox.direct for call in turn):
+        return AIMessage("\n\n".join(call.result for call in turn), id=str(uuid.uuid4()))
     return None

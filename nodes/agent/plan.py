@@ -1,89 +1,96 @@
-"""plan: one model call, under a deadline."""
+"""plan: ask the model what to do next, under a deadline."""
 
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
-from surefoot.core.report import StepDetails
+from surefoot.core.verdicts import Stop
 from surefoot.models.failures import ModelError
 from surefoot.models.hints import hint, stop_reason
-from surefoot.nodes.agent import rules
 from surefoot.nodes.agent.abort import to_abort
-from surefoot.nodes.agent.parts import Agent, step_facts
-from surefoot.nodes.agent.prompt import request
+from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.prompt.asking import Asker, BudgetSpent
+from surefoot.nodes.agent.recall import facts_of
 from surefoot.nodes.agent.state import AgentState, Run
 from surefoot.nodes.step import Step
-from surefoot.runtime.streaming import Draft
+from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import CancelError
 
 
 async def plan(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    run, limits = state["run"], agent.limits
+    """Get one reply, and pass it to the guard. If the model fails, choose the recovery."""
+    run = state["run"]
     if run["stop"] and run["stop"]["reason"] == "tool_limit":
-        return to_abort(step, run, "tool_limit")
-    recalled = state["step_records"][0].get("facts", [])
-    facts = await _still_true(recalled, agent, step) if recalled else {}
-    model, messages = agent.model(run), request(state, agent, facts)
-    details: StepDetails = {"seen": len(state["messages"]) - run["question"]}
-    if len(facts) < len(recalled):
-        details["facts"] = list(facts)
-    if spent := rules.spent_budget(
-        run, limits, step.clock, _next_tokens(state, model.input_tokens(messages)) if limits.max_tokens else 0
-    ):
-        return to_abort(step, run, spent)
-    draft = Draft()
+        return to_abort(step, run, Stop(reason="tool_limit"))
+
+    facts = await _facts_still_kept(state["recalled"].get("facts", []), agent, step)
+    asker = Asker(state, agent, step, facts)
     try:
-        reply = await model.ask(messages, step.wait, agent.seconds(limits.timeout, step.clock), draft.show)
+        reply = await asker.ask(asker.model, agent.system, asker.messages, step.wait)
+    except BudgetSpent as spent:
+        return _stop(Stop(reason=spent.reason), asker)
     except CancelError:
-        draft.discard()
-        return to_abort(step, run, "cancelled")
+        return _stop(Stop(reason="cancelled"), asker)
     except ModelError as failure:
-        draft.discard()
-        if failure.kind != "unreadable":
-            return _recover(failure, run, agent, step, details)
-        reply = AIMessage("", response_metadata={"flaws": {"ending": "unreadable"}})
-    draft.complete(reply)
-    usage = model.usage(messages, reply)
-    tokens = run["tokens"] + usage["input_tokens"] + usage["output_tokens"]
-    run = {**run, "turns": run["turns"] + 1, "tokens": tokens, "failures": 0, "shrinks": 0, "stop": None}
-    why = f"{len(reply.tool_calls)} call(s)" if reply.tool_calls else "an answer" if reply.text else "no usable reply"
-    update = {"messages": [reply], "run": run} | ({"facts": facts | state.get("facts", {})} if facts else {})
-    details["usage"] = usage
-    return step.go("guard", f"turn {run['turns']}: {why}", update, **details)
+        return _recover(failure, asker)
+
+    asker.draft.complete(reply)
+    run = {**asker.run, "reply": reply.id, "judged": False, "failures": 0, "shrinks": 0, "stop": None}
+    update: dict[str, Any] = {"messages": [reply], "run": run}
+    if state.get("correction"):
+        update["correction"] = None
+    if facts:
+        update["facts"] = facts | state.get("facts", {})
+
+    if reply.tool_calls:
+        what = f"{len(reply.tool_calls)} call(s)"
+    else:
+        what = "an answer" if reply.text else "no usable reply"
+    return step.go("guard", f"turn {run['turns']}: {what}", update, **asker.details(reply=reply.id or ""))
 
 
-async def _still_true(ids: list[str], agent: Agent, step: Step) -> dict[str, str]:
-    """Facts are read anew for each turn, so one that was deleted or has expired is gone from the next."""
-    memory = step_facts(step)
+async def _facts_still_kept(ids: list[str], agent: Agent, step: Step) -> dict[str, str]:
+    """Read the recalled facts again, so that one that was deleted or has expired is gone from the next turn."""
+    memory = facts_of(step) if ids else None
+    if memory is None:
+        return {}
     try:
-        facts = await step.wait.call(agent.limits.tool_timeout, partial(memory.get, ids)) if memory else []
+        facts = await step.wait.call(agent.limits.tool_timeout, partial(memory.get, ids))
     except Exception:  # the step's record shows that they were left out
         return {}
     return {fact.id: fact.content for fact in facts}
 
 
-def _next_tokens(state: AgentState, estimate: int) -> int:
-    """A request is no smaller than the one before it, whose size the provider told us, unless it was shrunk."""
-    records = reversed(state["step_records"])
-    last = next((record["usage"] for record in records if "usage" in record and record["node"] == "plan"), None)
-    return max(estimate, last["input_tokens"]) if last and state["run"]["room"] is None else estimate
+def _stop(stop: Stop, asker: Asker) -> Command[Any]:
+    asker.draft.discard()
+    return to_abort(asker.step, asker.run, stop, details=asker.details())
 
 
-def _recover(failure: ModelError, run: Run, agent: Agent, step: Step, details: StepDetails) -> Command[Any]:
-    if rules.is_late(agent.limits, step.clock):
-        return to_abort(step, run, "time_limit")
-    run = {
-        **run,
-        "failures": run["failures"] + (failure.kind != "overflow"),
-        "retry_after": failure.retry_after,
-        "stop": {
-            "reason": stop_reason(failure),
-            "detail": str(failure),
-            "next_step": hint(failure, agent.model(run).endpoint, run["language"]),
-        },
-    }
-    edge = rules.model_recovery(failure.kind, run, agent.limits, clock=step.clock, has_backup=agent.backup is not None)
-    details["kind"] = failure.kind
-    return step.go(edge, f"{failure.kind}: {failure}", {"run": run}, **details)
+def _recover(failure: ModelError, asker: Asker) -> Command[Any]:
+    agent, step = asker.agent, asker.step
+    if budgets.is_late(agent, step):
+        return _stop(Stop(reason="time_limit"), asker)
+
+    asker.draft.discard()
+    run: Run = {**asker.run, "retry_after": failure.retry_after}
+    next_step = hint(failure, asker.model.endpoint, run["language"])
+    run["stop"] = {"reason": stop_reason(failure), "detail": str(failure), "next_step": next_step}
+    details = asker.details(kind=failure.kind, error=str(failure))
+    return step.go(_recovery_for(failure, run, agent, step), f"{failure.kind}: {failure}", {"run": run}, **details)
+
+
+def _recovery_for(failure: ModelError, run: Run, agent: Agent, step: Step) -> str:
+    """The edge to take after this failure, which `run` already counts."""
+    if failure.kind == "overflow":
+        return "compact"
+    may_retry = failure.kind == "transient" and agent.limits.may_retry(run["failures"], run["retry_after"])
+    may_fall_back = agent.backup is not None and not run["backup"] and failure.kind != "refused"
+    has_time = not budgets.is_late(agent, step, wait=agent.limits.backoff(run["failures"], run["retry_after"]))
+    if may_retry and has_time:
+        return "retry"
+    if may_fall_back:
+        return "fallback"
+    if may_retry:
+        return "retry"  # which stops the run, and says how long the wait would have been
+    return "abort"

@@ -1,31 +1,41 @@
-"""retry: wait, then repeat a call that is safe to repeat."""
+"""retry: wait, then repeat a model call or a tool call that is safe to repeat."""
 
 from typing import Any
 
 from langgraph.types import Command
 
-from surefoot.nodes.agent import rules
+from surefoot.core.verdicts import Stop
 from surefoot.nodes.agent.abort import to_abort
-from surefoot.nodes.agent.parts import Agent
+from surefoot.nodes.agent.calls.history import open_calls
+from surefoot.nodes.agent.calls.recovery import needing
+from surefoot.nodes.agent.calls.tickets import send_to_act
+from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.state import AgentState
-from surefoot.nodes.agent.tickets import send_to_act
 from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import CancelError
 
 
 async def retry(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    """With no open call, it is the model call that failed."""
-    run, limits = state["run"], agent.limits
-    calls = rules.needing("retry", state["open_calls"].values(), agent.toolbox, limits)
-    failures = max(call["attempts"] for call in calls) if calls else run["failures"]
-    seconds = limits.backoff(failures, 0 if calls else run["retry_after"])
-    if rules.is_late(limits, step.clock + seconds):
-        return to_abort(step, run, "time_limit", detail=f"A retry would have to wait {seconds:.3g} s.")
+    """Retry the calls that need it. If there are none, it is the model call that failed."""
+    run = state["run"]
+    calls = needing("retry", open_calls(state), agent)
+    if calls:
+        failures = max(call.attempts for call in calls)
+        seconds = agent.limits.backoff(failures)
+    else:
+        failures = run["failures"]
+        seconds = agent.limits.backoff(failures, run["retry_after"])
+
+    if budgets.is_late(agent, step, wait=seconds):
+        return to_abort(step, run, Stop(f"A retry would have to wait {seconds:.3g} s.", reason="time_limit"))
     try:
         await step.wait.sleep(seconds)
     except CancelError:
-        return to_abort(step, run, "cancelled")
-    why = (
-        f"waited {seconds:.3g} s; attempt {failures + 1} of {', '.join(call['tool'] for call in calls) or 'the model'}"
-    )
-    return send_to_act(step, calls, why, {}) if calls else step.go("plan", why)
+        return to_abort(step, run, Stop(reason="cancelled"))
+
+    what = ", ".join(call.tool for call in calls) or "the model"
+    why = f"waited {seconds:.3g} s; attempt {failures + 1} of {what}"
+    if calls:
+        return send_to_act(step, calls, why, {}, {})
+    return step.go("plan", why)

@@ -1,22 +1,27 @@
 """The agent's state: messages and plain JSON. Whatever grows is a delta channel, or each step would store it again."""
 
-from typing import Annotated, Any, Literal, NotRequired
+import itertools
+from collections.abc import Sequence
+from typing import Annotated, Any, NotRequired
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import UntrackedValue
 from langgraph.channels.delta import DeltaChannel
 from typing_extensions import TypedDict
 
-from surefoot.core.report import CallRecord, Report, StepRecord, StopReason
+from surefoot.core.calls import Stored
+from surefoot.core.passages import Passage
+from surefoot.core.report import Experience, Report, StepRecord, StopReason
 from surefoot.core.text import Language
-from surefoot.nodes.step import add_records
+from surefoot.nodes.step import Clock, add_records
 from surefoot.runtime.private import merge_messages
-from surefoot.tools.running import Result
 
-FORMAT = 1  # of the state in a checkpoint
+FORMAT = 2  # of the state in a checkpoint
 
 
-class Stop(TypedDict):
+class Stopping(TypedDict):
+    """Why a run stops."""
+
     reason: StopReason
     detail: NotRequired[str]
     next_step: NotRequired[str]  # in place of the usual one for the reason
@@ -29,43 +34,57 @@ class Run(TypedDict):
     format: int
     id: str
     language: Language
-    question: int  # its position in `messages`
-    start: int  # the position of the run's first own message
-    window: int  # the position of the oldest message that the model is sent
+    question: str | None  # the id of its message
+    reply: str | None  # the id of the latest reply
+    judged: bool  # the guard has seen that reply
     turns: int
     calls: int
     tokens: int
+    last_input_tokens: int  # the size of the latest request, as the provider counted it
     unreadable: int  # replies in a row
-    mends: int  # answers sent back for their citations or their format
+    sent_back: list[str]  # the rules that have rejected an answer
     failures: int  # model calls in a row
     retry_after: float
     shrinks: int  # in a row
-    room: int | None  # characters that a request may have, once one did not fit
-    backup: bool
-    stop: Stop | None  # why the run ends if it is aborted now
+    room: int | None  # the characters that a request may have, once one did not fit
+    backup: bool  # the backup model serves the run
+    stop: Stopping | None  # why the run ends if it is aborted now
 
 
-class OpenCall(TypedDict):
-    """A call of the current turn that has no observation yet."""
+class Recalled(TypedDict, total=False):
+    """What `recall` found for this run's question."""
 
-    id: str
-    tool: str
-    args: dict[str, Any]
-    stage: Literal["new", "asking", "ready", "sent", "back"]
-    attempts: int
-    earlier: list[CallRecord]  # the tools that this one is the fallback for
-    why: NotRequired[str]  # it needs a person's yes
-    result: NotRequired[Result]
+    facts: list[str]  # only their ids, so that their text never enters the thread
+    passages: list[Passage]
+    experience: Experience
 
 
-def merge_calls(calls: dict[str, OpenCall], changes: dict[str, OpenCall | None]) -> dict[str, OpenCall]:
-    """`None` closes a call."""
-    return {call_id: call for call_id, call in {**calls, **changes}.items() if call is not None}
+class Correction(TypedDict):
+    """A reply that the guard took out of the conversation. The model sees it, and why, for one request."""
+
+    rejected: str
+    note: str
 
 
 class Summary(TypedDict):
+    """What stands for the messages that have left the window."""
+
     text: str
     last: str | None  # the id of the newest message that it covers
+
+
+def merge_calls(calls: dict[str, Stored], changes: dict[str, Stored | None]) -> dict[str, Stored]:
+    """Update the open calls by id. `None` closes one."""
+    merged = {**calls, **changes}
+    return {call_id: call for call_id, call in merged.items() if call is not None}
+
+
+def add_calls(calls: list[Stored], writes: Sequence[list[Stored]]) -> list[Stored]:
+    return [*calls, *(call for write in writes for call in write)]
+
+
+def latest(old: Any, writes: Sequence[Any]) -> Any:
+    return writes[-1]
 
 
 class AgentInput(TypedDict):
@@ -82,4 +101,47 @@ class AgentOutput(AgentInput):
 
 class AgentState(AgentOutput):
     run: Run
-    open_calls: Annotated[dict[str, OpenCall], merge_calls]
+    clock: Clock
+    recalled: Annotated[Recalled, DeltaChannel(latest)]
+    correction: Correction | None
+    open_calls: Annotated[dict[str, Stored], merge_calls]  # those of the current turn that have no tool message yet
+    closed_calls: Annotated[list[Stored], DeltaChannel(add_calls, snapshot_frequency=200)]  # all others of the run
+
+
+def after(state: AgentState, update: dict[str, Any]) -> AgentState:
+    """The state as it will be once this update is applied."""
+    changed: Any = {**state, **update}
+    changed["messages"] = merge_messages(state["messages"], [update.get("messages", [])])
+    changed["open_calls"] = merge_calls(state["open_calls"], update.get("open_calls", {}))
+    changed["closed_calls"] = state["closed_calls"] + update.get("closed_calls", [])
+    changed["step_records"] = state["step_records"] + update.get("step_records", [])
+    result: AgentState = changed
+    return result
+
+
+def position_of(messages: Sequence[AnyMessage], message_id: str | None) -> int | None:
+    """Where a message stands. None if it is gone: a hook or a tool may rewrite the conversation."""
+    for position in reversed(range(len(messages))):
+        if messages[position].id == message_id:
+            return position
+    return None
+
+
+def text_of(state: AgentState, message_id: str | None) -> str:
+    """A message's text, or "" if it is gone."""
+    position = position_of(state["messages"], message_id)
+    if position is None:
+        return ""
+    return str(state["messages"][position].text)
+
+
+def leading_system(messages: Sequence[AnyMessage]) -> list[AnyMessage]:
+    return list(itertools.takewhile(lambda message: message.type == "system", messages))
+
+
+def question_position(messages: Sequence[AnyMessage], question_id: str | None) -> int:
+    """Where the run's own messages start. If a hook has removed the question, all that is left counts as the run's."""
+    position = position_of(messages, question_id)
+    if position is None:
+        return len(leading_system(messages))
+    return position

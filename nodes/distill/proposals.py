@@ -13,8 +13,8 @@ from surefoot.models.failures import ModelError
 from surefoot.nodes.distill.particulars import without_particulars
 from surefoot.nodes.distill.state import Distiller
 from surefoot.nodes.step import Step
+from surefoot.parts.answer_format import AnswerFormat
 from surefoot.stores.experience.scored import ScoredRun, grade
-from surefoot.tools.answer_format import AnswerFormat
 
 MAX_RUN_CHARS = 24_000
 MAX_PROPOSALS, MAX_PROPOSAL_CHARS = 8, 300

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from surefoot.core.limits import Limits
 from surefoot.core.report import StepRecord
 from surefoot.models.client import Model
-from surefoot.nodes.step import add_records
+from surefoot.nodes.step import Clock, add_records
 from surefoot.stores.experience.evidence import Document, Evidence, Section
 from surefoot.stores.experience.folder import ExperienceFolder
 from surefoot.stores.experience.scored import ScoredRun
@@ -62,6 +62,7 @@ class DistillOutput(TypedDict):
 
 
 class DistillState(DistillInput, DistillOutput):
+    clock: Clock
     runs: list[ScoredRun]
     extractions: Annotated[dict[int, Extraction], add_extractions]  # by the run's position
     candidates: dict[str, list[Candidate]]

@@ -9,7 +9,7 @@ from surefoot.core.limits import Limits
 from surefoot.core.passages import Citation, Hit, Passage
 from surefoot.core.report import StepRecord, StopReason
 from surefoot.models.client import Model
-from surefoot.nodes.step import add_records
+from surefoot.nodes.step import Clock, add_records
 from surefoot.stores.documents.retriever import Retriever
 
 Refusal = Literal["no_match", "not_in_passages"] | StopReason
@@ -38,6 +38,7 @@ class RagOutput(RagInput):
 
 
 class RagState(RagOutput):
+    clock: Clock
     passages: list[Passage]  # the hits that are good enough to answer from
     draft: str
     note: str  # why the draft was sent back, or why the model failed

@@ -6,18 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.tools import BaseTool
 
 from surefoot.app.options import Options
 from surefoot.core import settings
 from surefoot.core.errors import InputError
-from surefoot.core.policies import ToolPolicy
 from surefoot.graphs.agent import build_agent
 from surefoot.models.embeddings import embeddings_at
 from surefoot.stores.documents.folder import SAMPLES
 from surefoot.stores.documents.retriever import Retriever
 from surefoot.tools.choosing import Wanted, choose_tools
-from surefoot.tools.loading import load_tools
+from surefoot.tools.loading import ToolsFile, load_tools
 from surefoot.tools.mcp import mcp_tools
 
 
@@ -48,10 +46,8 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
     if options.web and not options.live:
         raise InputError("--web sends queries to search engines, and an offline run sends nothing. Add --live.")
     limits = options.chosen_limits()
-    own: list[BaseTool] = []
-    policies: dict[str, ToolPolicy] = {}
-    if options.tools is not None:
-        own, policies = load_tools(Path(options.tools))
+    file = ToolsFile() if options.tools is None else load_tools(Path(options.tools))
+    own = list(file.tools)
     if options.mcp is not None:
         own += resources.enter_context(
             mcp_tools(options.mcp, trust=options.trust_mcp, timeout=max(limits.tool_timeout, 10))
@@ -65,7 +61,10 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
         # Nobody should pay for embedding the samples just by asking a live question.
         "docs": retriever_for(options, embed=with_models and not has_samples) if has_docs else None,
         "experience": options.experience,
-        "policies": policies,
+        "policies": file.policies,
+        "call_guards": file.call_guards,
+        "answer_guards": file.answer_guards,
+        "middleware": file.middleware,
         "allow": options.allowed(),
         "limits": limits,
         "system_prompt": options.system,

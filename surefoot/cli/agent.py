@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from surefoot.cli import terminal
+from surefoot.cli.approval import Given
 from surefoot.cli.flags import AGENT, Flags, Json, Words, group, takes
 from surefoot.core.errors import InputError
 from surefoot.core.text import checked_question
@@ -60,6 +61,13 @@ def resume(
     thread: Annotated[str, typer.Argument(help="The thread's name.")],
     approve: Annotated[bool, typer.Option("--approve", help="Say yes to the calls that wait.")] = False,
     deny: Annotated[bool, typer.Option("--deny", help="Say no to them.")] = False,
+    reason: Annotated[str | None, typer.Option(metavar="TEXT", help="With --deny: tell the model why.")] = None,
+    edit: Annotated[
+        str | None, typer.Option(metavar="JSON", help="Change these arguments, and run the call if the guards allow.")
+    ] = None,
+    respond: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Do not run the calls, and give the model this as their result.")
+    ] = None,
     answer: Annotated[str | None, typer.Option(metavar="TEXT", help="Answer a tool's own question.")] = None,
     json: Json = False,
 ) -> None:
@@ -67,13 +75,10 @@ def resume(
 
     Flags default to those of the thread's last run, --live included.
     """
-    if approve + deny + (answer is not None) > 1:
-        raise InputError("Give only one of --approve, --deny and --answer.")
+    given = Given(approve, deny, reason, edit, respond, answer)
     if flags.get("save") is False:
         raise InputError("resume must record what it does, or a call could run twice. Leave out --no-save.")
     from surefoot.cli import dialogue
 
     with terminal.reserved_stdout() as resources:
-        raise typer.Exit(
-            dialogue.Dialogue.reopen(flags, thread, resources, json=json).resume(approve if approve or deny else answer)
-        )
+        raise typer.Exit(dialogue.Dialogue.reopen(flags, thread, resources, json=json).resume(given))

@@ -1,13 +1,12 @@
 """A conversation at the terminal: show each run, and ask the person when it pauses."""
 
 from contextlib import ExitStack
-from json import dumps
-from typing import Any
 
 from surefoot.app.assembly import dry_run
 from surefoot.app.conversation import Conversation
 from surefoot.app.options import Options
 from surefoot.cli import terminal
+from surefoot.cli.approval import Given, actions_in, answer_from_flags, ask_person
 from surefoot.cli.display import Display
 from surefoot.cli.flags import Flags
 from surefoot.cli.setup import options_from, refresh
@@ -53,11 +52,14 @@ class Dialogue:
     def ask(self, question: str) -> int:
         return self._conclude(self._conversation.ask(question, self._display))
 
-    def resume(self, answer: bool | str | None) -> int:
+    def resume(self, given: Given) -> int:
         pending = self._conversation.pending
-        if answer is not None and pending:
-            return self._conclude(self._conversation.answer([answer] * len(pending), self._display))
-        if answer is not None:
+        if given.edit is not None and len(pending) > 1:
+            raise InputError("--edit changes one call, but several wait. Resume at a terminal without it.")
+        if given.count and pending:
+            answers = [answer_from_flags(given, pause.value) for pause in pending]
+            return self._conclude(self._conversation.answer(answers, self._display))
+        if given.count:
             terminal.warn("Nothing on this thread waits for an answer.")
         return self._conclude(self._conversation.go_on(self._display))
 
@@ -80,7 +82,7 @@ class Dialogue:
     def _conclude(self, report: Report) -> int:
         conversation = self._conversation
         while conversation.pending and (self._chatting or terminal.is_interactive()):
-            answers = [_ask_person(pause.value) for pause in conversation.pending]
+            answers = [ask_person(pause.value) for pause in conversation.pending]
             if None in answers:
                 break
             report = conversation.answer(answers, self._display)
@@ -89,7 +91,7 @@ class Dialogue:
         else:
             self._display.report(report)
         for pause in conversation.pending:
-            if not _calls_in(pause.value):
+            if not actions_in(pause.value):
                 terminal.warn(
                     f"A tool asks: {pause.value}\nReply with `surefoot resume {report['thread_id']} --answer TEXT`."
                 )
@@ -99,25 +101,3 @@ class Dialogue:
             terminal.error(f"This run was not saved. {conversation.unsaved}")
             return 1
         return EXIT_STATUS[report["status"]]
-
-
-def _calls_in(value: Any) -> list[dict[str, Any]]:
-    calls = value.get("approve") if isinstance(value, dict) else None
-    return calls if isinstance(calls, list) and all(isinstance(c, dict) and "why" in c for c in calls) else []
-
-
-def _ask_person(value: Any) -> object:
-    """None if they leave without answering. Arguments are shown whole: nobody can approve what they cannot see."""
-    try:
-        if not (calls := _calls_in(value)):
-            return terminal.prompt(f"A tool asks: {value}\n> ")
-        answers = {}
-        for call in calls:
-            arguments = dumps(call["args"], ensure_ascii=False)
-            answers[call["id"]] = terminal.confirm(f"Run {call['tool']} {arguments} ({call['why']})?")
-            if answers[call["id"]] is None:
-                return None
-        return answers
-    except KeyboardInterrupt:
-        terminal.note()
-        return None

@@ -50,7 +50,11 @@ AGENT: dict[str, Flag] = {
     "system": (str, "TEXT", "The system prompt."),
     **DOCS,
     "experience": (str, "DIR", "Documents that `distill` wrote. The one that fits the question is recalled."),
-    "tools": (str, "FILE.py", "Your tools, in place of the samples: its TOOLS and POLICIES. The file is run."),
+    "tools": (
+        str,
+        "FILE.py",
+        "Your TOOLS, in place of the samples, and any POLICIES, CALL_GUARDS, ANSWER_GUARDS and MIDDLEWARE. It is run.",
+    ),
     "mcp": (str, "FILE", "MCP servers, as `mcpServers` JSON. They are started, and their tools offered."),
     "trust_mcp": (bool, "--trust-mcp", "Let every MCP tool run without approval."),
     "web": (bool, "--web", "With --live, search the real web. Queries go to public search engines."),

@@ -8,7 +8,7 @@ import typer
 from surefoot.cli import terminal
 from surefoot.cli.flags import Json, User, group
 from surefoot.core.errors import InputError
-from surefoot.core.text import call_text, one_line
+from surefoot.core.text import message_text, one_line
 
 if TYPE_CHECKING:
     from surefoot.stores.facts import Facts
@@ -94,8 +94,7 @@ def show_thread(thread: Thread, json: Json = False) -> None:
 
     state, lines = storage.read_thread(thread), []
     for message in state["messages"]:
-        said = [message.text, *(call_text(call["name"], call["args"]) for call in getattr(message, "tool_calls", ()))]
-        lines += [f"{message.type}: {text}" for text in said if text]
+        lines.append(f"{message.type}: {message_text(message)}")
     summary = (state.get("summary") or {}).get("text")
     lines += [f"\nSummary of the older messages: {summary}"] if summary else []
     messages = convert_to_openai_messages(state["messages"])

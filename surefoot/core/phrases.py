@@ -5,6 +5,7 @@ from surefoot.core.text import Language
 # key -> (English, Chinese)
 _PHRASES = {
     "stopped": ("I stopped before finishing: {why}.", "任务没有完成，我已停止：{why}。"),
+    "stopped_plainly": ("I could not finish this.", "我没能完成这个任务。"),
     "waiting": ("I am waiting for a person's answer before I go on.", "我需要先得到确认才能继续。"),
     "refused": ("I cannot answer that from the documents: {why}.", "我无法根据文档回答：{why}。"),
     "no_match": ("no passage matches well enough", "没有足够相关的段落"),
@@ -112,6 +113,11 @@ _PHRASES = {
     ),
     "unverified_citation": ("the answer cited a passage that it was never given", "回答引用了并未提供的段落"),
     "unverified_citation.next": ("Ask again, or search the documents yourself.", "请重新提问，或直接搜索文档。"),
+    "guard_stopped": ("a guard or middleware ended the run", "护栏或中间件终止了运行"),
+    "guard_stopped.next": (
+        "Change the request, or check the guard or middleware that stopped it.",
+        "请修改请求，或检查终止运行的护栏或中间件。",
+    ),
     "cancelled": ("the run was cancelled", "运行已被取消"),
     "cancelled.next": ("Ask again on the same thread to go on from here.", "在同一会话中再次提问即可继续。"),
 }

@@ -24,6 +24,7 @@ StopReason = Literal[
     "quota_exceeded",
     "critical_tool_failed",
     "unverified_citation",
+    "guard_stopped",
     "cancelled",
 ]
 
@@ -69,6 +70,7 @@ class Report(TypedDict):
     thread_id: str | None
     status: Status
     stop_reason: StopReason | None
+    stop_detail: str  # such as the provider's error, or a guard's reason
     answer: str
     calls: list[CallRecord]
     unfinished: list[str]
@@ -89,23 +91,30 @@ class StepDetails(TypedDict, total=False):
     """What only some nodes have to record."""
 
     usage: Usage  # a model was paid
-    tool: str  # act
-    call: str  # act: its id
-    kind: str  # act: how the attempt ended; plan: how the model call failed; guard: what ended a reply
+    model_calls: list[ModelCall]  # all that were paid, if they were several
+    notice: str  # something that the user should know, though the run goes on
+    question: int  # recall: its position in the thread
+    question_id: str | None  # recall
     passages: list[Passage]  # recall
     experience: Experience  # recall
     facts: list[str]  # recall: their ids; plan: those that are left, once one has gone
-    question: int  # recall: its position in the thread
-    history: int  # recall, compact: how many earlier messages the model is sent
+    history: int  # compact: how many earlier messages the model is sent beside the summary
     room: int  # compact: how many characters a request may have from now on
     seen: int  # plan: how many of the run's own messages the model was sent
-    notice: str  # something that the user should know, though the run goes on
+    reply: str  # plan: the id of the reply
+    error: str  # plan: why the model call failed
+    kind: str  # act: the outcome of the attempt; plan: the kind of failure; guard: what ended a reply
     rejected: str  # guard: the text that it took out of the conversation
     note: str  # guard: what the model is told about that text
+    verdicts: list[dict[str, Any]]  # guard: those of the user's guards
+    decisions: Any  # approve: the person's answer
+    tool: str  # act
+    call: str  # act: its id
+    result: str  # act: of an attempt that may be retried
 
 
 class StepRecord(StepDetails):
-    """What one node did. The progress display, the path and the metrics are all made from these."""
+    """What one node did. The progress display, the path and the metrics are made from these; no decision is."""
 
     node: str
     edge: str

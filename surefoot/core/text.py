@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from typing import Literal
+from typing import Any, Literal
 
 from surefoot.core.errors import InputError
 from surefoot.core.secrets import redact
@@ -73,6 +73,12 @@ def call_text(tool: str, args: dict[str, object], limit: int = 120) -> str:
     """A call as people write it: `get_weather(city="Beijing")`."""
     inside = ", ".join(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}" for key, value in args.items())
     return f"{tool}({one_line(inside, limit)})"
+
+
+def message_text(message: Any, limit: int = 120) -> str:
+    """A message's text, and then each of its calls on a line, in at most `limit` characters each."""
+    calls = [call_text(call["name"], call["args"], limit) for call in getattr(message, "tool_calls", ())]
+    return "\n".join(filter(None, [str(message.text), *calls]))
 
 
 def checked_question(question: str) -> str:

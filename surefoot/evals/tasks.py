@@ -21,7 +21,7 @@ from surefoot.evals.journal import Journal
 from surefoot.evals.scoring import ANSWER_INSTRUCTION, final_answer, gain_interval, is_correct, rate_interval
 from surefoot.evals.transfer import CONDITIONS, refuse_seen
 from surefoot.graphs.agent import build_agent
-from surefoot.nodes.agent.parts import SYSTEM_PROMPT
+from surefoot.parts.agent import SYSTEM_PROMPT
 from surefoot.runs.save import save_run
 from surefoot.runtime.waiting import until_interrupted
 from surefoot.stores.documents.folder import Folder

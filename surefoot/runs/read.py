@@ -3,39 +3,62 @@
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
 from surefoot.core.report import StepRecord
-from surefoot.nodes.agent.prompt import compose
+from surefoot.graphs.agent import EDGES
+from surefoot.nodes.agent.prompt.compose import Background, compose
+from surefoot.nodes.agent.state import Correction
 from surefoot.stores.runs import SavedRun
 
 
 def request_at(run: SavedRun, position: int) -> list[BaseMessage]:
-    """What `plan` sent in this step."""
-    records, record = run.step_records[:position], run.step_records[position]
-    facts = {name: run.facts[name] for name in record.get("facts", records[0].get("facts", ())) if name in run.facts}
-    return compose(
-        run.setup["system_prompt"],
-        facts,
-        run.summary,
-        run.history,
-        run.messages[: record["seen"]],
-        records,
-        room=next((earlier["room"] for earlier in reversed(records) if "room" in earlier), None),
+    """What `plan` sent in this step, before any middleware changed it."""
+    record, before = run.step_records[position], run.step_records[:position]
+    recall: Any = before[0]
+    fact_ids = record.get("facts", recall.get("facts", ()))
+    rooms = [earlier["room"] for earlier in before if "room" in earlier]
+    background = Background(
+        question=run.messages[0].id,
+        instruction="",  # it was saved as part of the system prompt
+        facts={name: run.facts[name] for name in fact_ids if name in run.facts},
+        summary=run.summary,
+        recalled=recall,
+        correction=_correction(before),
         history_tokens=run.setup["limits"]["max_history_tokens"],
+        room=rooms[-1] if rooms else None,
     )
+    messages = [*run.history, *run.messages[: record["seen"]]]
+    return compose(SystemMessage(run.setup["system_prompt"]), messages, background)
+
+
+def _correction(records: Sequence[StepRecord]) -> Correction | None:
+    for record in reversed(records):
+        if "note" in record:
+            return {"rejected": record["rejected"], "note": record["note"]}
+        if "reply" in record:
+            break
+    return None
 
 
 def reply_at(run: SavedRun, position: int) -> AIMessage | None:
     """What `plan` got in this step. A reply that the guard took back is in the guard's record."""
-    record, verdict = run.step_records[position], next(iter(run.step_records[position + 1 :]), None)
-    if record["node"] != "plan" or "usage" not in record:
+    record = run.step_records[position]
+    if "reply" not in record:
         return None
+    verdict = next((later for later in run.step_records[position:] if later["node"] == "guard"), None)
     if verdict and "rejected" in verdict:
         flaws = {"flaws": {"ending": verdict["kind"], "text": verdict["rejected"]}} if verdict["kind"] else {}
         return AIMessage(verdict["rejected"], response_metadata=flaws)
-    reply = run.messages[record["seen"]]
-    return reply if isinstance(reply, AIMessage) else None
+    return next((m for m in run.messages if isinstance(m, AIMessage) and m.id == record["reply"]), None)
+
+
+def reply_before(run: SavedRun, position: int) -> AIMessage | None:
+    """The latest reply that the run had in this step."""
+    for earlier in reversed(range(position + 1)):
+        if "reply" in run.step_records[earlier]:
+            return reply_at(run, earlier)
+    return None
 
 
 def arguments_of(run: SavedRun) -> dict[str | None, dict[str, Any]]:
@@ -43,15 +66,24 @@ def arguments_of(run: SavedRun) -> dict[str | None, dict[str, Any]]:
 
 
 def result_at(run: SavedRun, position: int) -> tuple[str, Sequence[Any]]:
-    """The text and the passages that this `act` gave. Of an attempt that was retried, only the gist is kept."""
+    """The text and the passages that this `act` gave."""
     record = run.step_records[position]
+    if "result" in record:
+        return record["result"], ()
     found = next((m for m in run.messages if isinstance(m, ToolMessage) and m.tool_call_id == record["call"]), None)
-    if found is None or any(_same_call(record, later) for later in run.step_records[position + 1 :]):
-        return record["why"].partition(f" -> {record['kind']}: ")[2], ()
-    about = found.response_metadata["call"]
-    earlier = [each["result"] for each in about.get("earlier", ()) if each["tool"] == record["tool"]]
-    return (earlier[0], ()) if earlier else (found.text[: about["length"]], about.get("passages", ()))
+    if found is None:
+        return "", ()
+    about = found.response_metadata.get("call", {})
+    return found.text[: about.get("length")], about.get("passages", ())
 
 
-def _same_call(one: StepRecord, other: StepRecord) -> bool:
-    return (one["call"], one["tool"]) == (other.get("call"), other.get("tool"))
+def own_steps(records: Sequence[StepRecord]) -> list[StepRecord]:
+    """The path as if no hook or other node had been inserted: each edge leads to the next of the agent's own nodes."""
+    names = {node.__name__ for node in EDGES}
+    steps: list[StepRecord] = []
+    for record in records:
+        if record["node"] in names:
+            steps.append({**record})
+        elif steps:
+            steps[-1]["edge"] = record["edge"]
+    return steps

@@ -1,147 +1,112 @@
 """Run the graph again on a saved run's replies and results: at no cost, and with no side effect."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from langchain_core.messages import AIMessage, ToolMessage
-from langchain_core.tools import StructuredTool
+from langchain_core.messages import AIMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from surefoot.core.errors import TransientError
 from surefoot.core.limits import Limits
 from surefoot.core.policies import ToolPolicy
 from surefoot.core.report import Report, StepRecord
 from surefoot.core.text import one_line
 from surefoot.graphs.agent import build_agent
-from surefoot.models.failures import ModelError
-from surefoot.runs.read import reply_at, result_at
-from surefoot.stores.documents.folder import SAMPLES
-from surefoot.stores.documents.retriever import Found, Retriever
+from surefoot.runs import stand_ins
+from surefoot.runs.read import own_steps
+from surefoot.runtime.pauses import UnclearAnswerError
 from surefoot.stores.runs import SavedRun
-from surefoot.testing import ScriptedModel
-from surefoot.tools.documents import HITS_KEY
-
-ENDED = "the recording ends here"
 
 
 @dataclass(frozen=True)
 class Replay:
+    """The result of a replay."""
+
     report: Report
     difference: str | None  # where it first departs from the recording
 
     def assert_same(self) -> None:
+        """Fail if the replay departed from the recording."""
         if self.difference:
             raise AssertionError(self.difference)
 
 
 def replay(run: SavedRun | str | Path, **changes: Any) -> Replay:
-    """`run` is a saved run, or a file from `surefoot runs show ID --json`. `changes` go to `build_agent`.
+    """Run the graph again on a saved run, and say where it goes another way.
 
-    Give `tools=` to try your real tools, side effects and all, against the recorded replies.
+    Args:
+        run: A saved run, or a file from `surefoot runs show ID --json`.
+        changes: Arguments of `build_agent`, in place of the recorded ones. With `tools=`, your real tools run against
+            the recorded replies, side effects and all.
     """
-    run = run if isinstance(run, SavedRun) else SavedRun.load(Path(run))
-    setup, model = run.setup, ScriptedModel([*_replies(run), *[ModelError("invalid", ENDED)] * 2])
+    if not isinstance(run, SavedRun):
+        run = SavedRun.load(Path(run))
+    agent = build_agent(**_arguments(run, changes), checkpointer=InMemorySaver())
+
+    config: Any = {"configurable": {"thread_id": "replay"}}
+    state = agent.invoke({"messages": [_numbering(run), run.messages[0]]}, config)
+    for decisions in [record["decisions"] for record in run.step_records if "decisions" in record]:
+        if "__interrupt__" not in state:
+            break
+        try:
+            state = agent.invoke(Command(resume=decisions), config)
+        except UnclearAnswerError:  # other calls wait than in the recording, which the difference then shows
+            break
+    difference = _other_path(run, state["step_records"]) or _other_outcome(run.report, state["report"])
+    return Replay(state["report"], difference)
+
+
+def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
+    setup, model = run.setup, stand_ins.recorded_model(run)
     arguments: dict[str, Any] = {
         "model": model,
         "backup_model": model if setup["has_backup"] else None,
-        "tools": _tools(run),
+        "tools": stand_ins.recorded_tools(run),
         "limits": Limits(**setup["limits"]),
-        "docs": _Recalled(run) if setup["has_docs"] else None,
+        "docs": stand_ins.RecordedRetriever(run) if setup["has_docs"] else None,
         "response_format": setup["response_format"],
         "system_prompt": setup["system_prompt"],
+        "call_guards": stand_ins.recorded_guards(run, setup.get("call_guards", [])),
+        "answer_guards": stand_ins.recorded_guards(run, setup.get("answer_guards", [])),
     }
     names = {getattr(tool, "name", None) or tool.__name__ for tool in changes.get("tools", arguments["tools"])}
     arguments["policies"] = {name: ToolPolicy(**policy) for name, policy in setup["policies"].items() if name in names}
-    arguments |= {} if "tools" in changes else {"allow": setup["allowed"]}
+    if "tools" not in changes:
+        arguments["allow"] = setup["allowed"]
     arguments |= changes
-    agent = build_agent(
-        **arguments | {"limits": replace(arguments["limits"], retry_delay=0)}, checkpointer=InMemorySaver()
-    )
-
-    # The thread's history may have been longer than what is saved, so the passages are told their numbers.
-    passages = [p for m in run.messages for p in m.response_metadata.get("call", {}).get("passages", ())]
-    passages += [*run.step_records[0].get("passages", ()), *run.messages[-1].response_metadata.get("passages", ())]
-    numbering = AIMessage("", response_metadata={"passages": passages})
-    config: Any = {"configurable": {"thread_id": "replay"}}
-    state = agent.invoke({"messages": [numbering, run.messages[0]]}, config)
-    approved = {record["call"]: True for record in run.step_records if "call" in record}
-    for _ in range(run.report["path"].count("approve")):
-        state = (
-            agent.invoke(Command(resume={"approve": False, **approved}), config) if "__interrupt__" in state else state
-        )
-    return Replay(state["report"], _difference(run, state["step_records"], state["report"]))
+    arguments["limits"] = replace(arguments["limits"], retry_delay=0)
+    return arguments
 
 
-def _replies(run: SavedRun) -> list[Any]:
-    replies: list[Any] = []
-    for position, record in enumerate(run.step_records):
-        if reply := reply_at(run, position):
-            sent, written = record["usage"]["input_tokens"], record["usage"]["output_tokens"]
-            usage = {"input_tokens": sent, "output_tokens": written, "total_tokens": sent + written}
-            replies.append(reply.model_copy(update={"usage_metadata": usage}))
-        elif record["node"] == "plan" and "kind" in record:
-            kind: Any = record["kind"]
-            replies.append(ModelError(kind, record["why"].partition(": ")[2]))
-    return replies
+def _numbering(run: SavedRun) -> AIMessage:
+    """A message that gives the passages their numbers, as the thread may have been longer than what is saved."""
+    passages = [*run.step_records[0].get("passages", ()), *run.messages[-1].response_metadata.get("passages", ())]
+    for message in run.messages:
+        passages += message.response_metadata.get("call", {}).get("passages", ())
+    return AIMessage("", response_metadata={"passages": passages})
 
 
-class _Recalled(Retriever):
-    def __init__(self, run: SavedRun) -> None:
-        super().__init__(SAMPLES)
-        self._found = Found([*run.step_records[0].get("passages", ())], 0, "cache")
-
-    def search(self, question: str) -> Found:
-        return self._found
-
-
-def _tools(run: SavedRun) -> list[StructuredTool]:
-    attempts: dict[tuple[str, str], list[int]] = defaultdict(list)
-    for position, record in enumerate(run.step_records):
-        if "call" in record:
-            attempts[record["call"], record["tool"]].append(position)
-
-    class Recorded(StructuredTool):
-        def invoke(self, input: Any, config: Any = None, **kwargs: Any) -> ToolMessage:  # noqa: A002
-            if not (left := attempts[input["id"], self.name]):
-                raise LookupError(f"{ENDED}: this attempt was never made")
-            kind, (text, passages) = run.step_records[left[0]]["kind"], result_at(run, left.pop(0))
-            if kind in ("transient", "unknown"):
-                raise (TransientError if kind == "transient" else ConnectionError)(text.removeprefix("Error: "))
-            artifact = {HITS_KEY: passages} if passages else None
-            return ToolMessage(
-                text, tool_call_id=input["id"], artifact=artifact, status="success" if kind == "ok" else "error"
-            )
-
-    return [
-        Recorded(
-            name=tool["name"],
-            description=tool.get("description", ""),
-            args_schema=tool["parameters"],
-            return_direct=tool["name"] in run.setup["direct"],
-            func=dict,
-        )
-        for tool in run.setup["tools"]
-    ]
-
-
-def _difference(run: SavedRun, records: list[StepRecord], report: Report) -> str | None:
-    def told(record: StepRecord | None) -> str:
-        return (
-            f"{record['node']} -> {record['edge'].strip('_')} ({one_line(record['why'], 100)})" if record else "nothing"
-        )
-
-    skipped = int(run.step_records[0]["edge"] == "compact")  # a summary is not made again
-    pairs = zip_longest(run.step_records[1 + skipped :], records[1:])
-    for number, (before, now) in enumerate(pairs, 2 + skipped):
+def _other_path(run: SavedRun, records: list[StepRecord]) -> str | None:
+    recorded, replayed = own_steps(run.step_records), own_steps(records)
+    start = 2 if recorded[0]["edge"] == "compact" else 1  # a summary is not made again
+    for number, (before, now) in enumerate(zip_longest(recorded[start:], replayed[1:]), start + 1):
         if not before or not now or (before["node"], before["edge"]) != (now["node"], now["edge"]):
-            return f"The path differs at step {number}. Recorded: {told(before)}. Replayed: {told(now)}."
-    if report["stop_reason"] != run.report["stop_reason"]:
-        return f"The stop reason differs. Recorded: {run.report['stop_reason']}. Replayed: {report['stop_reason']}."
-    for old, new in zip(run.report["calls"], report["calls"], strict=False):
+            return f"The path differs at step {number}. Recorded: {_in_words(before)}. Replayed: {_in_words(now)}."
+    return None
+
+
+def _in_words(record: StepRecord | None) -> str:
+    if record is None:
+        return "nothing"
+    return f"{record['node']} -> {record['edge'].strip('_')} ({one_line(record['why'], 100)})"
+
+
+def _other_outcome(recorded: Report, replayed: Report) -> str | None:
+    if recorded["stop_reason"] != replayed["stop_reason"]:
+        return f"The stop reason differs. Recorded: {recorded['stop_reason']}. Replayed: {replayed['stop_reason']}."
+    for old, new in zip(recorded["calls"], replayed["calls"], strict=False):
         if old["outcome"] != new["outcome"] or (old["outcome"] == "ok" and old["result"] != new["result"]):
             return (
                 f"A result of {old['tool']} differs. Recorded: {one_line(old['result'])}. "

@@ -8,7 +8,10 @@ from typing import Any
 from langgraph.store.base import BaseStore
 
 from surefoot.core.errors import InputError
-from surefoot.nodes.agent.prompt import history_length, summary_of, system_text
+from surefoot.nodes.agent.guards.user_code import name_of
+from surefoot.nodes.agent.prompt.compose import joined
+from surefoot.nodes.agent.prompt.window import first_unsummarised, window_start
+from surefoot.nodes.agent.state import leading_system, question_position
 from surefoot.runtime.compiled import AgentGraph
 from surefoot.stores.items import DEFAULT_USER
 from surefoot.stores.opening import open_store
@@ -16,37 +19,58 @@ from surefoot.stores.runs import Runs, SavedRun
 
 
 def open_runs(home: str | Path | BaseStore | None = None, user: str = DEFAULT_USER) -> Runs:
-    """The runs that `surefoot runs` shows, or those in another folder or store."""
+    """Open the saved runs.
+
+    Args:
+        home: A folder or a LangGraph store. By default, where `surefoot runs` looks.
+        user: Whose runs.
+    """
     return Runs(home if isinstance(home, BaseStore) else open_store(home, "runs"), user)
 
 
 def save_run(
     agent: AgentGraph, state: Mapping[str, Any], runs: Runs | None = None, *, settings: Mapping[str, Any] | None = None
 ) -> str:
-    """Save what `agent.invoke` returned, and give the run's id."""
+    """Save a run, so that it can be shown, replayed and scored later. Returns its id.
+
+    Args:
+        agent: What `build_agent` gave.
+        state: What its `invoke` returned.
+        runs: Where to save it. By default, where `surefoot runs` looks.
+        settings: Anything else to keep with the run, as plain JSON.
+    """
     if not isinstance(agent, AgentGraph) or not isinstance(state, Mapping) or not state.get("report"):
         raise InputError("save_run takes an agent and what its invoke returned: save_run(agent, agent.invoke(...)).")
     parts, messages, records = agent.parts, state["messages"], state["step_records"]
     question = records[0]["question"]
+    if "question_id" in records[0]:  # a hook may have moved it since
+        question = question_position(messages, records[0]["question_id"])
+    summary = state.get("summary")
+    window = window_start(messages, question, parts.limits.max_history_tokens, first_unsummarised(messages, summary))
+    instructions = [parts.system.text if parts.system else ""]
+    instructions.append(parts.answer_format.instruction if parts.answer_format else "")
+    instructions += [message.text for message in leading_system(messages)]
     setup = {
-        "system_prompt": system_text(parts.system_prompt, messages),
+        "system_prompt": joined(*instructions),
         "limits": asdict(parts.limits),
         "tools": [tool.schema["function"] | {"name": tool.name} for tool in parts.toolbox.all.values()],
         "allowed": list(parts.toolbox.allowed),
         "direct": sorted(parts.toolbox.direct),
         "policies": {name: asdict(tool.policy) for name, tool in parts.toolbox.all.items()},
+        "call_guards": [name_of(guard) for guard in parts.call_guards],
+        "answer_guards": [name_of(guard) for guard in parts.answer_guards],
         "has_backup": parts.backup is not None,
         "has_docs": parts.retriever is not None,
         "response_format": parts.answer_format and parts.answer_format.schema,
     }
     run = SavedRun(
         report=state["report"],
-        history=messages[question - history_length(records) : question],
+        history=messages[window:question],
         messages=messages[question:],
         step_records=records,
         setup=setup,
         facts=dict(state.get("facts") or {}),
-        summary=summary_of(state),
+        summary=summary["text"] if summary else "",
         settings=dict(settings or {}),
     )
     return (runs or open_runs()).save(run)

@@ -16,7 +16,7 @@ from surefoot.runtime.claims import aclaimed, claimed
 from surefoot.runtime.private import is_nested, lent_checkpointer
 
 if TYPE_CHECKING:
-    from surefoot.nodes.agent.parts import Agent
+    from surefoot.parts.agent import Agent
 
 # Workers start only when needed, and the default pool would run only a few calls side by side.
 MAX_CONCURRENCY = 256

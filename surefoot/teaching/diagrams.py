@@ -9,6 +9,7 @@ from langchain_core.runnables.graph import Graph
 import surefoot
 from surefoot.core.errors import InputError, needing_extra
 from surefoot.core.report import StepRecord
+from surefoot.runs.read import own_steps
 from surefoot.stores.files import write_named
 
 BUILDERS = {"agent": "build_agent", "rag": "build_rag", "distill": "build_distiller"}
@@ -44,6 +45,7 @@ def edge_kind(source: str, target: str) -> str:
 
 
 def edges_taken(records: Sequence[StepRecord]) -> list[tuple[str, str]]:
+    records = own_steps(records)
     return [("__start__", records[0]["node"]), *((record["node"], record["edge"]) for record in records)]
 
 

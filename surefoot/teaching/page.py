@@ -7,8 +7,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 
 from surefoot.core.passages import place
-from surefoot.core.text import call_text, language
-from surefoot.runs.read import arguments_of, reply_at, request_at, result_at
+from surefoot.core.text import call_text, language, message_text
+from surefoot.runs.read import arguments_of, reply_at, reply_before, request_at, result_at
 from surefoot.stores.runs import SavedRun
 from surefoot.teaching.picture import agent_svg
 
@@ -52,7 +52,8 @@ def _panels(run: SavedRun, position: int, arguments: dict[str | None, Any]) -> d
         ]
     if record["node"] == "compact" and "history" in record:
         panels["replied"] = [("summary", run.summary)]
-    if reply := reply_at(run, position - (record["node"] == "guard")):
+    reply = reply_before(run, position) if record["node"] == "guard" else reply_at(run, position)
+    if reply:
         panels["replied"] = [_entry(reply)]
     if "seen" in record:
         panels["sent"] = [("tools", ", ".join(run.setup["allowed"]) or "-"), *map(_entry, request_at(run, position))]
@@ -68,5 +69,4 @@ def _panels(run: SavedRun, position: int, arguments: dict[str | None, Any]) -> d
 
 
 def _entry(message: BaseMessage) -> tuple[str, str]:
-    calls = [call_text(call["name"], call["args"], WHOLE) for call in getattr(message, "tool_calls", ())]
-    return message.type, "\n".join(filter(None, [str(message.text), *calls]))
+    return message.type, message_text(message, WHOLE)

@@ -11,23 +11,25 @@ from surefoot.stores.documents.reading import UnreadableError, read_plain
 from surefoot.stores.documents.retriever import Searcher
 
 PAGE_CHARS = 6000
-HITS_KEY = "surefoot_hits"  # in an artifact: `observe` numbers these among the run's other passages
+PASSAGES_KEY = "surefoot_hits"  # in an artifact: `observe` numbers these among the run's other passages
 Page = Annotated[int, Field(ge=1, description="Which page of a long result to get, from 1.")]
 
 
 def file_tools(folder: Folder) -> list[BaseTool]:
-    @tool
+    @tool(response_format="content_and_artifact")
     def list_files(
         path: Annotated[str, Field(description="A subfolder, such as guides. Leave it out for all files.")] = "",
         page: Page = 1,
-    ) -> str:
+    ) -> tuple[str, list[str]]:
         """List the files in the user's documents folder. Use it to see what exists, or after a file was not found.
 
         Do not use it to find out what the documents say.
         """
         if not folder.locate(path).is_dir():
             raise FileNotFoundError(f"not_found: there is no folder {path!r}. Leave the path out to list all files.")
-        return _page("\n".join(sorted(name for name, _, _ in folder.files(path))) or "(no files)", page)
+        names = sorted(name for name, _, _ in folder.files(path))
+        text = _page("\n".join(names) or "(no files)", page)
+        return text, sorted(set(names) & set(text.splitlines()))
 
     @tool
     def read_file(
@@ -59,7 +61,7 @@ def search_tool(retriever: Searcher) -> BaseTool:
         """
         if not (hits := retriever.search(query).good):
             return "No passage in the documents matches. Try other words, or say that they do not cover it.", None
-        return render(number(hits, {})), {HITS_KEY: hits}
+        return render(number(hits, {})), {PASSAGES_KEY: hits}
 
     return search_docs
 

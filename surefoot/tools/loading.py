@@ -1,11 +1,14 @@
-"""Load the user's tools from a Python file."""
+"""Load the user's tools, policies, guards and middleware from a Python file."""
 
 import contextlib
 import importlib.machinery
 import importlib.util
 import sys
 import traceback
+from dataclasses import dataclass, field
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
 from langchain_core.tools import BaseTool
 
@@ -19,9 +22,41 @@ from surefoot.tools.toolbox import as_tool
 MAX_FILE_BYTES = 5_000_000
 
 
-def load_tools(path: Path) -> tuple[list[BaseTool], dict[str, ToolPolicy]]:
-    """The file's `TOOLS`, else every LangChain tool in it, and its `POLICIES`. This runs the file."""
+@dataclass(frozen=True)
+class ToolsFile:
+    """What a `--tools` file holds, each under its name in capitals."""
+
+    tools: list[BaseTool] = field(default_factory=list)
+    policies: dict[str, ToolPolicy] = field(default_factory=dict)
+    call_guards: list[Any] = field(default_factory=list)
+    answer_guards: list[Any] = field(default_factory=list)
+    middleware: list[Any] = field(default_factory=list)
+
+
+def load_tools(path: Path) -> ToolsFile:
+    """Run the file, and take what it defines. Without `TOOLS`, every LangChain tool in it is taken."""
     path = path.expanduser().absolute()
+    module = _run_file(path)
+    lists = {}
+    for name in ("TOOLS", "CALL_GUARDS", "ANSWER_GUARDS", "MIDDLEWARE"):
+        value = getattr(module, name, [])
+        if not isinstance(value, list | tuple):
+            raise InputError(f"{name} in {path.name} must be a list. Write {name} = [...].")
+        lists[name.lower()] = list(value)
+    if not hasattr(module, "TOOLS"):
+        found = {id(value): value for value in vars(module).values() if isinstance(value, BaseTool)}
+        lists["tools"] = list(found.values())
+    if not any(lists.values()):
+        raise InputError(f"{path.name} offers no tools. Add TOOLS = [my_function], or mark functions with @tool.")
+
+    policies = getattr(module, "POLICIES", {})
+    if not isinstance(policies, dict):
+        raise InputError(f"POLICIES in {path.name} must be a dict from a tool's name to its ToolPolicy.")
+    lists["tools"] = [as_tool(tool) for tool in lists["tools"]]
+    return ToolsFile(policies=policies, **lists)
+
+
+def _run_file(path: Path) -> ModuleType:
     source = read_text(path, MAX_FILE_BYTES)
     name = f"surefoot_tools_{path.stem.replace('.', '_')}"  # its own name might shadow a real module
     module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None, origin=str(path)))
@@ -36,11 +71,5 @@ def load_tools(path: Path) -> tuple[list[BaseTool], dict[str, ToolPolicy]]:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         line = lines[-1] if lines else getattr(error, "lineno", "?")
         cause = one_line(redact_error(f"{type(error).__name__}: {error}"), 300)
-        raise InputError(f"Cannot import {path.name}, line {line}: {cause}. Mend the file and run again.") from None
-    found = {id(value): value for value in vars(module).values() if isinstance(value, BaseTool)}
-    tools, policies = getattr(module, "TOOLS", list(found.values())), getattr(module, "POLICIES", {})
-    if not isinstance(tools, list | tuple) or not tools:
-        raise InputError(f"{path.name} offers no tools. Add TOOLS = [my_function], or mark functions with @tool.")
-    if not isinstance(policies, dict):
-        raise InputError(f"POLICIES in {path.name} must be a dict from a tool's name to its ToolPolicy.")
-    return [as_tool(tool) for tool in tools], policies
+        raise InputError(f"Cannot import {path.name}, line {line}: {cause}. Fix the file and run again.") from None
+    return module

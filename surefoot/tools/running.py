@@ -1,20 +1,23 @@
-"""Run one tool call under a timeout, and sort whatever happens into a closed set of results."""
+"""Run one tool call under a timeout, and sort whatever happens into a closed set of outcomes."""
 
 import json
-from typing import Any, Literal, NotRequired
+from typing import Any
 
 from langchain_core.messages import ToolCall, ToolMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.errors import GraphBubbleUp
-from langgraph.types import Command
-from typing_extensions import TypedDict
 
+from surefoot.core.calls import Call
 from surefoot.core.errors import TransientError
 from surefoot.core.network import lost_contact
+from surefoot.core.passages import gist
+from surefoot.core.policies import ToolPolicy
 from surefoot.core.secrets import redact, redact_error
 from surefoot.core.text import cut, well_formed
-from surefoot.runtime.waiting import CancelError, Waiter
+from surefoot.runtime.pauses import is_pause
+from surefoot.runtime.waiting import CancelError, DeadlineError, Waiter
+from surefoot.tools.documents import PASSAGES_KEY
 from surefoot.tools.injection import supply
 from surefoot.tools.toolbox import Tool
 
@@ -23,79 +26,82 @@ MAX_ERROR_CHARS = 2000
 MAX_ARTIFACT_BYTES = 1_000_000
 
 
-class Result(TypedDict):
-    kind: Literal[
-        "ok",
-        "error",  # the tool answered, with a complaint that the model may act on
-        "transient",  # it is safe to try again
-        "unknown",  # it may or may not have taken effect
-        "rejected",  # it was never started
-    ]
-    text: str
-    artifact: NotRequired[Any]
-
-
-async def run_tool(
-    tool: Tool, call_id: str, args: dict[str, Any], config: RunnableConfig, wait: Waiter, seconds: float, max_chars: int
-) -> Result:
-    """Only LangGraph's own signals, such as `interrupt`, and a `KeyboardInterrupt` are let through."""
+async def run_tool(tool: Tool, call: Call, config: RunnableConfig, wait: Waiter, seconds: float) -> Any:
+    """Run the tool once. Return what it returns, or raise what it raises."""
 
     def request() -> ToolCall:
-        own = json.loads(json.dumps(args, default=str))  # a tool that changes its arguments must not change history
-        own |= {alias: own[name] for name, alias in tool.aliases.items() if name in own}
-        return ToolCall(name=tool.name, args=own | supply(tool.injected, call_id, config), id=call_id, type="tool_call")
+        args = json.loads(json.dumps(call.args, default=str))  # a tool that changes its arguments must not change ours
+        args |= {alias: args[name] for name, alias in tool.aliases.items() if name in args}
+        args |= supply(tool.injected, call.id, config)
+        return ToolCall(name=tool.name, args=args, id=call.id, type="tool_call")
 
-    try:
-        output = await wait.call(
-            seconds,
-            (lambda: tool.tool.invoke(request(), config)) if tool.is_sync else None,
-            (lambda: tool.tool.ainvoke(request(), config)) if tool.is_async else None,
-        )
-        return _result(output, max_chars)
-    except GraphBubbleUp:
-        raise
-    except CancelError:
-        return {"kind": "unknown", "text": "The run was cancelled while the call was running."}
-    except Exception as error:
-        text = cut(well_formed(redact_error(f"Error: {_message(error)}")), min(max_chars, MAX_ERROR_CHARS))
-        if isinstance(error, TransientError):
-            return {"kind": "transient", "text": text}
-        if lost_contact(error):
-            return {"kind": "transient" if tool.policy.idempotent else "unknown", "text": text}
-        return {"kind": "error", "text": text}
+    def work() -> Any:
+        return tool.tool.invoke(request(), config)
+
+    def awork() -> Any:
+        return tool.tool.ainvoke(request(), config)
+
+    return await wait.call(seconds, work if tool.is_sync else None, awork if tool.is_async else None)
+
+
+def after_output(call: Call, output: Any, max_chars: int) -> Call:
+    """The call, once its tool has returned this."""
+    if not isinstance(output, ToolMessage):
+        # It did run, so this must not read as a failure that invites a second call.
+        return call.ended("unknown", f"Error: the tool returned {type(output).__name__}, which is not supported.")
+    text = _text_of(output)
+    failed = output.status == "error" or _is_error_line(text.strip())
+    result = well_formed(cut(redact(text), max_chars)) if text.strip() else "(no output)"
+    call = call.ended("error" if failed else "ok", result, artifact=_storable(output.artifact))
+    if isinstance(call.artifact, dict) and PASSAGES_KEY in call.artifact:
+        call.gist = gist(call.artifact[PASSAGES_KEY])
+    return call
+
+
+def after_error(call: Call, error: Exception, policy: ToolPolicy, max_chars: int) -> Call:
+    """The call, once its tool has raised this."""
+    if isinstance(error, CancelError):
+        return call.ended("unknown", "The run was cancelled while the call was running.")
+    if is_pause(error):
+        return call.ended("error", "Error: the tool asked a person, but a run cannot pause without a checkpointer.")
+    if isinstance(error, GraphBubbleUp):
+        raise error
+
+    text, cause = cut(f"Error: {error_text(error)}", max_chars), type(error).__name__
+    if isinstance(error, TransientError):
+        return call.ended("transient", text, cause=cause)
+    if lost_contact(error):
+        return call.ended("transient" if policy.idempotent else "unknown", text, cause=cause)
+    return call.ended("error", text, cause=cause)
+
+
+def error_text(error: Exception) -> str:
+    """An error in words for a model or a report, with no key in them."""
+    return cut(well_formed(redact_error(_message(error))), MAX_ERROR_CHARS)
 
 
 def _message(error: Exception) -> str:
+    if isinstance(error, ExceptionGroup):
+        return "; ".join(map(_message, error.exceptions))
     try:
         said = str(error).strip()
     except Exception:
         said = ""
-    name = type(error).__name__
-    if isinstance(error, ExceptionGroup):
-        return "; ".join(map(_message, error.exceptions))
-    if name == "DeadlineError":
+    if isinstance(error, DeadlineError):
         return f"timed out: {said}"
-    # "'city'" alone, the whole message of a KeyError, would tell the model nothing.
-    return f"{name}: {said}" if said and " " not in said and said.isascii() else said or name
+    if said and " " not in said and said.isascii():  # "'city'", all that a KeyError says, would tell the model nothing
+        return f"{type(error).__name__}: {said}"
+    return said or type(error).__name__
 
 
-def _result(output: Any, max_chars: int) -> Result:
-    if not isinstance(output, ToolMessage):
-        # It did run, so this must not read as a failure that invites a second call.
-        kind = "a Command" if isinstance(output, Command) else type(output).__name__
-        return {"kind": "unknown", "text": f"Error: the tool returned {kind}, which Surefoot does not support."}
-    text = output.content if isinstance(output.content, str) else "\n".join(map(_block_text, output.content)) or "[]"
-    line = text.strip()
-    failed = output.status == "error" or (
-        line.startswith("Error:") and "\n" not in line and len(line) <= MAX_ERROR_LINE
-    )
-    result: Result = {
-        "kind": "error" if failed else "ok",
-        "text": well_formed(cut(redact(text), max_chars)) if line else "(no output)",
-    }
-    if output.artifact is not None:
-        result["artifact"] = _storable(output.artifact)
-    return result
+def _is_error_line(text: str) -> bool:
+    return text.startswith("Error:") and "\n" not in text and len(text) <= MAX_ERROR_LINE
+
+
+def _text_of(message: ToolMessage) -> str:
+    if isinstance(message.content, str):
+        return message.content
+    return "\n".join(map(_block_text, message.content)) or "[]"
 
 
 def _block_text(block: str | dict[str, Any]) -> str:
@@ -109,6 +115,8 @@ def _block_text(block: str | dict[str, Any]) -> str:
 
 
 def _storable(artifact: Any) -> Any:
+    if artifact is None:
+        return None
     try:
         if len(JsonPlusSerializer().dumps_typed(artifact)[1]) <= MAX_ARTIFACT_BYTES:
             return artifact

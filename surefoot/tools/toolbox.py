@@ -9,6 +9,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.tools import Tool as SimpleTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from surefoot.core.calls import Call
 from surefoot.core.errors import InputError
 from surefoot.core.policies import ToolPolicy
 from surefoot.core.text import one_line
@@ -75,6 +76,8 @@ def function_schema(tool: BaseTool) -> dict[str, Any]:
 
 
 class Tool:
+    """One tool, ready to be offered, checked and run."""
+
     def __init__(self, tool: BaseTool, policy: ToolPolicy, model_name: str) -> None:
         self.name, self.policy, self.model_name = tool.name, policy, model_name
         function = function_schema(tool)
@@ -87,6 +90,7 @@ class Tool:
         }
         self.checker = Checker(function["parameters"], tool.name)
         self.injected = injected_arguments(tool)
+        self.given = tool
         self.tool = direct(tool)
         # LangChain shows the model a field's name, but validates by its alias.
         fields = getattr(tool.args_schema, "model_fields", {})
@@ -101,12 +105,14 @@ class Tool:
             self.is_async = type(tool)._arun is not BaseTool._arun
             self.is_sync = not self.is_async  # where both exist, `_run` often only raises NotImplementedError
 
-    def is_among(self, args: dict[str, Any], others: list[dict[str, Any]]) -> bool:
+    def has_same_arguments(self, one: dict[str, Any], other: dict[str, Any]) -> bool:
         """Spelling out a default makes no other call."""
-        return self._defaults | args in ([self._defaults | other for other in others] if self._defaults else others)
+        return self._defaults | one == self._defaults | other
 
 
 class Toolbox:
+    """All the tools of one agent, and which of them are allowed."""
+
     def __init__(
         self,
         tools: Iterable[ToolLike],
@@ -135,6 +141,7 @@ class Toolbox:
                 legal = legal_name(tool.name, unique=True)
             self.all[tool.name] = self._by_model_name[legal] = Tool(tool, policy, legal)
         self.allowed = {name: tool for name, tool in self.all.items() if allow is None or name in allow}
+        self.model_names = {name: tool.model_name for name, tool in self.all.items()}
         self.direct = {tool.name for tool in given if tool.return_direct}
 
     def own_name(self, model_name: str) -> str:
@@ -143,11 +150,16 @@ class Toolbox:
     def policy(self, name: str) -> ToolPolicy:
         return self.all[name].policy if name in self.all else ToolPolicy()
 
-    def objection(self, name: str, args: dict[str, Any]) -> str | None:
-        """Why this call may not run, in words for the model."""
-        if name in self.allowed:
-            problems = self.allowed[name].checker.problems(args)
-            return problems and f"Error: invalid arguments for {name}: {problems}. Mend them and call again."
+    def is_same_call(self, tool: str, args: dict[str, Any], earlier: Call) -> bool:
+        """Would calling this tool with these arguments repeat an earlier call?"""
+        if tool not in earlier.tools or earlier.cause == "malformed_output":  # its arguments could not be read
+            return False
+        if tool in self.all:
+            return self.all[tool].has_same_arguments(args, earlier.args)
+        return args == earlier.args
+
+    def why_not(self, name: str) -> str:
+        """Why a tool that is not allowed cannot be called, in words for the model."""
         choices = ", ".join(tool.model_name for tool in self.allowed.values()) or "none"
         if name in self.all:
             return f"Error: permission_denied: {name} is not allowed in this run. Allowed tools: {choices}."

@@ -21,14 +21,3 @@ def way(request, server):
 def either(request, server):
     """For a row's neighbours, which two ways are enough for."""
     return Way(server, *WAYS[request.param])
-
-
-@pytest.fixture
-def pay():
-    def pay(amount: int) -> str:
-        """Pay an amount."""
-        pay.ran.append(amount)
-        return f"paid {amount}"
-
-    pay.ran = []
-    return pay

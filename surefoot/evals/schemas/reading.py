@@ -19,7 +19,7 @@ Function = dict[str, Any]  # name, description, parameters and strict, none of t
 
 def read_tools(path: Path) -> list[Function]:
     if path.suffix.lower() == ".py":
-        return functions_of(load_tools(path)[0])
+        return functions_of(load_tools(path).tools)
     values = read_values(path)
     if isinstance(values[0], dict) and Record.of(values[0], "").get(*mcp_config.KEYS):
         with mcp_tools(path) as tools:

@@ -3,7 +3,6 @@
 import re
 from pathlib import PurePosixPath
 
-from surefoot.core import passages
 from surefoot.core.terms import query_terms
 from surefoot.core.text import cut
 from surefoot.models.offline.talk import Talk
@@ -66,9 +65,9 @@ def read_file(request: str, talk: Talk) -> str | None:
 
 def _read(name: str, request: str, talk: Talk) -> str:
     result, preface = talk.call("read_file", path=name), ""
-    if not result.ok and "not_found" in result.text and talk.has("list_files"):
+    if result.cause == "FileNotFoundError" and talk.has("list_files"):
         listing, wanted = talk.call("list_files"), PurePosixPath(name.lower())
-        files = [line for line in listing.text.splitlines() if listing.ok and not line.startswith(("(no f", "[page"))]
+        files = listing.artifact or []
         if files := [file for file in files if file.lower().endswith(wanted.suffix) or wanted.stem in file.lower()]:
             nearest = min(files, key=lambda file: _distance(file, name, request))
             result = talk.call("read_file", path=nearest)
@@ -106,4 +105,4 @@ def search(request: str, talk: Talk) -> str | None:
     result = talk.call("search_docs", query=re.sub(frame, " ", request, flags=re.IGNORECASE).strip(" ,:") or request)
     if not result.ok:
         return talk.failure(result)
-    return next((f"{text} [{n}]" for n, _, text in passages.parse(result.text)), None)
+    return next((f"{passage['text']} [{passage['n']}]" for passage in result.passages), None)

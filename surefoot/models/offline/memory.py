@@ -2,7 +2,6 @@
 
 import re
 
-from surefoot.core import facts_text
 from surefoot.models.offline.small_talk import ASKING, FIRST_PERSON, closest
 from surefoot.models.offline.talk import Talk
 
@@ -51,7 +50,7 @@ def forget(request: str, talk: Talk) -> str | None:
 
 
 def from_facts(request: str, talk: Talk) -> str | None:
-    facts, opening = facts_text.parse(talk.system), talk.say("I remember: ", "我记得：")
+    facts, opening = talk.facts, talk.say("I remember: ", "我记得：")
     if facts and _EVERYTHING.search(request):
         return opening + "; ".join(facts.values())
     about = re.sub(r"(?i)do you (?:remember|know)|你?还?(?:记得|知道)", " ", request)
@@ -63,5 +62,5 @@ def from_facts(request: str, talk: Talk) -> str | None:
 
 
 def _closest_fact(request: str, talk: Talk, share: float) -> str | None:
-    notes = {f"{content} {name}": name for name, content in facts_text.parse(talk.system).items()}
+    notes = {f"{content} {name}": name for name, content in talk.facts.items()}
     return notes.get(closest(request, list(notes), share) or "")

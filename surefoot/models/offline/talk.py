@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
+from surefoot.core.passages import Passage
 from surefoot.core.text import Language, language
-
-_NOTE = re.compile(r"\n\[[^\n]*(?:so in your answer|tell the user so|was tried|Use it)\.\]")
 
 
 class Pending(Exception):  # noqa: N818
@@ -23,6 +22,9 @@ class Result:
     args: dict[str, Any]
     text: str
     ok: bool
+    cause: str  # of a failure
+    passages: Sequence[Passage]
+    artifact: Any
 
     @property
     def data(self) -> dict[str, Any]:
@@ -44,11 +46,12 @@ class Talk:
     """The model keeps no state: on each turn its skills run again from the question, and get further."""
 
     def __init__(self, messages: Sequence[BaseMessage], tools: Sequence[dict[str, Any]]) -> None:
-        asked = [n for n, m in enumerate(messages) if m.type == "human" and not m.text.startswith("[Surefoot]")]
+        asked = [n for n, m in enumerate(messages) if _is_question(m)]
         start = asked[-1] if asked else len(messages)
         self.question = str(messages[start].text) if asked else ""
         self.language: Language = language(self.question)
         self.system = "\n".join(message.text for message in messages if message.type == "system")
+        self.facts: dict[str, str] = messages[0].response_metadata.get("facts", {}) if messages else {}
         self.earlier_questions = [str(messages[n].text) for n in asked[:-1]]
         self.tools = {tool["function"]["name"]: tool["function"] for tool in tools}
         self.wanted: list[tuple[str, dict[str, Any]]] = []
@@ -91,8 +94,10 @@ class Talk:
         return next((result for result in reversed(self._seen) if not numeric or result.number), None)
 
     def failure(self, result: Result) -> str:
-        if "the user denied" in result.text:
+        if result.cause == "reject":
             return self.say(f"You denied {result.tool}, so it was not run.", f"你拒绝了 {result.tool}，所以没有执行。")
+        if result.cause == "respond":
+            return result.text
         return self.say(f"{result.tool} did not succeed: ", f"{result.tool} 没有成功：") + result.text.removeprefix(
             "Error: "
         )
@@ -101,7 +106,19 @@ class Talk:
 def _results(messages: Sequence[BaseMessage]) -> list[Result]:
     calls = {call["id"]: call for message in messages if isinstance(message, AIMessage) for call in message.tool_calls}
     return [
-        Result(call["name"], call["args"], _NOTE.sub("", message.text), message.status == "success")
+        _result(call, message)
         for message in messages
         if isinstance(message, ToolMessage) and (call := calls.get(message.tool_call_id))
     ]
+
+
+def _result(call: ToolCall, message: ToolMessage) -> Result:
+    about = message.response_metadata.get("call", {})
+    text = message.text[: about.get("length")]  # without the notes for a language model
+    cause = about.get("cause", "")
+    ok = message.status == "success" and cause != "respond"
+    return Result(call["name"], call["args"], text, ok, cause, about.get("passages", ()), message.artifact)
+
+
+def _is_question(message: BaseMessage) -> bool:
+    return message.type == "human" and not message.response_metadata.get("is_correction")

@@ -6,13 +6,15 @@ is written before `act` runs. So an `act` that cannot redeem its ticket is being
 
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from langgraph.runtime import get_runtime
 from langgraph.types import Command
 from typing_extensions import TypedDict
 
-from surefoot.nodes.agent.state import OpenCall
+from surefoot.core.calls import Call, Stored
+from surefoot.core.report import StepDetails
 from surefoot.nodes.step import Step
 
 MAX_STUBS = 100_000  # of runs that were dropped between the `Send` and `act`
@@ -23,23 +25,25 @@ _stubs: dict[str, bool] = {}
 class Order(TypedDict):
     """What `act` is sent."""
 
-    call: OpenCall
+    call: Stored
     ticket: str
     clock: float
 
 
-def send_to_act(step: Step, calls: Sequence[OpenCall], why: str, update: dict[str, Any]) -> Command[Any]:
+def send_to_act(
+    step: Step, calls: Sequence[Call], why: str, update: dict[str, Any], details: StepDetails
+) -> Command[Any]:
+    """Take the edge to `act`, once for each call."""
     orders: list[Order] = []
     for call in calls:
-        sent: OpenCall = {**call, "stage": "sent"}
-        sent.pop("result", None)
+        sent = replace(call, stage="sent", outcome=None, result="", cause="")
         ticket = uuid.uuid4().hex[:16]
         _stubs[ticket] = True
-        orders.append({"call": sent, "ticket": ticket, "clock": step.clock})
+        orders.append({"call": sent.stored(), "ticket": ticket, "clock": step.clock})
     if len(_stubs) > MAX_STUBS:
         _stubs.pop(next(iter(_stubs)), None)
     changes = update.get("open_calls", {}) | {order["call"]["id"]: order["call"] for order in orders}
-    return step.go("act", why, update | {"open_calls": changes}, orders)
+    return step.go("act", why, update | {"open_calls": changes}, orders, **details)
 
 
 def redeem(ticket: str) -> bool:

@@ -5,8 +5,25 @@ from collections.abc import Sequence
 from langchain_core.messages import AnyMessage
 
 from surefoot.models.client import message_tokens
+from surefoot.nodes.agent.state import AgentState, Summary, leading_system, position_of, question_position
 
 MAX_MESSAGES = 200  # however short they are: each costs time in every request
+
+
+def visible_messages(state: AgentState, budget: int) -> list[AnyMessage]:
+    """The system messages that open the thread, the window of history, and this run's own messages."""
+    messages = state["messages"]
+    question = question_position(messages, state["run"]["question"])
+    start = window_start(messages, question, budget, first_unsummarised(messages, state.get("summary")))
+    return [*leading_system(messages), *messages[start:]]
+
+
+def first_unsummarised(messages: Sequence[AnyMessage], summary: Summary | None) -> int:
+    """The position of the oldest message that the window could hold."""
+    last = position_of(messages, summary["last"]) if summary else None
+    if last is None:
+        return len(leading_system(messages))
+    return last + 1
 
 
 def window_start(messages: Sequence[AnyMessage], question: int, budget: int, floor: int, share: float = 1) -> int:
@@ -22,8 +39,3 @@ def window_start(messages: Sequence[AnyMessage], question: int, budget: int, flo
         if messages[position].type == "human" or position == floor:
             start = position
     return start
-
-
-def position_after(messages: Sequence[AnyMessage], message_id: str | None) -> int:
-    """0 if there is no such message any more."""
-    return next((n + 1 for n in reversed(range(len(messages))) if messages[n].id == message_id), 0)

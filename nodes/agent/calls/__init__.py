@@ -1,0 +1,1 @@
+"""A call's way from the model's reply to its result."""

@@ -1,0 +1,68 @@
+"""Close a call: give the model its result as a tool message, and add it to the run's history."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+
+from surefoot.core.calls import Call
+from surefoot.tools.documents import PASSAGES_KEY
+
+UNKNOWN = "The outcome is unknown: the call may or may not have taken effect. Do not repeat it; tell the user so."
+
+
+def close_call(call: Call, why: str) -> Call:
+    """Give an outcome to a call that nothing more will be done for."""
+    if call.stage == "back":
+        return call
+    if call.stage == "sent":
+        return call.ended("unknown", f"The call was in flight when {why}.", attempts=call.attempts + 1)
+    return call.ended("rejected", f"Not run: {why}.")
+
+
+def closing(closed: Sequence[Call], still_open: Sequence[Call] = ()) -> dict[str, Any]:
+    """The state update that closes some calls, and keeps others open."""
+    changes = {call.id: None for call in closed} | {call.id: call.stored() for call in still_open}
+    if not closed:
+        return {"open_calls": changes}
+    return {
+        "open_calls": changes,
+        "messages": [tool_message(call) for call in closed],
+        "closed_calls": [_for_the_history(call).stored() for call in closed],
+    }
+
+
+def _for_the_history(call: Call) -> Call:
+    """What only the tool message needs is not stored twice."""
+    return replace(call, outcome=call.record()["outcome"], stage="back", artifact=None, notes=(), reasons=())
+
+
+def tool_message(call: Call) -> ToolMessage:
+    """The result for the model. Its metadata says the same as data, for replay and the offline model."""
+    outcome = call.record()["outcome"]
+    about: dict[str, Any] = {"tool": call.tool, "outcome": outcome, "attempts": call.attempts}
+    about["length"] = len(call.result)  # of the text before the notes
+    if call.cause:
+        about["cause"] = call.cause
+    if call.earlier:
+        about["earlier"] = list(call.earlier)
+    artifact = call.artifact
+    if isinstance(artifact, dict) and PASSAGES_KEY in artifact:
+        about["passages"] = artifact[PASSAGES_KEY]
+        artifact = None
+
+    notes = [f"{record['tool']} was unavailable, so its fallback was tried." for record in call.earlier]
+    notes += call.notes
+    if outcome == "unknown":
+        notes.append(UNKNOWN)
+    return ToolMessage(
+        call.result + "".join(f"\n[{note}]" for note in notes),
+        id=str(uuid.uuid4()),
+        tool_call_id=call.id,
+        name=call.tool,
+        status="success" if outcome == "ok" or call.cause == "respond" else "error",
+        artifact=artifact,
+        response_metadata={"call": about},
+    )

@@ -1,0 +1,68 @@
+"""Read the calls of the run out of the state."""
+
+import itertools
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage, AnyMessage
+
+from surefoot.core.calls import Call
+from surefoot.core.passages import Passage
+from surefoot.nodes.agent.state import AgentState, position_of
+from surefoot.tools.toolbox import Toolbox
+
+
+def open_calls(state: AgentState, stage: str | None = None) -> list[Call]:
+    """The calls of the current turn that have no tool message yet: all of them, or those at one stage."""
+    calls = [Call(**stored) for stored in state["open_calls"].values()]
+    return [call for call in calls if stage in (None, call.stage)]
+
+
+def closed_calls(state: AgentState) -> list[Call]:
+    """The other calls of the run, in the order in which they ended."""
+    return [Call(**stored) for stored in state["closed_calls"]]
+
+
+def by_turn(calls: Sequence[Call]) -> list[list[Call]]:
+    """Group calls by their turn, and put each group in the order in which the model asked."""
+    turns = itertools.groupby(calls, key=lambda call: call.turn)
+    return [sorted(turn, key=lambda call: call.position) for _, turn in turns]
+
+
+def latest_reply(state: AgentState) -> AIMessage | None:
+    """The run's latest reply, if it has one that is still in the conversation."""
+    if state["run"]["reply"] is None:
+        return None
+    position = position_of(state["messages"], state["run"]["reply"])
+    reply = None if position is None else state["messages"][position]
+    return reply if isinstance(reply, AIMessage) else None
+
+
+def calls_in(reply: AIMessage, turn: int, toolbox: Toolbox) -> list[Call]:
+    """The calls that a reply asks for, under the tools' own names."""
+    return [
+        Call(asked["id"] or "", toolbox.own_name(asked["name"]), asked["args"], turn, position)
+        for position, asked in enumerate(reply.tool_calls)
+    ]
+
+
+def unjudged_calls(state: AgentState, toolbox: Toolbox) -> list[Call]:
+    """The calls of the latest reply, until the guard has seen it."""
+    reply = latest_reply(state)
+    if reply is None or state["run"]["judged"]:
+        return []
+    return calls_in(reply, state["run"]["turns"], toolbox)
+
+
+def offered_passages(messages: Sequence[AnyMessage], recalled: Sequence[Passage] = ()) -> dict[int, Passage]:
+    """What an answer may cite: this run's recalled passages, and those that searches and answers left in the thread."""
+    passages: list[Passage] = []
+    for message in messages:
+        if message.type == "ai":
+            passages += message.response_metadata.get("passages", ())
+        elif message.type == "tool":
+            passages += message.response_metadata.get("call", {}).get("passages", ())
+    return {passage["n"]: passage for passage in (*passages, *recalled)}
+
+
+def run_passages(state: AgentState) -> dict[int, Passage]:
+    return offered_passages(state["messages"], state["recalled"].get("passages", ()))

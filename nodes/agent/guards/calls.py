@@ -1,0 +1,77 @@
+"""Rules on one call: may it run, and does it need a person's yes?"""
+
+from collections.abc import Sequence
+
+from surefoot.core.calls import Call
+from surefoot.core.verdicts import Ask, Reject, Verdict
+from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.guards.view import RunView
+
+ALREADY_DONE = "Not run again: this exact call has just succeeded, and the above is its result. Use it."
+IN_DOUBT = "an earlier attempt may already have taken effect"
+NEEDS_APPROVAL = "it needs approval"
+
+
+def known_tool(call: Call, run: RunView) -> Verdict:
+    """The tool must exist, and be on the allow-list."""
+    if call.tool in run.toolbox.allowed:
+        return None
+    return Reject(run.toolbox.why_not(call.tool))
+
+
+def valid_arguments(call: Call, run: RunView) -> Verdict:
+    """The arguments must fit the tool's schema."""
+    problems = run.toolbox.allowed[call.tool].checker.problems(call.args)
+    if problems:
+        return Reject(f"Error: invalid arguments for {call.tool}: {problems}. Fix them and call again.")
+    return None
+
+
+def not_done_already(call: Call, run: RunView) -> Verdict:
+    """A side effect that has just succeeded is not repeated. The model gets the earlier result."""
+    if not _has_effects(call, run):
+        return None
+    for turn in reversed(run.turns):
+        for earlier in _same_as(call, turn, run):
+            if earlier.outcome == "ok" or earlier.cause == "repeated_action":
+                return Reject(earlier.result, reason="repeated_action", note=ALREADY_DONE)
+        # The calls of one turn ran side by side, so each is "just before". A turn in which nothing ran does not count.
+        if turn[0].turn != call.turn and any(earlier.outcome != "rejected" for earlier in turn):
+            break
+    return None
+
+
+def not_asked_twice(call: Call, run: RunView) -> Verdict:
+    """One reply may not hold the same side effect twice."""
+    if _has_effects(call, run) and _same_as(call, run.admitted, run):
+        return Reject("Not run twice: this reply holds the same call already. Use its result.")
+    return None
+
+
+def needs_a_yes(call: Call, run: RunView) -> Verdict:
+    """Ask a person if the policy says so, or if the same call has an unknown outcome."""
+    policy = run.toolbox.policy(call.tool)
+    unknown = [earlier for turn in run.turns for earlier in turn if earlier.outcome == "unknown"]
+    if not policy.idempotent and _same_as(call, unknown, run):
+        if run.step.checkpointer is None:
+            return Reject(f"Error: not run: the outcome is unknown, as {IN_DOUBT}. Ask the user to check.")
+        return Ask(IN_DOUBT)
+    if policy.needs_approval:
+        return Ask(NEEDS_APPROVAL)
+    return None
+
+
+def within_call_budget(call: Call, run: RunView) -> Verdict:
+    """The run must have a call left for this one."""
+    if len(run.admitted) < budgets.left(run.counters, run.agent, run.step).calls:
+        return None
+    return Reject("Not run: the run has used all its tool calls.", reason="tool_limit")
+
+
+def _has_effects(call: Call, run: RunView) -> bool:
+    policy = run.toolbox.policy(call.tool)
+    return not policy.idempotent and not policy.polled
+
+
+def _same_as(call: Call, others: Sequence[Call], run: RunView) -> list[Call]:
+    return [other for other in others if run.toolbox.is_same_call(call.tool, call.args, other)]

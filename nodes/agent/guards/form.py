@@ -1,0 +1,87 @@
+"""Rules on the form of a reply: is it whole, and can it be read?"""
+
+from langchain_core.messages import AIMessage
+
+from surefoot.core.calls import Call
+from surefoot.core.text import one_line
+from surefoot.core.verdicts import Reject, Stop, Verdict
+from surefoot.models.replies import flaws
+from surefoot.nodes.agent.guards.view import RunView
+
+MAX_UNREADABLE = 2  # replies in a row
+HOW_TO_FIX = {
+    "call_as_text": "You wrote a tool call as text, so nothing ran. Make a proper tool call, or answer in plain words.",
+    "unreadable": "Your tool call could not be read, so nothing ran. Send its arguments as one valid JSON object.",
+    "empty": "Your reply was empty. Call a tool, or answer the question.",
+}
+WHAT_HAPPENED = {
+    "call_as_text": "It wrote a tool call as text, so nothing ran.",
+    "unreadable": "Its tool call could not be read, so nothing ran.",
+    "empty": "Its reply was empty.",
+}
+
+
+def not_refused(reply: AIMessage, run: RunView) -> Verdict:
+    """A refusal or a content filter ends the run."""
+    if flaws(reply).get("ending") == "refused":
+        return Stop(one_line(flaws(reply)["text"], 300), reason="model_refused")
+    return None
+
+
+def not_cut_off(reply: AIMessage, run: RunView) -> Verdict:
+    """Half an answer is no answer. Calls that were cut off get one more chance."""
+    if flaws(reply).get("ending") != "cut":
+        return None
+    if reply.tool_calls and not _is_last_chance(run):
+        return None
+    return Stop(reason="output_limit")
+
+
+def readable(reply: AIMessage, run: RunView) -> Verdict:
+    """A reply must hold an answer or a call."""
+    if not is_unreadable(reply):
+        return None
+    problem = "unreadable" if reply.tool_calls else flaws(reply).get("ending", "empty")
+    if _is_last_chance(run):
+        return Stop(WHAT_HAPPENED[problem], reason="malformed_output")
+    if reply.tool_calls:
+        return None  # each call gets its own message
+    return Reject(HOW_TO_FIX[problem], reason="malformed_output")
+
+
+def readable_call(call: Call, run: RunView) -> Verdict:
+    """A call must be whole. Even one that looks whole may be part of a plan that was cut off."""
+    found = flaws(run.reply)
+    if found.get("ending") == "cut":
+        return Reject("Error: not run: the reply was cut off. Make shorter or fewer calls.", reason="malformed_output")
+    problem = found.get("broken", {}).get(call.id)
+    if problem:
+        message = f"Error: not run: send the arguments again as one JSON object; {problem}"
+        return Reject(message, reason="malformed_output")
+    return None
+
+
+def fits_format(answer: str, run: RunView) -> Verdict:
+    """With a `response_format`, the answer must fit it."""
+    if run.agent.answer_format is None:
+        return None
+    try:
+        run.agent.answer_format.read(answer)
+    except ValueError as error:
+        message = f"Your answer does not fit the required format: {error}. Answer again, with the JSON alone."
+        return Reject(message, reason="malformed_output")
+    return None
+
+
+def is_unreadable(reply: AIMessage) -> bool:
+    """Does the reply hold neither an answer nor a call that can be used?"""
+    found = flaws(reply)
+    if "ending" in found:
+        return True
+    if reply.tool_calls:
+        return all(call["id"] in found.get("broken", ()) for call in reply.tool_calls)
+    return not reply.text
+
+
+def _is_last_chance(run: RunView) -> bool:
+    return run.counters["unreadable"] + 1 >= MAX_UNREADABLE

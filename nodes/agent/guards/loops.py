@@ -1,0 +1,52 @@
+"""The rule against going round in circles."""
+
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage
+
+from surefoot.core.calls import Call
+from surefoot.core.verdicts import Stop, Verdict
+from surefoot.nodes.agent.calls.history import calls_in
+from surefoot.nodes.agent.guards.form import readable_call
+from surefoot.nodes.agent.guards.view import RunView
+from surefoot.tools.toolbox import Toolbox
+
+LOOP_LENGTH = 3
+
+
+def no_loop(reply: AIMessage, run: RunView) -> Verdict:
+    """Stop a model that asks to go round again. A reply with an answer or a new call has left the loop by itself."""
+    asked = calls_in(reply, run.counters["turns"], run.toolbox)
+    asked = [call for call in asked if readable_call(call, run) is None]
+    if not asked or not run.turns:
+        return None
+    is_loop = _repeats_last_turn if run.agent.limits.loop == "same_call" else _repeats_results
+    if is_loop(asked, run.turns, run.toolbox):
+        return Stop(reason="repeated_action")
+    return None
+
+
+def _repeats_last_turn(asked: Sequence[Call], turns: list[list[Call]], toolbox: Toolbox) -> bool:
+    """The classroom's rule: the same call twice in a row."""
+    return any(_repeats(call, turns[-1], toolbox) for call in asked)
+
+
+def _repeats_results(asked: Sequence[Call], turns: list[list[Call]], toolbox: Toolbox) -> bool:
+    """The default rule: each of the last few calls repeated an earlier call and its result, and now more repeats."""
+    past = [call for turn in turns for call in turn]
+    if len(past) <= LOOP_LENGTH:
+        return False
+    for position in range(len(past) - LOOP_LENGTH, len(past)):
+        call = past[position]
+        with_same_result = [earlier for earlier in past[:position] if earlier.result == call.result]
+        if not _repeats(call, with_same_result, toolbox):
+            return False
+    return all(_repeats(call, past, toolbox) for call in asked)
+
+
+def _repeats(call: Call, past: Sequence[Call], toolbox: Toolbox) -> bool:
+    """Asking a polled tool again is how it is used, so that is no repeat."""
+    tool = call.tools[0]
+    if toolbox.policy(tool).polled:
+        return False
+    return any(toolbox.is_same_call(tool, call.args, earlier) for earlier in past)

@@ -1,0 +1,46 @@
+"""The built-in rules, in the order in which they are applied."""
+
+from dataclasses import replace
+
+from langchain_core.messages import AIMessage
+
+from surefoot.core.calls import Call
+from surefoot.core.verdicts import Ask, Reject, Stop, Verdict
+from surefoot.nodes.agent.guards import budgets, calls, citations, form, loops
+from surefoot.nodes.agent.guards.judging import Objection, Rule
+from surefoot.nodes.agent.guards.view import RunView
+
+
+def in_time(reply: AIMessage, run: RunView) -> Verdict:
+    """No call starts after the deadline. An answer that came late is still given."""
+    if reply.tool_calls and budgets.is_late(run.agent, run.step):
+        return Stop(reason="time_limit")
+    return None
+
+
+REPLY_RULES: list[Rule] = [form.not_refused, form.not_cut_off, form.readable, loops.no_loop, in_time]
+CALL_RULES: list[Rule] = [
+    form.readable_call,
+    calls.known_tool,
+    calls.valid_arguments,
+    calls.not_done_already,
+    calls.not_asked_twice,
+    calls.needs_a_yes,
+    calls.within_call_budget,
+]
+ANSWER_RULES: list[Rule] = [form.fits_format, citations.cites_real_passages]
+
+
+def judged(call: Call, objections: list[Objection], *, can_pause: bool) -> Call:
+    """Move a call to the stage that the objections to it allow: ready, asking, or back as rejected."""
+    verdicts = [objection.verdict for objection in objections]
+    match verdicts:
+        case [Reject() as reject]:
+            notes = [*call.notes, reject.note] if reject.note else call.notes
+            return call.ended("rejected", reject.message, cause=reject.reason, notes=notes)
+    reasons = [verdict.why for verdict in verdicts if isinstance(verdict, Ask)]
+    if set(reasons) <= set(call.approved):
+        return replace(call, stage="ready")
+    if not can_pause:
+        return call.ended("rejected", "Error: not run: it needs a person's yes, and a run with no thread cannot pause.")
+    return replace(call, stage="asking", reasons=reasons)

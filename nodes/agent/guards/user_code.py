@@ -1,0 +1,51 @@
+"""Run a user's guard or hook under a deadline, and turn its failure into a stop."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from surefoot.core.verdicts import Stop
+from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
+from surefoot.runtime.pauses import is_pause
+from surefoot.runtime.waiting import CancelError, Waiter
+from surefoot.tools.running import error_text
+
+
+def name_of(function: object) -> str:
+    return str(getattr(function, "__name__", type(function).__name__))
+
+
+def patience(agent: Agent) -> float:
+    """How many seconds a guard or a hook may take. It may ask a model, or do what a tool does."""
+    return max(agent.limits.timeout, agent.limits.tool_timeout)
+
+
+async def call_user_code(function: Callable[..., Any], arguments: Sequence[Any], agent: Agent, step: Step) -> Any:
+    """Call a function, sync or async, for no longer than the run has left."""
+    seconds = min(patience(agent), budgets.seconds_left(agent, step))
+    return await call_either(function, arguments, step.wait, seconds)
+
+
+async def call_either(function: Callable[..., Any], arguments: Sequence[Any], wait: Waiter, seconds: float) -> Any:
+    """Call a function, and await its result if that is awaitable."""
+    if inspect.iscoroutinefunction(function):
+        return await wait.call(seconds, None, lambda: function(*arguments))
+    result = await wait.call(seconds, lambda: function(*arguments))
+    if inspect.isawaitable(result):
+        return await wait.call(seconds, None, lambda: result)
+    return result
+
+
+def stop_for(error: Exception, culprit: str, agent: Agent, step: Step) -> Stop:
+    """Why the run stops after this error. An `interrupt` is no failure, and is raised again."""
+    if is_pause(error):
+        if step.checkpointer:
+            raise error
+        return Stop(f"{culprit} asked a person, but a run cannot pause without a checkpointer.")
+    if isinstance(error, CancelError):
+        return Stop(reason="cancelled")
+    if budgets.is_late(agent, step):
+        return Stop(reason="time_limit")
+    return Stop(f"{culprit} failed: {error_text(error)}")

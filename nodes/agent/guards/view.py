@@ -1,0 +1,78 @@
+"""What a guard may know about the run."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from types import MappingProxyType
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
+
+from surefoot.core.calls import Call
+from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply
+from surefoot.nodes.agent.state import AgentState
+from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
+
+
+class RunView:
+    """The second argument of a guard. `messages`, `state` and `calls` are copies, so changing them changes nothing.
+
+    The other attributes serve the built-in rules.
+    """
+
+    def __init__(self, state: AgentState, agent: Agent, step: Step, admitted: Sequence[Call] = ()) -> None:
+        self.graph_state = state
+        self.counters = state["run"]
+        self.agent = agent
+        self.toolbox = agent.toolbox
+        self.step = step
+        self.admitted = list(admitted)  # the calls of this turn that have passed already
+
+    @cached_property
+    def messages(self) -> tuple[AnyMessage, ...]:
+        """The whole conversation, with the reply that is being judged."""
+        return tuple(copied(self.graph_state["messages"]))
+
+    @cached_property
+    def state(self) -> Mapping[str, Any]:
+        """The messages, and the fields of your `state_schema` and your middleware."""
+        return MappingProxyType({"messages": self.messages})
+
+    @property
+    def context(self) -> Any:
+        """What was passed to `invoke` as `context`."""
+        return self.step.runtime.context
+
+    @cached_property
+    def calls(self) -> tuple[Call, ...]:
+        """The earlier calls of this run. Those of this turn that have passed, but not yet run, have no `outcome`."""
+        ended = [call for turn in self.turns for call in turn]
+        return tuple(copied([*ended, *self.admitted]))
+
+    @cached_property
+    def reply(self) -> AIMessage:
+        """The reply that is being judged."""
+        return latest_reply(self.graph_state) or AIMessage("")
+
+    @cached_property
+    def turns(self) -> list[list[Call]]:
+        """The calls that have ended, turn by turn."""
+        return by_turn(closed_calls(self.graph_state))
+
+    def fresh(self) -> "RunView":
+        """A view with copies of its own, so that one guard cannot mislead the next."""
+        return RunView(self.graph_state, self.agent, self.step, self.admitted)
+
+
+def copied(value: Any) -> Any:
+    """Copy lists, dicts, calls and messages, however they are nested. Other objects may not survive copying."""
+    match value:
+        case list():
+            return [copied(item) for item in value]
+        case dict():
+            return {key: copied(item) for key, item in value.items()}
+        case Call():
+            return Call(**copied(value.stored()))
+        case BaseMessage():
+            return value.model_copy(update=copied(vars(value)))
+    return value

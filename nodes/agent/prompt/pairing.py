@@ -1,0 +1,86 @@
+"""Make a history that a strict server accepts: each call has a unique id, and its one result directly after it."""
+
+from collections.abc import Sequence
+
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolCall, ToolMessage
+
+from surefoot.nodes.agent.calls.closing import UNKNOWN
+
+Place = tuple[int, int]  # a reply's position in the history, and a call's position in that reply
+
+
+def paired(messages: Sequence[AnyMessage], taken: set[str]) -> list[BaseMessage]:
+    """Repair a history that a user passed in or a parent graph merged. The ids in use are added to `taken`."""
+    ids = set(taken)
+    if _is_paired(messages, ids):
+        taken |= ids
+        return list(messages)
+
+    results = _results_by_place(messages)
+    history: list[BaseMessage] = []
+    for position, message in enumerate(messages):
+        if message.type == "ai":
+            own = [results.get((position, slot)) for slot in range(len(message.tool_calls))]
+            history += _with_results(message, own, taken)
+        elif message.type != "tool":
+            history.append(message)
+    return history
+
+
+def _is_paired(messages: Sequence[AnyMessage], taken: set[str]) -> bool:
+    waiting: set[str] = set()
+    for message in messages:
+        if message.type == "tool":
+            if message.tool_call_id not in waiting:
+                return False
+            waiting.remove(message.tool_call_id)
+        elif waiting:
+            return False
+        elif message.type == "ai":
+            if message.invalid_tool_calls or not (message.tool_calls or message.content):
+                return False
+            for call in message.tool_calls:
+                if not call["id"] or call["id"] in taken:
+                    return False
+                taken.add(call["id"])
+                waiting.add(call["id"])
+    return not waiting
+
+
+def _results_by_place(messages: Sequence[AnyMessage]) -> dict[Place, ToolMessage]:
+    """A result belongs to the latest reply before it that has a call with its id."""
+    results: dict[Place, ToolMessage] = {}
+    waiting: dict[str, list[Place]] = {}
+    for position, message in enumerate(messages):
+        if message.type == "ai":
+            places: dict[str, list[Place]] = {}
+            for slot, call in enumerate(message.tool_calls):
+                places.setdefault(call["id"] or "", []).append((position, slot))
+            waiting |= places
+        elif message.type == "tool" and waiting.get(message.tool_call_id):
+            results[waiting[message.tool_call_id].pop(0)] = message
+    return results
+
+
+def _with_results(reply: AIMessage, results: list[ToolMessage | None], taken: set[str]) -> list[BaseMessage]:
+    """The reply, and then one result for each of its calls. An empty reply is left out."""
+    calls: list[ToolCall] = []
+    answers = []
+    for call, result in zip(reply.tool_calls, results, strict=True):
+        call_id = call["id"]
+        if not call_id or call_id in taken:
+            call_id = f"call_again_{len(taken)}"
+        taken.add(call_id)
+        calls.append({**call, "id": call_id})
+        if result is None:
+            result = ToolMessage(UNKNOWN, tool_call_id=call_id)
+        elif result.tool_call_id != call_id:
+            result = ToolMessage(result.content, tool_call_id=call_id)
+        answers.append(result)
+
+    if calls != reply.tool_calls or reply.invalid_tool_calls:
+        kept = {key: value for key, value in reply.additional_kwargs.items() if key == "reasoning_content"}
+        reply = AIMessage(str(reply.text), tool_calls=calls, additional_kwargs=kept)
+    if not calls and not reply.content:
+        return []
+    return [reply, *answers]

@@ -1,0 +1,1 @@
+"""Say what happened, from the state alone. No model is asked."""

@@ -1,0 +1,81 @@
+"""The report's sentences, in the language of the question."""
+
+from collections.abc import Sequence
+
+from surefoot.core.calls import Call
+from surefoot.core.phrases import say
+from surefoot.core.report import CallRecord, Status
+from surefoot.core.text import Language, call_text, one_line
+from surefoot.nodes.agent.calls.history import open_calls
+from surefoot.nodes.agent.state import AgentState, Stopping, text_of
+
+MAX_LISTED = 12
+MAX_DOUBTS = 3
+
+
+def unfinished(state: AgentState, calls: Sequence[CallRecord], status: Status) -> list[str]:
+    """One line for each thing that the run has not done."""
+    language = state["run"]["language"]
+    lines = []
+    for call in _left_undone(calls, status):
+        lines.append(say(call["outcome"], language, call=call_text(call["tool"], call["args"])))
+    if status == "waiting":
+        for waiting in open_calls(state, "asking") + open_calls(state, "sent"):
+            lines.append(say("awaiting", language, call=call_text(waiting.tool, waiting.args)))
+    if status != "completed":
+        lines.append(say("answering", language, question=one_line(text_of(state, state["run"]["question"]))))
+    return list(dict.fromkeys(lines))
+
+
+def _left_undone(calls: Sequence[CallRecord], status: Status) -> list[CallRecord]:
+    """The calls without a good result. Unless the run stopped, only those that the model had no way to fix count."""
+    outcomes = ["skipped"]
+    if status == "stopped":
+        outcomes += ["error", "rejected"]
+    done = [(call["tool"], call["args"]) for call in calls if call["outcome"] == "ok"]
+
+    def is_undone(call: CallRecord) -> bool:
+        return call["outcome"] in outcomes and (call["tool"], call["args"]) not in done
+
+    return [call for call in calls if call["outcome"] == "unknown" or is_undone(call)]
+
+
+def next_step(stop: Stopping, calls: Sequence[CallRecord], language: Language) -> str:
+    """What the user can do about a stop. Checking a call with an unknown outcome comes first."""
+    advice = stop.get("next_step") or say(f"{stop['reason']}.next", language)
+    doubts = [call_text(call["tool"], call["args"]) for call in calls if call["outcome"] == "unknown"]
+    if not doubts:
+        return advice
+    return say("check_unknown", language, call=", ".join(dict.fromkeys(doubts[:MAX_DOUBTS]))) + advice
+
+
+def account(stop: Stopping | None, calls: Sequence[Call], undone: list[str], step: str, language: Language) -> str:
+    """The answer of a run that has stopped, or that waits: why, what was done, what was not, and the next step."""
+    lines = [*_opening(stop, language), ""]
+    succeeded = [call for call in calls if call.outcome == "ok"]
+    done = [f"{call_text(call.tool, call.args)} -> {one_line(call.gist or call.result, 200)}" for call in succeeded]
+    if done:
+        lines += _listed("done", list(dict.fromkeys(done)), language)
+    else:
+        lines.append(say("nothing_done", language))
+    lines += _listed("not_done", undone, language)
+    lines.append(say("next", language, step=step))
+    return "\n".join(lines)
+
+
+def _opening(stop: Stopping | None, language: Language) -> list[str]:
+    if stop is None:
+        return [say("waiting", language)]
+    lines = [say("stopped", language, why=say(stop["reason"], language))]
+    if stop.get("detail"):
+        lines.append(stop["detail"])
+    if stop.get("partial"):
+        lines += ["", say("partial", language), stop["partial"]]
+    return lines
+
+
+def _listed(heading: str, items: Sequence[str], language: Language) -> list[str]:
+    shown = list(items[-MAX_LISTED:])
+    if len(items) > MAX_LISTED:
+        shown.append(say("more", language, count=len(items) - MAX_LISTED))
+    return [say(heading, language), *(f"- {item}" for item in shown)]

@@ -1,0 +1,80 @@
+"""Write the report."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langgraph.types import StateSnapshot
+
+from surefoot.core.calls import Call
+from surefoot.core.passages import Citation, cite
+from surefoot.core.phrases import say
+from surefoot.core.report import CallRecord, Report, Status
+from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply
+from surefoot.nodes.agent.report import wording
+from surefoot.nodes.agent.report.metrics import measure
+from surefoot.nodes.agent.state import AgentState, after, text_of
+from surefoot.nodes.step import Step
+from surefoot.stores.upgrades import upgrade_thread
+
+MAX_QUESTION_CHARS = 2000  # that a citation's quote is chosen by
+
+
+def write_report(state: AgentState, status: Status, thread_id: object, answer: str = "") -> Report:
+    """The report of the run so far. Without an `answer`, it says what was done, what was not, and what to do next."""
+    run = state["run"]
+    calls = [call for turn in by_turn(closed_calls(state)) for call in turn]
+    records = _call_records(calls)
+    unfinished = wording.unfinished(state, records, status)
+    stop = run["stop"] if status == "stopped" else None
+
+    next_step = None
+    if stop:
+        next_step = wording.next_step(stop, records, run["language"])
+    elif status == "waiting":
+        next_step = say("waiting.next", run["language"], thread=thread_id)
+    if next_step and not answer:
+        answer = wording.account(stop, calls, unfinished, next_step, run["language"])
+
+    experience = state["recalled"].get("experience")
+    return {
+        "run_id": run["id"],
+        "thread_id": None if thread_id is None else str(thread_id),
+        "status": status,
+        "stop_reason": stop["reason"] if stop else None,
+        "stop_detail": stop.get("detail", "") if stop else "",
+        "answer": answer,
+        "calls": records,
+        "unfinished": unfinished,
+        "next_step": next_step,
+        "citations": _citations(state, answer) if status == "completed" else [],
+        "experience": [experience["source"]] if experience else [],
+        "path": [record["node"] for record in state["step_records"]],
+        "metrics": measure(state["step_records"], records, run["turns"]),
+    }
+
+
+def waiting_report(state: AgentState, step: Step, why: str) -> Report:
+    """The report of a run that is on its way to `approve`, which can write nothing until it is resumed."""
+    paused = after(state, {"step_records": [step.record("approve", why)]})
+    return write_report(paused, "waiting", step.options.get("thread_id"))
+
+
+def report_of(snapshot: StateSnapshot) -> Report:
+    """The report of a stored thread. A tool or a hook that calls `interrupt` pauses the run before one is written."""
+    state: Any = snapshot.values | upgrade_thread(snapshot.values)
+    report: Report | None = state.get("report")
+    return report or write_report(state, "waiting", snapshot.config["configurable"]["thread_id"])
+
+
+def _call_records(calls: Sequence[Call]) -> list[CallRecord]:
+    records: list[CallRecord] = []
+    for call in calls:
+        records += [*call.earlier, call.record()]
+    return records
+
+
+def _citations(state: AgentState, answer: str) -> list[Citation]:
+    reply = latest_reply(state)
+    passages = reply.response_metadata.get("passages", ()) if reply else ()
+    question = text_of(state, state["run"]["question"])[:MAX_QUESTION_CHARS]
+    return [cite(passage, question, answer) for passage in passages]

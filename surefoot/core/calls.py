@@ -1,0 +1,67 @@
+"""A call of a tool, from the model's request to its result. The report shows it as a `CallRecord`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+
+from surefoot.core.report import CallRecord, Outcome
+
+Stored = dict[str, Any]  # a call as plain JSON, which is how the state holds it
+Stage = Literal[
+    "new",  # the guard has yet to judge it
+    "asking",  # it waits for a person
+    "ready",  # it may run
+    "sent",  # it is on its way to `act`, or running
+    "back",  # it has an outcome
+]
+
+
+@dataclass(slots=True)
+class Call:
+    """One use of a tool. A guard reads `tool`, `args` and `id`, and of an earlier call `outcome` and `result` too."""
+
+    id: str
+    tool: str
+    args: dict[str, Any]
+    turn: int = 0
+    position: int = 0  # among the calls of its turn
+
+    stage: Stage = "new"
+    reasons: Sequence[str] = ()  # why it needs a person's yes
+    approved: Sequence[str] = ()  # the reasons that a person has already said yes to
+    attempts: int = 0
+    earlier: Sequence[CallRecord] = ()  # the failed calls that this one is the fallback for
+
+    outcome: Outcome | Literal["transient"] | None = None  # "transient" means that it is safe to try again
+    result: str = ""
+    cause: str = ""  # of a failure: a guard's reason, a person's decision, or the class of the error
+    notes: Sequence[str] = ()  # advice for the model, which follows the result and is left out of the report
+    gist: str = ""  # the result in words for people, where it holds markup for the model
+    artifact: Any = None
+
+    def stored(self) -> Stored:
+        """The fields that differ from their defaults. `Call(**stored)` reads them back."""
+        return {name: getattr(self, name) for name, default in _DEFAULTS.items() if getattr(self, name) is not default}
+
+    def ended(self, outcome: Outcome | Literal["transient"], result: str, **changes: Any) -> "Call":
+        """A copy with this outcome."""
+        return replace(self, stage="back", outcome=outcome, result=result, **changes)
+
+    def record(self) -> CallRecord:
+        """The call as the report shows it."""
+        outcome = self.outcome or "rejected"
+        if outcome == "transient":
+            outcome = "error"
+        return CallRecord(tool=self.tool, args=self.args, outcome=outcome, attempts=self.attempts, result=self.result)
+
+    @property
+    def tools(self) -> list[str]:
+        """The tool that the model named, and then any fallbacks."""
+        return [*(record["tool"] for record in self.earlier), self.tool]
+
+    def __getitem__(self, name: str) -> Any:
+        """So that code written for the report's calls reads these too."""
+        return getattr(self, name)
+
+
+_DEFAULTS: Mapping[str, Any] = {field.name: field.default for field in fields(Call)}

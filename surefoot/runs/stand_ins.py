@@ -1,0 +1,99 @@
+"""Stand-ins that play a saved run's replies, results, passages and verdicts again."""
+
+from collections import defaultdict
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import StructuredTool
+
+from surefoot.core import verdicts
+from surefoot.core.calls import Call
+from surefoot.core.errors import TransientError
+from surefoot.models.failures import ModelError
+from surefoot.nodes.agent.guards.view import RunView
+from surefoot.parts.agent import Guard
+from surefoot.runs.read import reply_at, result_at
+from surefoot.stores.documents.folder import SAMPLES
+from surefoot.stores.documents.retriever import Found, Retriever
+from surefoot.stores.runs import SavedRun
+from surefoot.testing import ScriptedModel
+from surefoot.tools.documents import PASSAGES_KEY
+
+ENDED = "the recording ends here"
+
+
+def recorded_model(run: SavedRun) -> ScriptedModel:
+    script: list[Any] = []
+    for position, record in enumerate(run.step_records):
+        reply = reply_at(run, position)
+        if reply:
+            counts = record.get("usage") or {"input_tokens": 0, "output_tokens": 0}  # a hook may have made it up
+            sent, written = counts["input_tokens"], counts["output_tokens"]
+            usage = {"input_tokens": sent, "output_tokens": written, "total_tokens": sent + written}
+            script.append(reply.model_copy(update={"usage_metadata": usage}))
+        elif "error" in record:
+            kind: Any = record["kind"]
+            script.append(ModelError(kind, record["error"]))
+    return ScriptedModel([*script, *[ModelError("invalid", ENDED)] * 2])
+
+
+class RecordedRetriever(Retriever):
+    def __init__(self, run: SavedRun) -> None:
+        super().__init__(SAMPLES)
+        self._found = Found([*run.step_records[0].get("passages", ())], 0, "cache")
+
+    def search(self, question: str) -> Found:
+        return self._found
+
+
+def recorded_tools(run: SavedRun) -> list[StructuredTool]:
+    attempts: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for position, record in enumerate(run.step_records):
+        if "call" in record:
+            attempts[record["call"], record["tool"]].append(position)
+
+    class Recorded(StructuredTool):
+        def invoke(self, input: Any, config: Any = None, **kwargs: Any) -> ToolMessage:  # noqa: A002
+            left = attempts[input["id"], self.name]
+            if not left:
+                raise LookupError(f"{ENDED}: this attempt was never made")
+            position = left.pop(0)
+            outcome = run.step_records[position]["kind"]
+            text, passages = result_at(run, position)
+            if outcome == "transient":
+                raise TransientError(text.removeprefix("Error: "))
+            if outcome == "unknown":
+                raise ConnectionError(text.removeprefix("Error: "))
+            artifact = {PASSAGES_KEY: passages} if passages else None
+            status = "success" if outcome == "ok" else "error"
+            return ToolMessage(text, tool_call_id=input["id"], artifact=artifact, status=status)
+
+    return [
+        Recorded(
+            name=tool["name"],
+            description=tool.get("description", ""),
+            args_schema=tool["parameters"],
+            return_direct=tool["name"] in run.setup["direct"],
+            func=dict,
+        )
+        for tool in run.setup["tools"]
+    ]
+
+
+def recorded_guards(run: SavedRun, names: list[str]) -> list[Guard]:
+    """For each name, a guard that gives the verdicts that the user's guard of that name gave."""
+    noted = [verdict for record in run.step_records for verdict in record.get("verdicts", ())]
+    return [_recorded_guard(name, [each for each in noted if each["guard"] == name]) for name in dict.fromkeys(names)]
+
+
+def _recorded_guard(name: str, noted: list[dict[str, Any]]) -> Guard:
+    def guard(subject: Call | str, view: RunView) -> Any:
+        on = subject.id if isinstance(subject, Call) else str(view.counters["turns"])
+        for each in noted:
+            if each["on"] == on:
+                noted.remove(each)
+                return getattr(verdicts, each["type"])(**each["fields"])
+        return None
+
+    guard.__name__ = name
+    return guard
