@@ -9,7 +9,6 @@ from langchain_core.messages import SystemMessage
 from langgraph.graph import END, StateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
-from pydantic import BaseModel
 
 from surefoot.core.limits import Limits
 from surefoot.core.policies import ToolPolicy
@@ -27,11 +26,11 @@ from surefoot.nodes.agent.recall import recall
 from surefoot.nodes.agent.report.write import report_of
 from surefoot.nodes.agent.retry import retry
 from surefoot.nodes.agent.skip import skip
-from surefoot.nodes.agent.state import AgentInput, AgentOutput, AgentState
+from surefoot.nodes.agent.state import schemas_with
 from surefoot.nodes.step import Edges, wire
 from surefoot.parts.agent import Agent, Guard, StopMessage
 from surefoot.runtime.compiled import AgentGraph
-from surefoot.stores.documents.retriever import Retriever
+from surefoot.stores.documents.borrowed import Docs
 from surefoot.stores.experience.matching import Advisor
 from surefoot.stores.upgrades import upgrade_thread
 from surefoot.tools.toolbox import ToolLike
@@ -76,14 +75,15 @@ def build_agent(
     limits: Limits | None = None,
     backup_model: BaseChatModel | str | None = None,
     allow: Collection[str] | None = None,
-    docs: str | Path | Retriever | None = None,
+    docs: Docs | None = None,
     experience: str | Path | Advisor | None = None,
-    response_format: type[BaseModel] | dict[str, Any] | None = None,
+    response_format: Any = None,
     summarize: bool = False,
     remember: bool | None = None,
     call_guards: Iterable[Guard] = (),
     answer_guards: Iterable[Guard] = (),
     stop_message: StopMessage | None = None,
+    state_schema: type[Any] | None = None,
     checkpointer: Checkpointer = None,
     store: BaseStore | None = None,
     context_schema: type[Any] | None = None,
@@ -111,11 +111,13 @@ def build_agent(
         call_guards=call_guards,
         answer_guards=answer_guards,
         stop_message=stop_message,
+        state_schema=state_schema,
         remember=store is not None and bool(checkpointer) if remember is None else remember,
     )
     edges = dict(EDGES)
     if agent.answer_guards:
         edges[observe] = {**edges[observe], "guard": "direct"}
-    graph = StateGraph(AgentState, context_schema, input_schema=AgentInput, output_schema=AgentOutput)
+    state, inputs, outputs = schemas_with(agent.fields)
+    graph = StateGraph(state, context_schema, input_schema=inputs, output_schema=outputs)
     compiled = wire(graph, edges, agent, upgrade_thread).compile(checkpointer, store=store, name=name or "agent")
     return AgentGraph.of(compiled, parts=agent, report_of=report_of)

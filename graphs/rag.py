@@ -17,6 +17,7 @@ from surefoot.nodes.rag.retrieve import retrieve
 from surefoot.nodes.rag.state import Rag, RagInput, RagOutput, RagState
 from surefoot.nodes.rag.verify import verify
 from surefoot.nodes.step import Edges, wire
+from surefoot.stores.documents.borrowed import Docs, searcher_for
 from surefoot.stores.documents.folder import SAMPLES
 from surefoot.stores.documents.retriever import Retriever
 
@@ -29,7 +30,7 @@ EDGES: Edges = {
 
 
 def build_rag(
-    docs: str | Path | Retriever | None = None,
+    docs: Docs | None = None,
     model: BaseChatModel | str | None = None,
     embeddings: Embeddings | None = None,
     home: str | Path | None = None,
@@ -37,14 +38,22 @@ def build_rag(
     limits: Limits | None = None,
     **search: Any,
 ) -> CompiledStateGraph[Any, Any, Any, Any]:
-    """With no `model` the answer is an extract, and with no `home` the index lives in memory.
+    """Build the graph that answers a question from documents alone, with citations, or refuses.
 
-    `search` goes to the `Retriever`: `top`, `threshold`, `chunk_size` and `chunk_overlap`.
+    Args:
+        docs: A folder, a `Retriever` or a LangChain retriever. By default, the sample documents.
+        model: Writes the answer. Without one, the answer is an extract.
+        embeddings: Search by vectors too.
+        home: Where the index is kept. Without one, it lives in memory.
+        limits: Its timeouts and retries apply to the model.
+        search: Options of the `Retriever`: `top`, `threshold`, `chunk_size` and `chunk_overlap`.
     """
-    if not isinstance(docs, Retriever):
+    if isinstance(docs, str | Path | None):
         docs = Retriever(SAMPLES if docs is None else docs, embeddings=embeddings, home=home, **search)
     elif embeddings or home or search:
         raise InputError("docs is a Retriever already. Give it the embeddings, the home and the search options.")
+    retriever = searcher_for(docs)
+    assert retriever is not None
     limits = limits or Limits()
-    rag = Rag(docs, None if model is None else Model(model, limits), limits)
+    rag = Rag(retriever, None if model is None else Model(model, limits), limits)
     return wire(StateGraph(RagState, input_schema=RagInput, output_schema=RagOutput), EDGES, rag).compile(name="rag")

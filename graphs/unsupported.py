@@ -6,7 +6,6 @@ from surefoot.core.errors import InputError
 
 _INSTEAD = {
     "middleware": "Use limits=, policies=, backup_model= and summarize=",
-    "state_schema": "Pass your own data with context_schema=, or use the agent as a subgraph",
     "interrupt_before": "Use ToolPolicy(needs_approval=True)",
     "interrupt_after": "Use ToolPolicy(needs_approval=True)",
     "debug": 'Read the step_records, or stream with stream_mode="debug"',

@@ -4,6 +4,7 @@ import inspect
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Annotated, Any, NamedTuple, Unpack
 
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -12,6 +13,7 @@ from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command, Overwrite, Send
 
 from surefoot.core.report import StepDetails, StepRecord
+from surefoot.parts.fields import Several
 from surefoot.runtime.private import lent_checkpointer
 from surefoot.runtime.waiting import Waiter, run_blocking
 
@@ -116,7 +118,18 @@ class Node(Runnable[Any, Command[Any]]):
         command: Command[Any] = await result if inspect.iscoroutine(result) else result
         if upgraded:
             _store_too(upgraded, command.update)
+        return _one_write_each(command)
+
+
+def _one_write_each(command: Command[Any]) -> Command[Any]:
+    """LangGraph takes several writes to one field as a list of pairs."""
+    update: Any = command.update
+    if not any(isinstance(value, Several) for value in update.values()):
         return command
+    writes = []
+    for field, value in update.items():
+        writes += [(field, each) for each in (value if isinstance(value, Several) else [value])]
+    return replace(command, update=writes)
 
 
 def _store_too(upgraded: dict[str, Any], update: Any) -> None:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from surefoot.stores.documents.retriever import Retriever
     from surefoot.stores.facts import Facts
     from surefoot.stores.opening import open_store, open_threads
+    from surefoot.tools.delegation import agent_tool
     from surefoot.tools.mcp import mcp_tools
     from surefoot.tools.web import web_search
 
@@ -34,6 +35,7 @@ __all__ = [
     "Stop",
     "ToolPolicy",
     "TransientError",
+    "agent_tool",
     "build_agent",
     "build_distiller",
     "build_rag",
@@ -55,6 +57,7 @@ _MODULES = {
     "Limits": "core.limits",
     "ToolPolicy": "core.policies",
     "TransientError": "core.errors",
+    "agent_tool": "tools.delegation",
     "build_agent": "graphs.agent",
     "Retriever": "stores.documents.retriever",
     "build_distiller": "graphs.distill",

@@ -18,7 +18,7 @@ from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import Waiter
-from surefoot.tools.running import error_text
+from surefoot.tools.results import error_text
 
 
 async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
@@ -37,7 +37,7 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 
     message = AIMessage(text, id=str(uuid.uuid4()))
     update["messages"] = [*update.get("messages", ()), message]
-    update["run"] = {**state["run"], "reply": message.id, "judged": True}
+    update["run"] = {**state["run"], "reply": message.id, "judged": True, "answer": ""}
     return step.go("finish", f"stopped: {stop['reason']}", update, **details)
 
 

@@ -30,7 +30,7 @@ def approve(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 
     edited = [call.tool for call in calls if call.stage == "new"]
     if not edited:
-        return route_calls(calls, state["run"], state, agent, step, {"decisions": decisions})
+        return route_calls(calls, {}, state, agent, step, {"decisions": decisions})
     denied = needing(None, calls, agent)
     update = closing(denied, [call for call in calls if call not in denied]) | {"report": None}
     return step.go("guard", f"edited: {', '.join(edited)}", update, decisions=decisions)

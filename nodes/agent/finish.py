@@ -1,11 +1,14 @@
 """finish: write the report."""
 
+from contextlib import suppress
 from typing import Any
 
 from langgraph.constants import END
 from langgraph.types import Command
 
 from surefoot.core.report import Status
+from surefoot.nodes.agent.calls.commands import parent_command
+from surefoot.nodes.agent.calls.history import latest_reply
 from surefoot.nodes.agent.report.write import write_report
 from surefoot.nodes.agent.state import AgentState, after, text_of
 from surefoot.nodes.step import Step
@@ -13,12 +16,28 @@ from surefoot.parts.agent import Agent
 
 
 def finish(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    """End the run. Its latest reply is the answer, whether the model wrote that or `abort` did."""
+    """End the run, or hand over to a parent graph. The latest reply is the answer, even if `abort` wrote it."""
     run = state["run"]
     status: Status = "stopped" if run["stop"] else "completed"
-    answer = text_of(state, run["reply"])
+    answer = run.get("answer") or text_of(state, run["reply"])
     ended = after(state, {"step_records": [step.record(END, status)]})
-    update: dict[str, Any] = {"report": write_report(ended, status, step.options.get("thread_id"), answer)}
+    report = write_report(ended, status, step.options.get("thread_id"), answer)
+
+    handoff = run.get("handoff")
+    if handoff and status == "completed":
+        return parent_command(handoff, state["messages"], report)
+    update: dict[str, Any] = {"report": report}
     if agent.answer_format:
-        update["structured_response"] = None if run["stop"] else agent.answer_format.read(answer)
+        update["structured_response"] = _structured_response(state, agent)
     return step.go(END, status, update)
+
+
+def _structured_response(state: AgentState, agent: Agent) -> Any:
+    """The guard has read it already. It is read again if a pause came between, since it is never stored."""
+    reply = latest_reply(state)
+    if state["run"]["stop"]:
+        return None
+    if state.get("structured_response") is None and reply and agent.answer_format:
+        with suppress(ValueError):  # a hook may have ended the run with words of its own
+            return agent.answer_format.read(reply)
+    return state.get("structured_response")

@@ -9,10 +9,10 @@ from langgraph.types import Command
 from surefoot.core.calls import Call
 from surefoot.core.report import StepDetails
 from surefoot.core.text import cut, one_line
-from surefoot.core.verdicts import Reject, Stop
+from surefoot.core.verdicts import Reject, Stop, Verdict
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent.abort import to_abort
-from surefoot.nodes.agent.calls.closing import closing
+from surefoot.nodes.agent.calls.closing import closing, tool_message
 from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.calls.tickets import send_to_act
@@ -22,9 +22,10 @@ from surefoot.nodes.agent.guards.judging import Objection, for_replay, judge
 from surefoot.nodes.agent.guards.rules import ANSWER_RULES, CALL_RULES, REPLY_RULES, judged
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.report.write import waiting_report
-from surefoot.nodes.agent.state import AgentState, Run, after
+from surefoot.nodes.agent.state import AgentState, Run, after, combined
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
+from surefoot.parts.answer_format import AnswerFormat
 from surefoot.runtime.streaming import withdraw
 
 MAX_REJECTED_CHARS = 4000
@@ -34,17 +35,19 @@ async def guard(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Judge the reply's form first. Then judge each of its calls, or its answer."""
     view = RunView(state, agent, step)
     if state["open_calls"]:  # a fallback or a person changed a call, and it is judged like any other
-        return await _judge_calls(open_calls(state, "new"), view)
+        return await _judge_calls(open_calls(state, "new"), view, {})
 
     objections = await judge(view.reply, view, REPLY_RULES)
     if objections:
-        return _refuse_reply(objections[0], view)
+        return _refuse_reply(objections[0].verdict, view)
+    if view.answer_format and view.answer_format.answer_calls(view.reply):
+        return await _judge_answer_call(view.answer_format, view)
     if view.reply.tool_calls:
-        return await _judge_calls(unjudged_calls(state, agent.toolbox), view)
+        return await _judge_calls(unjudged_calls(state, agent.toolbox), view, {})
     return await _judge_answer(view)
 
 
-async def _judge_calls(calls: Sequence[Call], view: RunView) -> Command[Any]:
+async def _judge_calls(calls: Sequence[Call], view: RunView, update: dict[str, Any]) -> Command[Any]:
     state, agent, step = view.graph_state, view.agent, view.step
     view.admitted += open_calls(state, "ready") + open_calls(state, "asking")
     results: list[Call] = []
@@ -62,17 +65,17 @@ async def _judge_calls(calls: Sequence[Call], view: RunView) -> Command[Any]:
     run = _seen(view)
     if any(call.cause == "tool_limit" for call in results):
         run["stop"] = {"reason": "tool_limit"}  # the calls that fit still run
-    return route_calls(results, run, state, agent, step, details)
+    return route_calls(results, update | {"run": run}, state, agent, step, details)
 
 
 def route_calls(
-    calls: Sequence[Call], run: Run, state: AgentState, agent: Agent, step: Step, details: StepDetails
+    calls: Sequence[Call], update: dict[str, Any], state: AgentState, agent: Agent, step: Step, details: StepDetails
 ) -> Command[Any]:
     """Take the edge that the turn's calls need, now that these have been judged. `approve` ends here too."""
     # The model never asked for a fallback, so one that may not run goes on to the next recovery.
     refused = needing(None, calls, agent)
-    update = closing(refused, [call for call in calls if call not in refused])
-    update["run"] = run
+    update = combined(update, closing(refused, [call for call in calls if call not in refused]))
+    run = update.get("run", state["run"])
     if state["report"]:
         update["report"] = None
     refusals = [f"{call.tool}: {one_line(' '.join(call.notes) or call.result, 160)}" for call in refused]
@@ -91,36 +94,71 @@ def route_calls(
         return step.go("observe", "the fallback may not run", update, **details)
     if any(call.cause == "tool_limit" for call in refused):
         return to_abort(step, run, Stop(reason="tool_limit"), update, details)
-    return step.go("plan", "; ".join(refusals), update, **details)
+    return step.go("plan", "; ".join(refusals) or "no call is left to run", update, **details)
 
 
 async def _judge_answer(view: RunView) -> Command[Any]:
     reply, answer = view.reply, str(view.reply.text)
-    objections = await judge(answer, view, ANSWER_RULES, view.agent.answer_guards)
-    if objections:
-        return _refuse_answer(objections[0], view)
+    details: StepDetails = {}
+    verdict = await _verdict_on_answer(answer, view, details)
+    if verdict:
+        return _refuse_reply(verdict, view, details)
 
+    update = _structured_response(view)
     passages = [passage for passage in citations(answer, view).values() if passage]
     if not passages:
-        return view.step.go("finish", "the answer is accepted")
-    cited = reply.model_copy(update={"response_metadata": {**reply.response_metadata, "passages": passages}})
-    return view.step.go("finish", f"the answer is accepted, with {len(passages)} citation(s)", {"messages": [cited]})
+        return view.step.go("finish", "the answer is accepted", update)
+    metadata = {**reply.response_metadata, "passages": passages}
+    update["messages"] = [reply.model_copy(update={"response_metadata": metadata})]
+    return view.step.go("finish", f"the answer is accepted, with {len(passages)} citation(s)", update)
 
 
-def _refuse_answer(objection: Objection, view: RunView) -> Command[Any]:
-    """Each rule may send an answer back once."""
-    run, verdict = view.counters, objection.verdict
+async def _judge_answer_call(answer_format: AnswerFormat, view: RunView) -> Command[Any]:
+    """Judge a structured answer that came as a call. Real calls beside it are judged as usual."""
+    answer = answer_format.text_of(view.reply)
     details: StepDetails = {}
-    for_replay([objection], str(run["turns"]), details)
-    if isinstance(verdict, Reject) and objection.rule in run["sent_back"]:
-        verdict = Stop(f"The answer was rejected again: {verdict.message}", reason=verdict.reason)
-    view.counters = {**run, "sent_back": [*run["sent_back"], objection.rule]}
-    return _refuse_reply(objection._replace(verdict=verdict), view, details)
+    verdict = await _verdict_on_answer(answer, view, details)
+    if isinstance(verdict, Stop):
+        return to_abort(view.step, view.counters, verdict, details=details)
+
+    ids = [asked["id"] for asked in answer_format.answer_calls(view.reply)]
+    calls = unjudged_calls(view.graph_state, view.toolbox)
+    others = [call for call in calls if call.id not in ids]
+    if verdict:
+        results = [call.ended("rejected", verdict.message) for call in calls if call.id in ids]
+        return await _judge_calls(others, view, {"messages": [tool_message(call) for call in results]})
+
+    results = [call.ended("ok", answer_format.confirmation(view.reply)) for call in calls if call.id in ids]
+    update = {"messages": [tool_message(call) for call in results]}
+    view.counters = {**view.counters, "answer": answer}
+    if others:
+        return await _judge_calls(others, view, update)
+    return view.step.go("finish", "the answer is accepted", update | _structured_response(view) | {"run": _seen(view)})
 
 
-def _refuse_reply(objection: Objection, view: RunView, details: StepDetails | None = None) -> Command[Any]:
+async def _verdict_on_answer(answer: str, view: RunView, details: StepDetails) -> Reject | Stop | None:
+    """Each rule may send an answer back once. The second time, the run stops."""
+    run = view.counters
+    objections = await judge(answer, view, ANSWER_RULES, view.agent.answer_guards)
+    for_replay(objections, str(run["turns"]), details)
+    match objections:
+        case [Objection(rule, Reject() as reject)] if rule in run["sent_back"]:
+            return Stop(f"The answer was rejected again: {reject.message}", reason=reject.reason)
+        case [Objection(rule, Reject() | Stop() as verdict)]:
+            view.counters = {**run, "sent_back": [*run["sent_back"], rule]}
+            return verdict
+    return None
+
+
+def _structured_response(view: RunView) -> dict[str, Any]:
+    if view.answer_format is None:
+        return {}
+    return {"structured_response": view.answer_format.read(view.reply)}
+
+
+def _refuse_reply(verdict: Verdict, view: RunView, details: StepDetails | None = None) -> Command[Any]:
     """Send the reply back to the model with a correction, or stop the run."""
-    reply, step, verdict = view.reply, view.step, objection.verdict
+    reply, step = view.reply, view.step
     if isinstance(verdict, Stop) and reply.tool_calls:
         return to_abort(step, view.counters, verdict)  # which closes those calls
 

@@ -12,11 +12,12 @@ from surefoot.core.passages import number, render
 from surefoot.core.text import cut, one_line
 from surefoot.core.verdicts import Stop
 from surefoot.nodes.agent.abort import to_abort
-from surefoot.nodes.agent.calls.closing import closing
+from surefoot.nodes.agent.calls.closing import close_call, closing
+from surefoot.nodes.agent.calls.commands import ends_the_run, handoff_in, with_commands
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, open_calls, run_passages
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.guards import budgets
-from surefoot.nodes.agent.state import AgentState, after
+from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.tools.documents import PASSAGES_KEY
@@ -24,14 +25,26 @@ from surefoot.tools.documents import PASSAGES_KEY
 
 def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Close the calls that need nothing more. For the others, take the first recovery that any of them needs."""
-    run, calls = state["run"], open_calls(state)
-    done = _numbered(needing(None, calls, agent), state, agent)
-    update = closing(done)
+    run, calls = _counted(state["run"], open_calls(state))
+    handoff, calls = handoff_in(calls)
+    if handoff:  # nothing more is tried here: the next agent takes over
+        done = [close_call(call, "the run was handed over") for call in calls]
+    else:
+        done = needing(None, calls, agent)
+    done = _numbered(done, state, agent)
+    closed = {call.id for call in done}
+    update = with_commands(closing(done, [call for call in calls if call.id not in closed]), done, agent.fields)
+    if run != state["run"]:
+        update["run"] = run
 
     if step.wait.cancelled:
         return to_abort(step, run, Stop(reason="cancelled"), update)
     if budgets.is_late(agent, step):
         return to_abort(step, run, Stop(reason="time_limit"), update)
+
+    if handoff:
+        update["run"] = {**run, "handoff": handoff, "answer": handoff["answer"], "stop": None}
+        return step.go("finish", "handing over to the parent graph", update)
 
     critical = needing("abort", calls, agent)
     if critical:
@@ -43,7 +56,9 @@ def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 
     if run["stop"]:  # some calls of the turn were over the limit
         return to_abort(step, run, Stop(reason=run["stop"]["reason"]), update)
-    answer = _direct_answer(state, update, agent)
+    if "answer" in run and _all_went_well(after(state, update)):
+        return step.go("finish", "the answer came with these calls", update)
+    answer = _direct_answer(done, state, update, agent)
     if answer:
         update["messages"] = [*update.get("messages", ()), answer]
         update["run"] = {**run, "reply": answer.id, "judged": False}
@@ -72,11 +87,31 @@ def _numbered(calls: list[Call], state: AgentState, agent: Agent) -> list[Call]:
     return [numbered.get(call.id, call) for call in calls]
 
 
-def _direct_answer(state: AgentState, update: dict[str, Any], agent: Agent) -> AIMessage | None:
+def _counted(run: Run, calls: list[Call]) -> tuple[Run, list[Call]]:
+    """Move what sub-agents and hooks spent from the calls to the run's counters. `act` cannot write those."""
+    run = {**run}
+    for call in calls:
+        run["calls"] += call.extra_calls
+        run["turns"] += len(call.model_calls)
+        run["tokens"] += sum(paid["input_tokens"] + paid["output_tokens"] for paid in call.model_calls)
+        call.extra_calls, call.model_calls = 0, ()
+    return run, calls
+
+
+def _this_turn(state: AgentState) -> list[Call]:
+    return [call for call in by_turn(closed_calls(state))[-1] if not call.via]
+
+
+def _all_went_well(state: AgentState) -> bool:
+    return all(call.outcome == "ok" for call in _this_turn(state))
+
+
+def _direct_answer(done: list[Call], state: AgentState, update: dict[str, Any], agent: Agent) -> AIMessage | None:
     """If every call of the turn went well and is `return_direct`, the model is not asked again."""
-    if agent.answer_format or not agent.toolbox.direct:
+    ending = {call.id for call in done if ends_the_run(call)}
+    if agent.answer_format or not (agent.toolbox.direct or ending):
         return None
-    turn = by_turn(closed_calls(after(state, update)))[-1]
-    if all(call.outcome == "ok" and call.tools[0] in agent.toolbox.direct for call in turn):
+    turn = _this_turn(after(state, update))
+    if all(call.outcome == "ok" and (call.tools[0] in agent.toolbox.direct or call.id in ending) for call in turn):
         return AIMessage("\n\n".join(call.result for call in turn), id=str(uuid.uuid4()))
     return None

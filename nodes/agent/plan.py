@@ -37,6 +37,7 @@ async def plan(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 
     asker.draft.complete(reply)
     run = {**asker.run, "reply": reply.id, "judged": False, "failures": 0, "shrinks": 0, "stop": None}
+    run.pop("answer", None)
     update: dict[str, Any] = {"messages": [reply], "run": run}
     if state.get("correction"):
         update["correction"] = None

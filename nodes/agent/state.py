@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, get_type_hints
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import UntrackedValue
@@ -10,10 +10,12 @@ from langgraph.channels.delta import DeltaChannel
 from typing_extensions import TypedDict
 
 from surefoot.core.calls import Stored
+from surefoot.core.errors import InputError
 from surefoot.core.passages import Passage
 from surefoot.core.report import Experience, Report, StepRecord, StopReason
 from surefoot.core.text import Language
 from surefoot.nodes.step import Clock, add_records
+from surefoot.parts.fields import Fields, typed_dict
 from surefoot.runtime.private import merge_messages
 
 FORMAT = 2  # of the state in a checkpoint
@@ -26,6 +28,14 @@ class Stopping(TypedDict):
     detail: NotRequired[str]
     next_step: NotRequired[str]  # in place of the usual one for the reason
     partial: NotRequired[str]  # text that was cut off
+
+
+class Handoff(TypedDict):
+    """A tool's command for the parent graph."""
+
+    update: dict[str, Any]
+    goto: list[Any]
+    answer: str  # the result of the call that asked for it
 
 
 class Run(TypedDict):
@@ -49,6 +59,8 @@ class Run(TypedDict):
     room: int | None  # the characters that a request may have, once one did not fit
     backup: bool  # the backup model serves the run
     stop: Stopping | None  # why the run ends if it is aborted now
+    answer: NotRequired[str]  # where it is not the text of the latest reply
+    handoff: NotRequired[Handoff]
 
 
 class Recalled(TypedDict, total=False):
@@ -106,6 +118,35 @@ class AgentState(AgentOutput):
     correction: Correction | None
     open_calls: Annotated[dict[str, Stored], merge_calls]  # those of the current turn that have no tool message yet
     closed_calls: Annotated[list[Stored], DeltaChannel(add_calls, snapshot_frequency=200)]  # all others of the run
+
+
+def schemas_with(fields: Fields) -> tuple[Any, Any, Any]:
+    """The schemas of the state, the input and the output, with the user's own fields added."""
+    if not fields.hints:
+        return AgentState, AgentInput, AgentOutput
+    for name in fields.hints:
+        if name in AgentState.__annotations__:
+            raise InputError(f"The state has a field {name!r} of Surefoot's own. Give yours another name.")
+
+    def extended(schema: type, more: dict[str, Any]) -> Any:
+        return typed_dict(schema.__name__, get_type_hints(schema, include_extras=True) | more)
+
+    return (
+        extended(AgentState, fields.hints),
+        extended(AgentInput, fields.inputs),
+        extended(AgentOutput, fields.outputs),
+    )
+
+
+def combined(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """One update that does what these two do, one after the other."""
+    update = first | second
+    for field in ("messages", "closed_calls"):
+        if field in first and field in second:
+            update[field] = [*first[field], *second[field]]
+    if "open_calls" in first and "open_calls" in second:
+        update["open_calls"] = first["open_calls"] | second["open_calls"]
+    return update
 
 
 def after(state: AgentState, update: dict[str, Any]) -> AgentState:

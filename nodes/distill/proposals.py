@@ -13,7 +13,7 @@ from surefoot.models.failures import ModelError
 from surefoot.nodes.distill.particulars import without_particulars
 from surefoot.nodes.distill.state import Distiller
 from surefoot.nodes.step import Step
-from surefoot.parts.answer_format import AnswerFormat
+from surefoot.parts.shapes import Shape
 from surefoot.stores.experience.scored import ScoredRun, grade
 
 MAX_RUN_CHARS = 24_000
@@ -44,7 +44,7 @@ TOOL = {
         "parameters": {**_PARAMETERS, "required": list(_ABOUT)},
     },
 }
-_FORMAT = AnswerFormat(_PARAMETERS)
+_FORMAT = Shape(_PARAMETERS)
 
 
 async def propose(

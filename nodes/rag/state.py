@@ -10,14 +10,14 @@ from surefoot.core.passages import Citation, Hit, Passage
 from surefoot.core.report import StepRecord, StopReason
 from surefoot.models.client import Model
 from surefoot.nodes.step import Clock, add_records
-from surefoot.stores.documents.retriever import Retriever
+from surefoot.stores.documents.retriever import Searcher
 
 Refusal = Literal["no_match", "not_in_passages"] | StopReason
 
 
 @dataclass(frozen=True)
 class Rag:
-    retriever: Retriever
+    retriever: Searcher
     model: Model | None  # without one, the answer is an extract
     limits: Limits
 

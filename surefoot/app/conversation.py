@@ -108,9 +108,7 @@ class Conversation:
             elif "__interrupt__" in event:
                 pauses |= {pause.id: pause for pause in event["__interrupt__"]}
             else:
-                for update in event.values():
-                    for record in (update or {}).get("step_records", ()):
-                        watcher.step(record)
+                _show_steps(event, watcher)
         self.pending = list(pauses.values())
         report: Report = state.get("report") or self.graph.report_of(self.snapshot())
         if self.options.save:
@@ -120,6 +118,13 @@ class Conversation:
             except StorageError as error:
                 self._unsaved = self._unsaved or error
         return report
+
+
+def _show_steps(event: dict[str, Any], watcher: Watcher) -> None:
+    for written in event.values():
+        for update in written if isinstance(written, list) else [written]:  # a list, if a field was written twice
+            for record in (update or {}).get("step_records", ()):
+                watcher.step(record)
 
 
 def _show_text(message: Any, about: dict[str, Any], watcher: Watcher) -> None:

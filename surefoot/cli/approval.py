@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from surefoot.cli import terminal
+from surefoot.core.approvals import NO, YES, actions_in
 from surefoot.core.errors import InputError
 
 CHOICES = 'Answer y, n, "n REASON", "e {JSON}" to edit the arguments, or "r TEXT" to respond in place of the tool.'
@@ -31,18 +32,6 @@ class Given:
     def count(self) -> int:
         texts = [self.edit, self.respond, self.answer]
         return self.approve + self.deny + sum(text is not None for text in texts)
-
-
-def actions_in(pause: Any) -> list[dict[str, Any]]:
-    """The calls that a pause asks about, whether Surefoot or LangChain's middleware asks. Else it is a question."""
-    match pause:
-        case {"action_requests": [{"name": _, "args": _}, *_] as actions}:
-            return list(actions)
-        case {"approve": [{"tool": _, "args": _, "why": _}, *_] as calls}:  # as threads of format 1 ask
-            return [{"name": call["tool"], "args": call["args"], "description": call["why"]} for call in calls]
-        case {"type": "tool_approval", "name": _, "args": _}:
-            return [pause]
-    return []
 
 
 def answer_from_flags(given: Given, pause: Any) -> object:
@@ -110,8 +99,6 @@ def _ask_about(action: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _typed_decision(line: str, action: dict[str, Any]) -> dict[str, Any]:
-    from surefoot.nodes.agent.calls.decisions import NO, YES
-
     word, _, rest = line.partition(" ")
     word, rest = word.lower().rstrip(",，:："), rest.strip()
     if word in YES and not rest:

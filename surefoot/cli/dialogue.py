@@ -6,10 +6,11 @@ from surefoot.app.assembly import dry_run
 from surefoot.app.conversation import Conversation
 from surefoot.app.options import Options
 from surefoot.cli import terminal
-from surefoot.cli.approval import Given, actions_in, answer_from_flags, ask_person
+from surefoot.cli.approval import Given, answer_from_flags, ask_person
 from surefoot.cli.display import Display
 from surefoot.cli.flags import Flags
 from surefoot.cli.setup import options_from, refresh
+from surefoot.core.approvals import actions_in
 from surefoot.core.errors import InputError
 from surefoot.core.report import Report
 

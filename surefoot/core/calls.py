@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
-from surefoot.core.report import CallRecord, Outcome
+from surefoot.core.report import CallRecord, ModelCall, Outcome
 
 Stored = dict[str, Any]  # a call as plain JSON, which is how the state holds it
 Stage = Literal[
@@ -38,6 +38,13 @@ class Call:
     notes: Sequence[str] = ()  # advice for the model, which follows the result and is left out of the report
     gist: str = ""  # the result in words for people, where it holds markup for the model
     artifact: Any = None
+    message_fields: Any = None  # the `additional_kwargs` of the tool's own message
+    commands: Sequence[dict[str, Any]] = ()  # what the tool wants done to the state, or by a parent graph
+
+    inner: Sequence[Stored] = ()  # the calls that a sub-agent or a hook made within this one
+    via: str = ""  # of such a call: the tool of the call around it
+    extra_calls: int = 0  # those that the run has yet to count
+    model_calls: Sequence[ModelCall] = ()  # likewise
 
     def stored(self) -> Stored:
         """The fields that differ from their defaults. `Call(**stored)` reads them back."""
@@ -52,7 +59,10 @@ class Call:
         outcome = self.outcome or "rejected"
         if outcome == "transient":
             outcome = "error"
-        return CallRecord(tool=self.tool, args=self.args, outcome=outcome, attempts=self.attempts, result=self.result)
+        record = CallRecord(tool=self.tool, args=self.args, outcome=outcome, attempts=self.attempts, result=self.result)
+        if self.via:
+            record["via"] = self.via
+        return record
 
     @property
     def tools(self) -> list[str]:

@@ -13,7 +13,7 @@ from surefoot.core.text import one_line
 
 class Hit(TypedDict):
     source: str
-    lines: NotRequired[list[int]]  # first and last; a PDF has `page` instead
+    lines: NotRequired[list[int]]  # first and last; a PDF has `page` instead, and a LangChain document may have neither
     page: NotRequired[int]
     title: str
     text: str
@@ -49,6 +49,8 @@ def place(where: Mapping[str, Any]) -> str:
     """`setup.md:3-5`, or `manual.pdf p.2`."""
     if "page" in where:
         return f"{where['source']} p.{where['page']}"
+    if "lines" not in where:
+        return str(where["source"])
     first, last = where["lines"]
     return f"{where['source']}:{first}" + (f"-{last}" if last != first else "")
 
@@ -112,7 +114,7 @@ def cite(passage: Passage, question: str, answer: str) -> Citation:
     citation: Citation = {"n": passage["n"], "source": passage["source"], "quote": ""}
     if "page" in passage:
         citation["page"] = passage["page"]
-    else:
+    elif "lines" in passage:
         citation["lines"] = passage["lines"]
     citation["quote"] = best_sentence(passage["text"], about)
     return citation

@@ -1,6 +1,6 @@
 """The report that ends every run, and the step records that it is made from. All of it is plain JSON."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -35,6 +35,7 @@ class CallRecord(TypedDict):
     outcome: Outcome
     attempts: int
     result: str
+    via: NotRequired[str]  # it was made inside a call of this tool, by a sub-agent or a hook
 
 
 class Usage(TypedDict):

@@ -1,5 +1,6 @@
 """One model call under a deadline, for any LangChain chat model."""
 
+import copy
 import json
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -8,7 +9,7 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
-from langchain_core.runnables import Runnable, RunnableBinding
+from langchain_core.runnables import RunnableBinding
 from langchain_core.runnables.config import ensure_config, merge_configs
 from langgraph.constants import TAG_NOSTREAM
 from pydantic import SecretStr
@@ -21,24 +22,12 @@ from surefoot.core.settings import Endpoint
 from surefoot.core.text import estimate_tokens
 from surefoot.models.failures import ModelError, classify
 from surefoot.models.markup import Gate
+from surefoot.models.names import resolve
 from surefoot.models.offline.model import OfflineModel
 from surefoot.models.replies import clean_reply, finish_reason
 from surefoot.runtime.waiting import CancelError, Waiter
 
 TOKENS_A_MESSAGE = 4
-
-
-def resolve(model: BaseChatModel | str | None) -> BaseChatModel:
-    if model is None:
-        return OfflineModel()
-    if isinstance(model, str):
-        from surefoot.models.live import chat_model
-
-        provider, _, name = model.partition(":")  # "openai:gpt-…" as in create_agent, but not Ollama's "qwen3:8b"
-        return chat_model(name, provider=provider) if name and provider in ("openai", "deepseek") else chat_model(model)
-    if not isinstance(model, Runnable) or not hasattr(model, "bind_tools"):
-        raise InputError(f"model must be a LangChain chat model, a model name or None, not {type(model).__name__}.")
-    return model
 
 
 def message_tokens(message: BaseMessage) -> int:
@@ -57,8 +46,11 @@ class Model:
         limits: Limits,
         schemas: Sequence[dict[str, Any]] = (),
         names: Mapping[str, str] | None = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> None:
-        chat: Any = resolve(model)
+        """`names` maps each tool's own name to the one that the model sees. `settings` are bound with the tools."""
+        self.given = resolve(model)
+        chat: Any = self.given
         options, config = {}, {}
         if isinstance(chat, RunnableBinding):
             chat, options, config = chat.bound, dict(chat.kwargs), dict(chat.config)
@@ -68,8 +60,13 @@ class Model:
         if self._http:
             self._chat = _without_sdk_retries(self._chat)
             options.setdefault("timeout", limits.timeout + 1)  # frees the connection after the deadline
+        settings = dict(settings or {})
+        if self._http and "response_format" in settings and not chat.use_responses_api:
+            schemas, settings = _with_chat_format(chat, schemas, settings)
+        if not schemas:
+            options |= settings
         try:
-            bound = self._chat.bind_tools(list(schemas)) if schemas else self._chat
+            bound = self._chat.bind_tools(list(schemas), **settings) if schemas else self._chat
         except NotImplementedError:
             raise InputError(f"{type(chat).__name__} cannot call tools. Use another model, or pass tools=[].") from None
         bound = bound.bind(**options) if options else bound
@@ -158,6 +155,16 @@ class _Listener(BaseCallbackHandler):
             token = piece.text
         if self.show and isinstance(token, str) and (text := self.gate.feed(token)):
             self.show(text)
+
+
+def _with_chat_format(
+    chat: Any, schemas: Sequence[dict[str, Any]], settings: dict[str, Any]
+) -> tuple[Sequence[dict[str, Any]], dict[str, Any]]:
+    """Given a `response_format`, OpenAI's SDK parses a Chat Completions reply itself, and takes only strict tools."""
+    if chat.use_responses_api is None:  # LangChain picks the API later, so the tools are made strict, as it does
+        return [copy.deepcopy(schema.get("function", schema)) for schema in schemas], {**settings, "strict": True}
+    body = {**(chat.extra_body or {}), "response_format": settings.pop("response_format")}
+    return schemas, {**settings, "extra_body": body}
 
 
 def _capped(chat: Any, cap: int | None) -> tuple[Any, int | None]:

@@ -12,9 +12,11 @@ from surefoot.core.limits import Limits
 from surefoot.core.policies import ToolPolicy
 from surefoot.core.report import Report
 from surefoot.models.client import Model
+from surefoot.models.names import resolve
 from surefoot.parts.answer_format import AnswerFormat
+from surefoot.parts.fields import Fields
+from surefoot.stores.documents.borrowed import Docs, searcher_for
 from surefoot.stores.documents.folder import SAMPLES
-from surefoot.stores.documents.retriever import Retriever, Searcher
 from surefoot.stores.experience.matching import Advisor, Documents
 from surefoot.tools.choosing import Wanted, choose_tools
 from surefoot.tools.memory import MEMORY_TOOLS
@@ -42,7 +44,7 @@ class Agent:
         limits: Limits | None,
         backup_model: BaseChatModel | str | None,
         allow: Collection[str] | None,
-        docs: str | Path | Retriever | None,
+        docs: Docs | None,
         response_format: Any,
         experience: str | Path | Advisor | None,
         summarize: bool,
@@ -50,6 +52,7 @@ class Agent:
         call_guards: Iterable[Guard],
         answer_guards: Iterable[Guard],
         stop_message: StopMessage | None,
+        state_schema: Any,
     ) -> None:
         self.limits = _limits(limits)
         self.system = _system_message(system_prompt)
@@ -57,15 +60,19 @@ class Agent:
         self.call_guards = _guards("call_guards", call_guards or ())
         self.answer_guards = _guards("answer_guards", answer_guards or ())
         self.stop_message = _stop_message(stop_message)
-        self.answer_format = None if response_format is None else AnswerFormat(response_format)
+        self.fields = Fields([state_schema] if state_schema else [])
 
         wants_samples = tools is None and docs is None
-        searcher = _searcher(SAMPLES if wants_samples else docs)
+        searcher = searcher_for(SAMPLES if wants_samples else docs)
         wanted = Wanted(calculator=tools is None, samples=wants_samples, docs=searcher, memory=remember)
         self.toolbox = Toolbox(choose_tools(tools or (), wanted), policies, allow)
         # Recalling passages is a search too, so the allow-list binds it.
         self.retriever = searcher if "search_docs" in self.toolbox.allowed else None
 
+        model = resolve(model)
+        self.answer_format = None
+        if response_format is not None:
+            self.answer_format = AnswerFormat(response_format, model, self.toolbox.model_names.values())
         self.main = self._with_tools(model)
         self.backup = None if backup_model is None else self._with_tools(backup_model)
         self.summariser = Model(model, self.limits) if summarize and not self.main.offline else None
@@ -78,12 +85,25 @@ class Agent:
 
     def tools_that_pause(self) -> list[str]:
         """The tools that need approval. A run that cannot pause does without the memory tools."""
-        tools = self.toolbox.allowed.values()
-        return [tool.name for tool in tools if tool.policy.needs_approval and tool.given not in MEMORY_TOOLS]
+        names = []
+        for tool in self.toolbox.allowed.values():
+            if tool.policy.needs_approval and tool.given not in MEMORY_TOOLS:
+                names.append(tool.name)
+            if tool.agent:
+                names += tool.agent.parts.tools_that_pause()
+        return names
+
+    def spends_within(self, tool: str) -> bool:
+        """Can one call of this tool lead to further calls?"""
+        return tool in self.toolbox.all and self.toolbox.all[tool].agent is not None
 
     def _with_tools(self, model: BaseChatModel | str | None) -> Model:
         schemas = [tool.schema for tool in self.toolbox.allowed.values()]
-        return Model(model, self.limits, schemas, self.toolbox.model_names)
+        settings = {}
+        if self.answer_format:
+            schemas += self.answer_format.tools
+            settings = self.answer_format.settings
+        return Model(model, self.limits, schemas, self.toolbox.model_names, settings)
 
 
 def _limits(limits: object) -> Limits:
@@ -100,12 +120,6 @@ def _system_message(prompt: object) -> SystemMessage | None:
     if not isinstance(prompt, str):
         raise InputError("system_prompt must be a string or a SystemMessage. For a dynamic prompt, use middleware.")
     return SystemMessage(prompt) if prompt else None
-
-
-def _searcher(docs: str | Path | Retriever | None) -> Searcher | None:
-    if isinstance(docs, str | Path):
-        return Retriever(docs)
-    return docs
 
 
 def _advisor(experience: object) -> Advisor | None:

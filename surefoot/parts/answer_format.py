@@ -1,52 +1,124 @@
-"""A structured answer: how it is asked for, and how it is read."""
+"""A structured answer: how the model is asked for it, and how it is read from a reply.
+
+A bare shape is asked for in the prompt, which works on every model. LangChain's `ToolStrategy` offers it as a tool to
+call, and its `ProviderStrategy` uses the provider's own structured output.
+"""
 
 import json
-import re
+import sys
+from collections.abc import Collection
 from typing import Any
 
-from pydantic import BaseModel, ValidationError
+from langchain_core.messages import AIMessage, ToolCall
 
 from surefoot.core.errors import InputError
-from surefoot.tools.schemas import MAX_PROBLEMS, Checker
+from surefoot.models.replies import flaws, legal_name
+from surefoot.parts.shapes import Shape, variants
 
-_FENCED = re.compile(r"```(?:json)?\s*(.*?)\s*```", re.DOTALL | re.IGNORECASE)
+_STRATEGIES = "langchain.agents.structured_output"
 
 
 class AnswerFormat:
-    def __init__(self, shape: type[BaseModel] | dict[str, Any]) -> None:
-        if isinstance(shape, type) and issubclass(shape, BaseModel):
-            self._model: type[BaseModel] | None = shape
-            schema = shape.model_json_schema()
-        elif isinstance(shape, dict) and shape.get("type") not in ("json_object", "json_schema"):
-            self._model, schema = None, shape
+    """One `response_format`."""
+
+    def __init__(self, given: Any, chat: Any, tool_names: Collection[str]) -> None:
+        self.given = given
+        self.instruction = ""  # for the system prompt
+        self.tools: list[dict[str, Any]] = []  # to offer beside the real ones
+        self.settings: dict[str, Any] = {}  # to bind to the model
+        self.strategy = _strategy(given, chat)
+
+        if hasattr(self.strategy, "schema_specs"):
+            self._shapes = {legal_name(spec.name): Shape(spec.schema) for spec in self.strategy.schema_specs}
+            self._as_tools(tool_names)
+            return
+        schema = given if self.strategy is None else self.strategy.schema
+        self.schema = Shape(schema).schema
+        self._shapes = {shape.name: shape for shape in map(Shape, variants(schema))}
+        if self.strategy is None:
+            self.instruction = (
+                "Give your final answer as JSON alone, with no other text. It must fit this JSON Schema:\n"
+                + json.dumps(self.schema, ensure_ascii=False)
+            )
         else:
-            raise InputError("response_format must be a pydantic model or a JSON Schema itself, with no wrapper.")
-        self.schema = schema
-        self._checker = Checker(schema, "response_format", closed=False)
-        self.instruction = (
-            "Give your final answer as JSON alone, with no other text. It must fit this JSON Schema:\n"
-            + json.dumps(schema, ensure_ascii=False)
-        )
+            self.settings = self.strategy.to_model_kwargs()
+        self._call_names = self._shapes.keys() - set(tool_names)
 
-    def read(self, answer: str) -> Any:
-        """The answer as an instance of the model, or as plain JSON. Raises `ValueError` with what does not fit."""
-        if not answer.startswith(("{", "[", '"')) and len(fenced := _FENCED.findall(answer)) == 1:
-            answer = fenced[0]
-        try:
-            value = json.loads(answer, parse_constant=_no_constant)
-            if self._model:
-                return self._model.model_validate_json(answer)
-        except ValidationError as error:
-            problems = [f"'{'.'.join(map(str, e['loc']))}': {e['msg']}" for e in error.errors()[:MAX_PROBLEMS]]
-            raise ValueError("; ".join(problems)) from None
-        except (json.JSONDecodeError, RecursionError) as error:
-            raise ValueError(f"it is not JSON ({error})") from None
-        except Exception as error:  # a validator of the user's may raise anything
-            raise ValueError(str(error)) from None
-        if problem := self._checker.problems(value):
-            raise ValueError(problem)
-        return value
+    def _as_tools(self, tool_names: Collection[str]) -> None:
+        for name, shape in self._shapes.items():
+            if name in tool_names:
+                raise InputError(f"response_format and a tool are both named {name!r}. Rename one.")
+            description = shape.schema.get("description", "Give the final answer.")
+            function = {"name": name, "description": description, "parameters": shape.schema}
+            self.tools.append({"type": "function", "function": function})
+        self.schema = {"oneOf": [{**shape.schema, "title": name} for name, shape in self._shapes.items()]}
+        self.settings = {"tool_choice": "any"}
+        self._call_names = set(self._shapes)
+
+    def answer_calls(self, reply: AIMessage) -> list[ToolCall]:
+        """The calls of a reply that are named after the shape. Such a call is the answer, and runs nothing."""
+        return [call for call in reply.tool_calls if call["name"] in self._call_names]
+
+    def text_of(self, reply: AIMessage) -> str:
+        """The answer as text."""
+        calls = self.answer_calls(reply)
+        if calls:
+            return json.dumps(calls[0]["args"], ensure_ascii=False)
+        return str(reply.text)
+
+    def read(self, reply: AIMessage) -> Any:
+        """The answer as an instance of its class, or as plain JSON. Raises `ValueError` with what does not fit."""
+        calls = self.answer_calls(reply)
+        if len(calls) > 1:
+            raise ValueError("it is several answers, and only one is wanted")
+        if calls and calls[0]["id"] in flaws(reply).get("broken", ()):
+            raise ValueError("its arguments are not valid JSON")
+
+        problems = []
+        for shape in [self._shapes[calls[0]["name"]]] if calls else self._shapes.values():
+            try:
+                return shape.read(self.text_of(reply))
+            except ValueError as error:
+                problems.append(str(error))
+        raise ValueError("; or ".join(dict.fromkeys(problems)))
+
+    def confirmation(self, reply: AIMessage) -> str:
+        """The result of the call that gave the answer."""
+        own = getattr(self.strategy, "tool_message_content", None)
+        return str(own or f"Returning structured response: {self.read(reply)}")
+
+    def complaint(self, problem: ValueError, reply: AIMessage) -> str | None:
+        """What the model is told about an answer that does not fit. None if the strategy wants no second try."""
+        how = f"by calling {' or '.join(self._shapes)}" if self.tools else "with the JSON alone"
+        usual = f"Your answer does not fit the required format: {problem}. Answer again, {how}."
+        match getattr(self.strategy, "handle_errors", True):
+            case bool(wanted):
+                return usual if wanted else None
+            case str(text):
+                return text
+            case type() | tuple() as classes:
+                return usual if isinstance(self.langchain_error(problem, reply), classes) else None
+            case function:
+                return str(function(self.langchain_error(problem, reply)))
+
+    def langchain_error(self, problem: ValueError, reply: AIMessage) -> Exception:
+        """The problem as the exception that code written for LangChain expects."""
+        from langchain.agents.structured_output import MultipleStructuredOutputsError, StructuredOutputValidationError
+
+        names = [call["name"] for call in self.answer_calls(reply)] or [next(iter(self._shapes))]
+        if len(names) > 1:
+            return MultipleStructuredOutputsError(names, reply)
+        return StructuredOutputValidationError(names[0], problem, reply)
 
 
-def _no_constant(name: str) -> None:
-    raise ValueError(f"{name} is not JSON")
+def _strategy(given: Any, chat: Any) -> Any:
+    """LangChain's strategy, or None for a bare shape."""
+    module = sys.modules.get(_STRATEGIES)  # whoever passes one has imported it
+    if module is None:
+        return None
+    if isinstance(given, module.AutoStrategy):
+        is_native = (getattr(chat, "profile", None) or {}).get("structured_output")
+        return module.ProviderStrategy(given.schema) if is_native else module.ToolStrategy(given.schema)
+    if isinstance(given, module.ToolStrategy | module.ProviderStrategy):
+        return given
+    return None

@@ -71,6 +71,10 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
         "call_guards": stand_ins.recorded_guards(run, setup.get("call_guards", [])),
         "answer_guards": stand_ins.recorded_guards(run, setup.get("answer_guards", [])),
     }
+    if setup.get("answers_by_call"):
+        from langchain.agents.structured_output import ToolStrategy
+
+        arguments["response_format"] = ToolStrategy(setup["response_format"])
     names = {getattr(tool, "name", None) or tool.__name__ for tool in changes.get("tools", arguments["tools"])}
     arguments["policies"] = {name: ToolPolicy(**policy) for name, policy in setup["policies"].items() if name in names}
     if "tools" not in changes:
@@ -106,7 +110,8 @@ def _in_words(record: StepRecord | None) -> str:
 def _other_outcome(recorded: Report, replayed: Report) -> str | None:
     if recorded["stop_reason"] != replayed["stop_reason"]:
         return f"The stop reason differs. Recorded: {recorded['stop_reason']}. Replayed: {replayed['stop_reason']}."
-    for old, new in zip(recorded["calls"], replayed["calls"], strict=False):
+    old_calls, new_calls = ([call for call in each["calls"] if "via" not in call] for each in (recorded, replayed))
+    for old, new in zip(old_calls, new_calls, strict=False):
         if old["outcome"] != new["outcome"] or (old["outcome"] == "ok" and old["result"] != new["result"]):
             return (
                 f"A result of {old['tool']} differs. Recorded: {one_line(old['result'])}. "

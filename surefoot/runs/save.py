@@ -61,6 +61,7 @@ def save_run(
         "answer_guards": [name_of(guard) for guard in parts.answer_guards],
         "has_backup": parts.backup is not None,
         "has_docs": parts.retriever is not None,
+        "answers_by_call": bool(parts.answer_format and parts.answer_format.tools),
         "response_format": parts.answer_format and parts.answer_format.schema,
     }
     run = SavedRun(

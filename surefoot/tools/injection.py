@@ -11,9 +11,8 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.tools.base import get_all_basemodel_annotations
 from langgraph.runtime import get_runtime
 
-from surefoot.runtime.private import read_state
-
 Supplier = Callable[[Any], Any]  # from the call's ToolRuntime to the argument
+_LEFT_OUT = object()  # so that the argument keeps its default
 
 
 def injected_arguments(tool: BaseTool) -> dict[str, Supplier]:
@@ -32,7 +31,9 @@ def injected_arguments(tool: BaseTool) -> dict[str, Supplier]:
             elif mark is prebuilt.InjectedStore or isinstance(mark, prebuilt.InjectedStore):
                 suppliers[name] = lambda runtime: runtime.store
             elif mark is prebuilt.InjectedState or isinstance(mark, prebuilt.InjectedState):
-                suppliers[name] = _state_supplier(getattr(mark, "field", None))
+                field = getattr(tool.args_schema, "model_fields", {}).get(name)
+                is_optional = field is not None and not field.is_required()
+                suppliers[name] = _state_supplier(getattr(mark, "field", None), is_optional=is_optional)
     return suppliers
 
 
@@ -63,24 +64,35 @@ def direct(tool: BaseTool) -> BaseTool:
     return _Direct.model_construct(**{name: getattr(tool, name) for name in StructuredTool.model_fields})
 
 
-def _state_supplier(field: str | None) -> Supplier:
-    return lambda runtime: runtime.state[field] if field else runtime.state
+def _state_supplier(field: str | None, *, is_optional: bool) -> Supplier:
+    def supplier(runtime: Any) -> Any:
+        if field is None:
+            return runtime.state
+        if is_optional and field not in runtime.state:
+            return _LEFT_OUT
+        return runtime.state[field]
+
+    return supplier
 
 
-def supply(suppliers: dict[str, Supplier], call_id: str, config: RunnableConfig) -> dict[str, Any]:
-    if not suppliers:
-        return {}
+def supply(suppliers: dict[str, Supplier], runtime: Any) -> dict[str, Any]:
+    """The value of each injected argument."""
+    values = {name: supplier(runtime) for name, supplier in suppliers.items()}
+    return {name: value for name, value in values.items() if value is not _LEFT_OUT}
+
+
+def tool_runtime(state: dict[str, Any], call_id: str, config: RunnableConfig, tools: list[BaseTool]) -> Any:
     from langgraph.prebuilt import ToolRuntime
 
     graph: Any = get_runtime()
-    runtime: Any = ToolRuntime(
-        state=read_state(config, ["messages"]),
+    return ToolRuntime(
+        state=state,
         context=graph.context,
         config=config,
         stream_writer=graph.stream_writer,
         tool_call_id=call_id,
         store=graph.store,
+        tools=tools,
         execution_info=graph.execution_info,
         server_info=graph.server_info,
     )
-    return {name: supplier(runtime) for name, supplier in suppliers.items()}

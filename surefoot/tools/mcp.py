@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import wait
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,23 +13,28 @@ from langchain_core.tools import BaseTool, StructuredTool, ToolException
 from surefoot.core.errors import InputError, TransientError, needing_extra
 from surefoot.core.policies import ToolPolicy
 from surefoot.runtime.waiting import SideLoop
-from surefoot.tools.mcp_config import read_config
+from surefoot.tools.mcp_config import config_name, read_config
 from surefoot.tools.toolbox import with_policy
 
 START_SECONDS = 60
 
 
 @contextmanager
-def mcp_tools(config: str | Path, *, trust: bool = False, timeout: float = START_SECONDS) -> Iterator[list[BaseTool]]:
-    """Start the servers of an `mcpServers` file, give their tools, and end the servers afterwards.
+def mcp_tools(
+    config: str | Path | Mapping[str, Any], *, trust: bool = False, timeout: float = START_SECONDS
+) -> Iterator[list[BaseTool]]:
+    """Start MCP servers, give their tools, and end the servers when the `with` block ends.
 
-    With `trust`, no tool needs approval. `timeout` is for a server to start.
+    Args:
+        config: An `mcpServers` JSON file, the same as a dict, or a dict from each server's name to its settings.
+        trust: Let every tool run without approval.
+        timeout: Seconds for a server to start.
     """
     with needing_extra("mcp"):
         from surefoot.tools.mcp_connection import Connection
 
     loop = SideLoop()
-    connections = [Connection(server, loop, timeout) for server in read_config(Path(config).expanduser())]
+    connections = [Connection(server, loop, timeout) for server in read_config(config)]
     try:
         listings = [loop.submit(connection.tools()) for connection in connections]
         try:
@@ -37,7 +42,7 @@ def mcp_tools(config: str | Path, *, trust: bool = False, timeout: float = START
                 (each, tool) for each, listing in zip(connections, listings, strict=True) for tool in listing.result()
             ]
         except TransientError as error:
-            raise InputError(f"{error} Check its entry in {config}.") from None
+            raise InputError(f"{error} Check its entry in {config_name(config)}.") from None
         names = Counter(tool.name for _, tool in offered)
         yield [_tool(each, tool, is_unique=names[tool.name] == 1, trust=trust) for each, tool in offered]
     finally:

@@ -2,8 +2,10 @@
 
 import re
 import shutil
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from surefoot.core.errors import InputError
 from surefoot.core.records import Record, read_values
@@ -26,14 +28,25 @@ class ServerConfig:
     waived: list[str]  # tools that need no approval
 
 
-def read_config(path: Path) -> list[ServerConfig]:
-    servers = Record.of(read_values(path)[0], str(path)).get(*KEYS)
+def read_config(config: str | Path | Mapping[str, Any]) -> list[ServerConfig]:
+    """The servers that a file names, or a dict. A dict may also be the servers themselves, by name."""
+    where = config_name(config)
+    if isinstance(config, Mapping):
+        wrapped = Record.of(config, where).get(*KEYS)
+        servers = dict(config) if wrapped is None else wrapped
+    else:
+        servers = Record.of(read_values(Path(config).expanduser())[0], where).get(*KEYS)
     if not isinstance(servers, dict) or not servers:
         raise InputError(
-            f'{path} names no server. Write {{"mcpServers": {{"name": {{"command": "...", "args": []}}}}}}.'
+            f'{where} names no server. Write {{"mcpServers": {{"name": {{"command": "...", "args": []}}}}}}.'
         )
-    records = {name: Record.of(server, f"{path}, server {name}") for name, server in servers.items()}
+    records = {name: Record.of(server, f"{where}, server {name}") for name, server in servers.items()}
     return [_server(name, record) for name, record in records.items() if not record.flag("disabled")]
+
+
+def config_name(config: str | Path | Mapping[str, Any]) -> str:
+    """What errors call the config. A dict is not shown, as it may hold keys."""
+    return "the MCP config" if isinstance(config, Mapping) else str(config)
 
 
 def _server(name: str, record: Record) -> ServerConfig:

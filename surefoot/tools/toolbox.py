@@ -14,6 +14,7 @@ from surefoot.core.errors import InputError
 from surefoot.core.policies import ToolPolicy
 from surefoot.core.text import one_line
 from surefoot.models.replies import legal_name
+from surefoot.tools.delegation import AgentTool
 from surefoot.tools.injection import direct, injected_arguments
 from surefoot.tools.schemas import Checker
 
@@ -91,6 +92,7 @@ class Tool:
         self.checker = Checker(function["parameters"], tool.name)
         self.injected = injected_arguments(tool)
         self.given = tool
+        self.agent = tool.agent if isinstance(tool, AgentTool) else None
         self.tool = direct(tool)
         # LangChain shows the model a field's name, but validates by its alias.
         fields = getattr(tool.args_schema, "model_fields", {})

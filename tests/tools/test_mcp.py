@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from surefoot import ToolPolicy, build_agent, mcp_tools
+from surefoot import InputError, ToolPolicy, build_agent, mcp_tools
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import FAST, ask, outcomes, question, start, wait_for, write
 from tests.server import calling
@@ -103,3 +103,13 @@ def test_over_http(cli):
 def test_a_server_that_cannot_start_is_named(cli, entry, words):
     error = cli.refuses("ask", "Go.", "--mcp", config(**entry))
     assert ("shop" in error, words in error) == (True, True)
+
+
+def test_the_servers_may_be_given_as_a_dict():
+    with mcp_tools({"shop": {"transport": "stdio", "command": SERVER[0], "args": SERVER[1:]}}) as tools:
+        assert "order" in [tool.name for tool in tools]
+    with (
+        pytest.raises(InputError, match="the MCP config, server shop: give it either"),
+        mcp_tools({"mcpServers": {"shop": {}}}),
+    ):
+        pass

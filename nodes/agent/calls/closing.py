@@ -2,15 +2,15 @@
 
 import uuid
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import ToolMessage
 
-from surefoot.core.calls import Call
+from surefoot.core.calls import Call, Stored
 from surefoot.tools.documents import PASSAGES_KEY
 
 UNKNOWN = "The outcome is unknown: the call may or may not have taken effect. Do not repeat it; tell the user so."
+_KEPT = {"id", "tool", "args", "turn", "position", "attempts", "earlier", "result", "cause", "gist", "original"}
 
 
 def close_call(call: Call, why: str) -> Call:
@@ -30,13 +30,14 @@ def closing(closed: Sequence[Call], still_open: Sequence[Call] = ()) -> dict[str
     return {
         "open_calls": changes,
         "messages": [tool_message(call) for call in closed],
-        "closed_calls": [_for_the_history(call).stored() for call in closed],
+        "closed_calls": [stored for call in closed for stored in (*call.inner, _for_the_history(call))],
     }
 
 
-def _for_the_history(call: Call) -> Call:
-    """What only the tool message needs is not stored twice."""
-    return replace(call, outcome=call.record()["outcome"], stage="back", artifact=None, notes=(), reasons=())
+def _for_the_history(call: Call) -> Stored:
+    """What the rules and the report need of a call that has ended."""
+    stored = {name: value for name, value in call.stored().items() if name in _KEPT}
+    return stored | {"stage": "back", "outcome": call.record()["outcome"]}
 
 
 def tool_message(call: Call) -> ToolMessage:
@@ -64,5 +65,6 @@ def tool_message(call: Call) -> ToolMessage:
         name=call.tool,
         status="success" if outcome == "ok" or call.cause == "respond" else "error",
         artifact=artifact,
+        additional_kwargs=call.message_fields if isinstance(call.message_fields, dict) else {},
         response_metadata={"call": about},
     )

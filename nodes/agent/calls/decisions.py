@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from surefoot.core.approvals import NO, YES
 from surefoot.core.calls import Call
 from surefoot.core.text import one_line, well_formed
 from surefoot.models.arguments import parse_arguments
@@ -10,8 +11,6 @@ from surefoot.models.arguments import parse_arguments
 Decision = dict[str, Any]  # in LangChain's form, such as {"type": "reject", "message": "Too much."}
 
 DECISIONS = ["approve", "edit", "reject", "respond"]
-YES = ("y", "yes", "approve", "approved", "是", "同意", "批准")
-NO = ("n", "no", "deny", "denied", "reject", "rejected", "否", "不", "不同意", "拒绝")
 HOW_TO_ANSWER = (
     'The run still waits. Resume it with True, False or {"decisions": [...]}, with one decision for each call: '
     '{"type": "approve"}, {"type": "reject", "message": "..."}, {"type": "respond", "message": "..."} or '

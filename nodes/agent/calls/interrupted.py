@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, RemoveMessage
 
 from surefoot.core.calls import Call, Stored
 from surefoot.nodes.agent.calls.closing import close_call, closing
+from surefoot.nodes.agent.calls.commands import with_commands
 from surefoot.nodes.agent.calls.history import calls_in, open_calls
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
@@ -34,7 +35,8 @@ async def close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -
     if not calls:
         return {}
 
-    update = closing([close_call(call, "the run was interrupted") for call in calls.values()])
+    closed = [close_call(call, "the run was interrupted") for call in calls.values()]
+    update = with_commands(closing(closed), closed, agent.fields)
     later = [message for message in since_reply[1:] if message.type != "tool"]
     removals = [RemoveMessage(id=message.id or "") for message in later]
     update["messages"] = [*removals, *update["messages"], *later]

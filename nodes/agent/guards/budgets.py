@@ -7,6 +7,9 @@ from surefoot.core.report import StopReason
 from surefoot.nodes.agent.state import Run
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
+from surefoot.runtime.private import read_state
+
+ALLOWANCE = "surefoot_allowance"  # in the config of a sub-agent: the budget that its caller has left for it
 
 
 class Budget(NamedTuple):
@@ -19,8 +22,23 @@ class Budget(NamedTuple):
 
 
 def whole_budget(agent: Agent, step: Step) -> Budget:
+    """The agent's limits, lowered to a caller's allowance."""
     limits = agent.limits
-    return Budget(limits.max_turns, limits.max_calls, limits.max_tokens or math.inf, limits.max_seconds or math.inf)
+    own = Budget(limits.max_turns, limits.max_calls, limits.max_tokens or math.inf, limits.max_seconds or math.inf)
+    allowance = step.options.get(ALLOWANCE)
+    if not isinstance(allowance, Budget):
+        return own
+    return Budget(*map(min, own, allowance))
+
+
+def share_of_call(agent: Agent, step: Step) -> Budget:
+    """What may be spent inside one running call. Calls that can spend more share evenly what the run has left."""
+    state = read_state(step.config, ["run", "open_calls"])
+    running = [call["tool"] for call in state["open_calls"].values() if call["stage"] == "sent"]
+    sharing = max(1, sum(map(agent.spends_within, running)))
+    budget = left(state["run"], agent, step)
+    turns = budget.turns - 1  # one is kept for the answer
+    return Budget(turns // sharing, budget.calls // sharing, budget.tokens / sharing, budget.seconds)
 
 
 def left(run: Run, agent: Agent, step: Step) -> Budget:

@@ -49,10 +49,11 @@ def not_asked_twice(call: Call, run: RunView) -> Verdict:
 
 
 def needs_a_yes(call: Call, run: RunView) -> Verdict:
-    """Ask a person if the policy says so, or if the same call has an unknown outcome."""
+    """Ask a person if the policy says so, or if the same call, or one inside this tool, has an unknown outcome."""
     policy = run.toolbox.policy(call.tool)
     unknown = [earlier for turn in run.turns for earlier in turn if earlier.outcome == "unknown"]
-    if not policy.idempotent and _same_as(call, unknown, run):
+    is_in_doubt = _same_as(call, unknown, run) or any(earlier.via == call.tool for earlier in unknown)
+    if is_in_doubt and not policy.idempotent:
         if run.step.checkpointer is None:
             return Reject(f"Error: not run: the outcome is unknown, as {IN_DOUBT}. Ask the user to check.")
         return Ask(IN_DOUBT)

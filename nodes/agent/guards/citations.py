@@ -11,7 +11,7 @@ MAX_LISTED = 20
 
 def cites_real_passages(answer: str, run: RunView) -> Verdict:
     """An answer may cite only passages that the model was given."""
-    if run.agent.answer_format:  # in JSON, [3] is as likely a list as a citation
+    if run.answer_format:  # in JSON, [3] is as likely a list as a citation
         return None
     invented = [number for number, passage in citations(answer, run).items() if passage is None]
     if not invented:

@@ -63,13 +63,15 @@ def readable_call(call: Call, run: RunView) -> Verdict:
 
 def fits_format(answer: str, run: RunView) -> Verdict:
     """With a `response_format`, the answer must fit it."""
-    if run.agent.answer_format is None:
+    if run.answer_format is None:
         return None
     try:
-        run.agent.answer_format.read(answer)
-    except ValueError as error:
-        message = f"Your answer does not fit the required format: {error}. Answer again, with the JSON alone."
-        return Reject(message, reason="malformed_output")
+        run.answer_format.read(run.reply)
+    except ValueError as problem:
+        complaint = run.answer_format.complaint(problem, run.reply)
+        if complaint is None:
+            return Stop(f"The answer does not fit the required format: {problem}.", reason="malformed_output")
+        return Reject(complaint, reason="malformed_output")
     return None
 
 

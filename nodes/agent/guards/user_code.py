@@ -10,7 +10,7 @@ from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.runtime.pauses import is_pause
 from surefoot.runtime.waiting import CancelError, Waiter
-from surefoot.tools.running import error_text
+from surefoot.tools.results import error_text
 
 
 def name_of(function: object) -> str:

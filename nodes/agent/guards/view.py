@@ -25,6 +25,7 @@ class RunView:
         self.counters = state["run"]
         self.agent = agent
         self.toolbox = agent.toolbox
+        self.answer_format = agent.answer_format
         self.step = step
         self.admitted = list(admitted)  # the calls of this turn that have passed already
 
@@ -36,7 +37,7 @@ class RunView:
     @cached_property
     def state(self) -> Mapping[str, Any]:
         """The messages, and the fields of your `state_schema` and your middleware."""
-        return MappingProxyType({"messages": self.messages})
+        return MappingProxyType(copied(self.agent.fields.visible(self.graph_state)))
 
     @property
     def context(self) -> Any:

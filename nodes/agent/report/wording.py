@@ -6,22 +6,20 @@ from surefoot.core.calls import Call
 from surefoot.core.phrases import say
 from surefoot.core.report import CallRecord, Status
 from surefoot.core.text import Language, call_text, one_line
-from surefoot.nodes.agent.calls.history import open_calls
 from surefoot.nodes.agent.state import AgentState, Stopping, text_of
 
 MAX_LISTED = 12
 MAX_DOUBTS = 3
 
 
-def unfinished(state: AgentState, calls: Sequence[CallRecord], status: Status) -> list[str]:
+def unfinished(state: AgentState, calls: Sequence[CallRecord], status: Status, awaiting: Sequence[Call]) -> list[str]:
     """One line for each thing that the run has not done."""
     language = state["run"]["language"]
     lines = []
     for call in _left_undone(calls, status):
         lines.append(say(call["outcome"], language, call=call_text(call["tool"], call["args"])))
-    if status == "waiting":
-        for waiting in open_calls(state, "asking") + open_calls(state, "sent"):
-            lines.append(say("awaiting", language, call=call_text(waiting.tool, waiting.args)))
+    for waiting in awaiting:
+        lines.append(say("awaiting", language, call=call_text(waiting.tool, waiting.args)))
     if status != "completed":
         lines.append(say("answering", language, question=one_line(text_of(state, state["run"]["question"]))))
     return list(dict.fromkeys(lines))

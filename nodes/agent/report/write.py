@@ -5,11 +5,12 @@ from typing import Any
 
 from langgraph.types import StateSnapshot
 
+from surefoot.core.approvals import actions_in
 from surefoot.core.calls import Call
 from surefoot.core.passages import Citation, cite
 from surefoot.core.phrases import say
 from surefoot.core.report import CallRecord, Report, Status
-from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply
+from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply, open_calls
 from surefoot.nodes.agent.report import wording
 from surefoot.nodes.agent.report.metrics import measure
 from surefoot.nodes.agent.state import AgentState, after, text_of
@@ -19,12 +20,14 @@ from surefoot.stores.upgrades import upgrade_thread
 MAX_QUESTION_CHARS = 2000  # that a citation's quote is chosen by
 
 
-def write_report(state: AgentState, status: Status, thread_id: object, answer: str = "") -> Report:
+def write_report(
+    state: AgentState, status: Status, thread_id: object, answer: str = "", awaiting: Sequence[Call] = ()
+) -> Report:
     """The report of the run so far. Without an `answer`, it says what was done, what was not, and what to do next."""
     run = state["run"]
     calls = [call for turn in by_turn(closed_calls(state)) for call in turn]
     records = _call_records(calls)
-    unfinished = wording.unfinished(state, records, status)
+    unfinished = wording.unfinished(state, records, status, awaiting)
     stop = run["stop"] if status == "stopped" else None
 
     next_step = None
@@ -56,14 +59,18 @@ def write_report(state: AgentState, status: Status, thread_id: object, answer: s
 def waiting_report(state: AgentState, step: Step, why: str) -> Report:
     """The report of a run that is on its way to `approve`, which can write nothing until it is resumed."""
     paused = after(state, {"step_records": [step.record("approve", why)]})
-    return write_report(paused, "waiting", step.options.get("thread_id"))
+    return write_report(paused, "waiting", step.options.get("thread_id"), awaiting=open_calls(state, "asking"))
 
 
 def report_of(snapshot: StateSnapshot) -> Report:
-    """The report of a stored thread. A tool or a hook that calls `interrupt` pauses the run before one is written."""
+    """The report of a stored thread. A tool, a hook or a sub-agent may pause the run before one is written."""
     state: Any = snapshot.values | upgrade_thread(snapshot.values)
     report: Report | None = state.get("report")
-    return report or write_report(state, "waiting", snapshot.config["configurable"]["thread_id"])
+    if report:
+        return report
+    asked = [action for pause in snapshot.interrupts for action in actions_in(pause.value)]
+    awaiting = [Call("", action["name"], action["args"]) for action in asked] or open_calls(state, "sent")
+    return write_report(state, "waiting", snapshot.config["configurable"]["thread_id"], awaiting=awaiting)
 
 
 def _call_records(calls: Sequence[Call]) -> list[CallRecord]:

@@ -1,0 +1,1 @@
+"""What `act` does with a call that may run."""

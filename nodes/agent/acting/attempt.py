@@ -1,0 +1,70 @@
+"""Make one attempt of a call that may run."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from langchain_core.runnables.config import patch_config
+
+from surefoot.core.calls import Call
+from surefoot.nodes.agent.calls.commands import without_a_parent
+from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
+from surefoot.runtime.pauses import is_pause
+from surefoot.runtime.private import read_state
+from surefoot.runtime.waiting import Waiter
+from surefoot.tools.injection import supply, tool_runtime
+from surefoot.tools.results import after_error, after_output
+from surefoot.tools.running import run_tool
+from surefoot.tools.toolbox import Tool
+
+GRACE_SECONDS = 2  # for a sub-agent to write its report, once its time is up
+
+
+class Attempt(NamedTuple):
+    """The call with its outcome, and what the tool itself returned or raised."""
+
+    call: Call
+    output: Any = None
+    error: Exception | None = None
+
+
+async def attempt(
+    call: Call, tool: Tool, agent: Agent, step: Step, wait: Waiter, given: dict[str, Any] | None = None
+) -> Attempt:
+    """Run the tool, unless the run is ending. `given` are hidden arguments that a hook supplies."""
+    seconds = min(tool.policy.timeout or agent.limits.tool_timeout, budgets.seconds_left(agent, step))
+    if not tool.policy.idempotent and getattr(step.checkpointer, "failure", None):
+        return Attempt(call.ended("rejected", "Not run: the call could not be recorded, so a resume might repeat it."))
+    if wait.cancelled or seconds <= 0:
+        return Attempt(call.ended("rejected", "Not run: the run was stopping."))
+
+    config = step.config
+    if tool.agent:  # it watches the deadline and the cancel event itself, and then still reports
+        share = budgets.share_of_call(agent, step)._replace(seconds=seconds)
+        config = patch_config(config, configurable={budgets.ALLOWANCE: share})
+        wait, seconds = Waiter(wait.blocking), seconds + GRACE_SECONDS
+
+    def supplied() -> dict[str, Any]:
+        injected = supply(tool.injected, runtime_for(call, agent, step)) if tool.injected else {}
+        return (given or {}) | injected
+
+    started = replace(call, attempts=call.attempts + 1)
+    try:
+        output = await run_tool(tool, call, supplied, config, wait, seconds)
+    except Exception as error:
+        if is_pause(error) and step.checkpointer:
+            raise
+        return Attempt(after_error(started, error, tool.policy, agent.limits.max_result_chars), error=error)
+    return Attempt(with_output(started, output, agent, step), output)
+
+
+def with_output(call: Call, output: Any, agent: Agent, step: Step) -> Call:
+    """The call, once its tool or a hook has returned this."""
+    return without_a_parent(after_output(call, output, agent.limits.max_result_chars), step)
+
+
+def runtime_for(call: Call, agent: Agent, step: Step) -> Any:
+    """LangGraph's `ToolRuntime`, through which a tool or a hook sees the state, the context and the store."""
+    state = agent.fields.visible(read_state(step.config, agent.fields.names))
+    return tool_runtime(state, call.id, step.config, [tool.given for tool in agent.toolbox.allowed.values()])

@@ -1,0 +1,126 @@
+"""Sort whatever a tool returned or raised into a closed set of outcomes."""
+
+import json
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.errors import GraphBubbleUp
+from langgraph.types import Command
+
+from surefoot.core.calls import Call
+from surefoot.core.errors import TransientError
+from surefoot.core.network import lost_contact
+from surefoot.core.passages import gist
+from surefoot.core.policies import ToolPolicy
+from surefoot.core.secrets import redact, redact_error
+from surefoot.core.text import cut, well_formed
+from surefoot.runtime.pauses import is_pause
+from surefoot.runtime.waiting import CancelError, DeadlineError
+from surefoot.tools.commands import read_commands
+from surefoot.tools.delegation import REPORT_KEY, count_in
+from surefoot.tools.documents import PASSAGES_KEY
+
+MAX_ERROR_LINE = 500  # a longer line that starts with "Error:" is more likely a log that was asked for
+MAX_ERROR_CHARS = 2000
+MAX_ARTIFACT_BYTES = 1_000_000
+
+
+def after_output(call: Call, output: Any, max_chars: int) -> Call:
+    """The call, once its tool has returned this: a tool message, a `Command`, or a list of those."""
+    outputs = output if isinstance(output, list) else [output]
+    if not all(isinstance(each, ToolMessage | Command) for each in outputs):
+        # It did run, so this must not read as a failure that invites a second call.
+        return call.ended("unknown", f"Error: the tool returned {type(output).__name__}, which is not supported.")
+    if isinstance(output, ToolMessage):
+        return _after_message(call, output, max_chars)
+    try:
+        message, commands = read_commands(outputs, call.id)
+    except (TypeError, ValueError, NotImplementedError) as error:
+        return call.ended("unknown", f"Error: the tool's Command cannot be read: {error_text(error)}")
+    call = _after_message(call, message, max_chars)
+    call.commands = commands
+    return call
+
+
+def _after_message(call: Call, message: ToolMessage, max_chars: int) -> Call:
+    text = _text_of(message)
+    failed = message.status == "error" or _is_error_line(text.strip())
+    result = well_formed(cut(redact(text), max_chars)) if text.strip() else "(no output)"
+    call = call.ended("error" if failed else "ok", result, message_fields=_storable(message.additional_kwargs or None))
+
+    marks = message.artifact if isinstance(message.artifact, dict) else {}
+    if REPORT_KEY in marks:
+        count_in(call, marks[REPORT_KEY])
+    else:
+        call.artifact = _storable(message.artifact)
+    if PASSAGES_KEY in marks:
+        call.gist = gist(marks[PASSAGES_KEY])
+    return call
+
+
+def after_error(call: Call, error: Exception, policy: ToolPolicy, max_chars: int) -> Call:
+    """The call, once its tool has raised this."""
+    if isinstance(error, CancelError):
+        return call.ended("unknown", "The run was cancelled while the call was running.")
+    if is_pause(error):
+        return call.ended("error", "Error: the tool asked a person, but a run cannot pause without a checkpointer.")
+    if isinstance(error, GraphBubbleUp):
+        raise error
+
+    text, cause = cut(f"Error: {error_text(error)}", max_chars), type(error).__name__
+    if isinstance(error, TransientError):
+        return call.ended("transient", text, cause=cause)
+    if lost_contact(error):
+        return call.ended("transient" if policy.idempotent else "unknown", text, cause=cause)
+    return call.ended("error", text, cause=cause)
+
+
+def error_text(error: Exception) -> str:
+    """An error in words for a model or a report, with no key in them."""
+    return cut(well_formed(redact_error(_message(error))), MAX_ERROR_CHARS)
+
+
+def _message(error: Exception) -> str:
+    if isinstance(error, ExceptionGroup):
+        return "; ".join(map(_message, error.exceptions))
+    try:
+        said = str(error).strip()
+    except Exception:
+        said = ""
+    if isinstance(error, DeadlineError):
+        return f"timed out: {said}"
+    if said and " " not in said and said.isascii():  # "'city'", all that a KeyError says, would tell the model nothing
+        return f"{type(error).__name__}: {said}"
+    return said or type(error).__name__
+
+
+def _is_error_line(text: str) -> bool:
+    return text.startswith("Error:") and "\n" not in text and len(text) <= MAX_ERROR_LINE
+
+
+def _text_of(message: ToolMessage) -> str:
+    if isinstance(message.content, str):
+        return message.content
+    return "\n".join(map(_block_text, message.content)) or "[]"
+
+
+def _block_text(block: str | dict[str, Any]) -> str:
+    if isinstance(block, str):
+        return block
+    if block.get("type") == "text" and "text" in block:
+        return str(block["text"])
+    if block.keys() & {"base64", "data", "source", "image_url"}:
+        return f"[a result of type {block.get('type')} is not shown]"
+    return json.dumps(block, ensure_ascii=False, default=str)
+
+
+def _storable(artifact: Any) -> Any:
+    if artifact is None:
+        return None
+    try:
+        if len(JsonPlusSerializer().dumps_typed(artifact)[1]) <= MAX_ARTIFACT_BYTES:
+            return artifact
+        return f"[cut: the artifact is larger than {MAX_ARTIFACT_BYTES:,} bytes]"
+    except Exception:
+        return f"[cut: an artifact of type {type(artifact).__name__} cannot be stored in a checkpoint]"
