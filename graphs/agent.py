@@ -12,7 +12,7 @@ from langgraph.types import Checkpointer
 
 from surefoot.core.limits import Limits
 from surefoot.core.policies import ToolPolicy
-from surefoot.graphs.unsupported import refuse_unsupported
+from surefoot.graphs.hooks import with_hooks
 from surefoot.nodes.agent.abort import abort
 from surefoot.nodes.agent.act import act
 from surefoot.nodes.agent.approve import approve
@@ -29,6 +29,7 @@ from surefoot.nodes.agent.skip import skip
 from surefoot.nodes.agent.state import schemas_with
 from surefoot.nodes.step import Edges, wire
 from surefoot.parts.agent import Agent, Guard, StopMessage
+from surefoot.parts.unsupported import refuse_unsupported
 from surefoot.runtime.compiled import AgentGraph
 from surefoot.stores.documents.borrowed import Docs
 from surefoot.stores.experience.matching import Advisor
@@ -83,19 +84,45 @@ def build_agent(
     call_guards: Iterable[Guard] = (),
     answer_guards: Iterable[Guard] = (),
     stop_message: StopMessage | None = None,
+    middleware: Iterable[Any] | None = (),
     state_schema: type[Any] | None = None,
     checkpointer: Checkpointer = None,
     store: BaseStore | None = None,
     context_schema: type[Any] | None = None,
     name: str | None = None,
+    debug: bool = False,
     **unsupported: object,
 ) -> AgentGraph:
-    """Build the agent. With no `model` it uses the offline one, and with no `tools` the built-in set.
+    """Build the agent: a compiled graph that takes `{"messages": [...]}`, and always ends with a `report`.
 
-    Facts are recalled whenever there is a store. The tools that change them need approval, so by default `remember`
-    offers them only with a checkpointer too.
+    Args:
+        model: A LangChain chat model, or a name such as "openai:gpt-5.4-mini". Without one, offline rules answer.
+        tools: Functions or LangChain tools. Without them, the built-in set is used. Pass `[]` for none.
+        system_prompt: Replaces the default one.
+        policies: By a tool's name, how it is guarded and recovered. A tool without one has side effects.
+        limits: How much one run may spend.
+        backup_model: Serves the rest of a run when the model stays down.
+        allow: The names of the only tools that may run.
+        docs: A folder, a `Retriever` or a LangChain retriever, to answer from and to cite.
+        experience: A folder that `surefoot distill` wrote.
+        response_format: The shape of a structured answer, or one of LangChain's strategies.
+        summarize: Fold the messages that leave the window into a summary.
+        remember: Offer the tools that change facts. By default they are offered with a store and a checkpointer.
+        call_guards: Functions `(call, run)` that return `Ask`, `Reject`, `Stop`, or None to allow the call.
+        answer_guards: Functions `(answer, run)` that return `Reject`, `Stop`, or None to allow the answer.
+        stop_message: What the user is told when a run stops: a text, or a function of the report.
+        middleware: LangChain's `AgentMiddleware` objects.
+        state_schema: A `TypedDict` with further fields for the state.
+        checkpointer: Keeps threads, and lets a run pause.
+        store: Keeps facts.
+        context_schema: The type of the `context` that is passed to `invoke`.
+        name: The graph's name, which its replies bear too.
+        debug: Print each update of the state.
+        unsupported: The other arguments of `create_agent` are accepted while they are empty.
     """
     refuse_unsupported(unsupported)
+    if remember is None:
+        remember = store is not None and bool(checkpointer)  # those tools need approval, so a run must be able to pause
     agent = Agent(
         model=model,
         tools=tools,
@@ -112,12 +139,24 @@ def build_agent(
         answer_guards=answer_guards,
         stop_message=stop_message,
         state_schema=state_schema,
-        remember=store is not None and bool(checkpointer) if remember is None else remember,
+        middleware=middleware,
+        name=name,
+        remember=remember,
     )
+    state, inputs, outputs = schemas_with(agent.fields)
+    graph = StateGraph(state, context_schema, input_schema=inputs, output_schema=outputs)
+    wire(graph, _edges_for(agent), agent, upgrade_thread)
+    transformers = agent.middleware.transformers
+    compiled = graph.compile(checkpointer, store=store, name=name or "agent", debug=debug, transformers=transformers)
+    metadata = {"lc_agent_name": name} if name else {}
+    return AgentGraph.of(compiled, parts=agent, report_of=report_of).with_config(metadata=metadata)
+
+
+def _edges_for(agent: Agent) -> Edges:
+    """`EDGES`, with the nodes and edges that only guards and middleware need."""
     edges = dict(EDGES)
     if agent.answer_guards:
         edges[observe] = {**edges[observe], "guard": "direct"}
-    state, inputs, outputs = schemas_with(agent.fields)
-    graph = StateGraph(state, context_schema, input_schema=inputs, output_schema=outputs)
-    compiled = wire(graph, edges, agent, upgrade_thread).compile(checkpointer, store=store, name=name or "agent")
-    return AgentGraph.of(compiled, parts=agent, report_of=report_of)
+    if agent.middleware.hooks["wrap_tool_call"]:
+        edges[observe] = {**edges[observe], "approve": "changed by a hook"}
+    return with_hooks(edges, agent.middleware, has_tools=bool(agent.toolbox.all))

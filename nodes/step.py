@@ -1,5 +1,6 @@
 """What every node of every graph has in common: it is timed, it may wait, and it takes one declared edge."""
 
+import copy
 import inspect
 import threading
 import time
@@ -64,6 +65,12 @@ class Step:
     def runtime(self) -> Runtime[Any]:
         """LangGraph's context, store and stream writer."""
         return get_runtime()
+
+    def waiting_by(self, wait: Waiter) -> "Step":
+        """This step, for code that a hook runs in another thread or event loop."""
+        step = copy.copy(self)
+        step.wait = wait
+        return step
 
     def record(self, edge: str, why: str, **details: Unpack[StepDetails]) -> StepRecord:
         """Write down that this step takes an edge. Only a declared edge can be taken."""
@@ -147,7 +154,10 @@ def wire(graph: Graph, edges: Edges, parts: object, upgrade: Upgrade | None = No
     """Add the nodes and their edges to a graph. It starts at the first node."""
     for function, declared in edges.items():
         own = {name: edge if isinstance(edge, Via) else Via(name, edge) for name, edge in declared.items()}
-        graph.add_node(function.__name__, Node(function, own, parts, upgrade), destinations=dict(own.values()))
+        node = Node(function, own, parts, upgrade)
+        graph.add_node(
+            node.name, node, destinations=dict(own.values()), trace_policy=getattr(function, "trace_policy", None)
+        )
     return graph.add_edge(START, next(iter(edges)).__name__)
 
 

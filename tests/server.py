@@ -197,7 +197,8 @@ def _chat(reply):
 
 def _chat_events(reply):
     def chunk(delta, finish=None):
-        return {"id": "c", "model": "m", "choices": [{"index": 0, "delta": delta, "finish_reason": finish}]}
+        choices = [{"index": 0, "delta": delta, "finish_reason": finish}]
+        return {"id": "c", "object": "chat.completion.chunk", "model": "m", "choices": choices}
 
     yield chunk({"role": "assistant", **reply.extra})
     yield from (chunk({"content": piece}) for piece in _pieces(reply.text))

@@ -35,7 +35,7 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         text = say("stopped_plainly", state["run"]["language"])
         details["notice"] = f"stop_message failed: {error_text(error)}"
 
-    message = AIMessage(text, id=str(uuid.uuid4()))
+    message = AIMessage(text, id=str(uuid.uuid4()), name=agent.name)
     update["messages"] = [*update.get("messages", ()), message]
     update["run"] = {**state["run"], "reply": message.id, "judged": True, "answer": ""}
     return step.go("finish", f"stopped: {stop['reason']}", update, **details)
@@ -44,7 +44,8 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 async def _stop_message(state: AgentState, agent: Agent, step: Step) -> str:
     if isinstance(agent.stop_message, str):
         return agent.stop_message
-    report = write_report(state, "stopped", step.options.get("thread_id"))
+    stop: Any = state["run"]["stop"]
+    report = write_report(state, "stopped", step.options.get("thread_id"), stop.get("answer", ""))
     if agent.stop_message is None:
         return report["answer"]
     wait = Waiter(step.wait.blocking)  # a cancelled or late run has a message too
@@ -60,9 +61,8 @@ def to_abort(
     stop: Stop,
     update: Mapping[str, Any] | None = None,
     details: StepDetails | None = None,
-    *,
-    partial: str = "",
+    **more: str,
 ) -> Command[Any]:
-    """Take the edge to `abort`. `partial` is the text of an answer that was cut off."""
-    stopping: Run = {**run, "stop": {"reason": stop.reason, "detail": stop.why, "partial": partial}}
+    """Take the edge to `abort`. `more` are further fields of `Stopping`."""
+    stopping = {**run, "stop": {"reason": stop.reason, "detail": stop.why, **more}}
     return step.go("abort", stop.reason, {**(update or {}), "run": stopping}, **(details or {}))

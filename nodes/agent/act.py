@@ -44,9 +44,13 @@ def _may_start_again(call: Call, agent: Agent) -> bool:
 async def _run(call: Call, agent: Agent, step: Step) -> Call:
     tool = agent.toolbox.allowed.get(call.tool)
     try:
+        if agent.middleware.hooks["wrap_tool_call"]:
+            from surefoot.nodes.agent.acting.wrapped import run_through_hooks
+
+            return await run_through_hooks(call, agent, step)
         if tool is None:  # the thread was resumed with other tools
             return call.ended("rejected", agent.toolbox.why_not(call.tool))
-        return (await attempt(call, tool, agent, step, step.wait)).call
+        return (await attempt(call, tool, agent, step)).call
     except Exception as error:
         if is_pause(error):
             await mark_pause(step, paused=True)

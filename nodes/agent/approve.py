@@ -55,7 +55,7 @@ def _decided(call: Call, decision: Decision) -> Call:
             note = (
                 f"The user changed this call to {call_text(tool, args, MAX_SHOWN_CHARS)}. Do not ask for yours again."
             )
-            return replace(call, stage="new", tool=tool, args=args, approved=call.reasons, notes=[note])
+            return replace(call, stage="new", tool=tool, args=args, original=None, approved=call.reasons, notes=[note])
         case {"type": "respond", "message": message}:
             return call.ended("rejected", message, cause="respond")
         case {"type": "reject", "message": reason}:

@@ -13,7 +13,7 @@ from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.prompt.compose import background_of, compose
 from surefoot.nodes.agent.prompt.shrink import size
 from surefoot.nodes.agent.prompt.window import first_unsummarised, visible_messages, window_start
-from surefoot.nodes.agent.state import AgentState, Run, question_position
+from surefoot.nodes.agent.state import AgentState, Run, question_position, summary_of
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import CancelError
@@ -44,7 +44,7 @@ async def compact(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 
 async def _summarise(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Summarise down to half the budget, so that the next few runs need no summary."""
-    run, messages, old = state["run"], state["messages"], state.get("summary")
+    run, messages, old = state["run"], state["messages"], summary_of(state)
     model, budget = agent.summariser, agent.limits.max_history_tokens
     assert model is not None
     first = first_unsummarised(messages, old)

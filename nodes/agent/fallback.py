@@ -27,4 +27,5 @@ def fallback(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 
 def _handed_on(call: Call, agent: Agent) -> Call:
     tool = agent.toolbox.policy(call.tool).fallback or ""
-    return Call(call.id, tool, call.args, call.turn, call.position, earlier=[*call.earlier, call.record()])
+    args = call.original["args"] if call.original else call.args  # a hook changes them again
+    return Call(call.id, tool, args, call.turn, call.position, earlier=[*call.earlier, call.record()], inner=call.inner)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, RemoveMessage
 from langgraph.types import Command
 
 from surefoot.core.calls import Call
@@ -13,11 +12,12 @@ from surefoot.core.verdicts import Reject, Stop, Verdict
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.closing import closing, tool_message
-from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
+from surefoot.nodes.agent.calls.history import latest_reply, open_calls, unjudged_calls
 from surefoot.nodes.agent.calls.recovery import needing
+from surefoot.nodes.agent.calls.rewriting import taken_back
 from surefoot.nodes.agent.calls.tickets import send_to_act
 from surefoot.nodes.agent.guards.citations import citations
-from surefoot.nodes.agent.guards.form import is_unreadable
+from surefoot.nodes.agent.guards.form import is_unreadable, needs_reading
 from surefoot.nodes.agent.guards.judging import Objection, for_replay, judge
 from surefoot.nodes.agent.guards.rules import ANSWER_RULES, CALL_RULES, REPLY_RULES, judged
 from surefoot.nodes.agent.guards.view import RunView
@@ -26,7 +26,6 @@ from surefoot.nodes.agent.state import AgentState, Run, after, combined
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.parts.answer_format import AnswerFormat
-from surefoot.runtime.streaming import withdraw
 
 MAX_REJECTED_CHARS = 4000
 
@@ -37,6 +36,8 @@ async def guard(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     if state["open_calls"]:  # a fallback or a person changed a call, and it is judged like any other
         return await _judge_calls(open_calls(state, "new"), view, {})
 
+    if latest_reply(state) is None:
+        return to_abort(step, state["run"], Stop("A hook removed the model's reply."))
     objections = await judge(view.reply, view, REPLY_RULES)
     if objections:
         return _refuse_reply(objections[0].verdict, view)
@@ -128,22 +129,23 @@ async def _judge_answer_call(answer_format: AnswerFormat, view: RunView) -> Comm
         results = [call.ended("rejected", verdict.message) for call in calls if call.id in ids]
         return await _judge_calls(others, view, {"messages": [tool_message(call) for call in results]})
 
-    results = [call.ended("ok", answer_format.confirmation(view.reply)) for call in calls if call.id in ids]
-    update = {"messages": [tool_message(call) for call in results]}
+    structured = _structured_response(view)
+    confirmation = answer_format.confirmation(structured.get("structured_response", answer))
+    update = {"messages": [tool_message(call.ended("ok", confirmation)) for call in calls if call.id in ids]}
     view.counters = {**view.counters, "answer": answer}
     if others:
-        return await _judge_calls(others, view, update)
-    return view.step.go("finish", "the answer is accepted", update | _structured_response(view) | {"run": _seen(view)})
+        return await _judge_calls(others, view, update | structured)
+    return view.step.go("finish", "the answer is accepted", update | structured | {"run": _seen(view)})
 
 
 async def _verdict_on_answer(answer: str, view: RunView, details: StepDetails) -> Reject | Stop | None:
-    """Each rule may send an answer back once. The second time, the run stops."""
+    """Each rule may send an answer back once. The second time, or if a hook has ended the run, it stops."""
     run = view.counters
     objections = await judge(answer, view, ANSWER_RULES, view.agent.answer_guards)
     for_replay(objections, str(run["turns"]), details)
     match objections:
-        case [Objection(rule, Reject() as reject)] if rule in run["sent_back"]:
-            return Stop(f"The answer was rejected again: {reject.message}", reason=reject.reason)
+        case [Objection(rule, Reject() as reject)] if rule in run["sent_back"] or run.get("ending"):
+            return Stop(f"The answer was rejected, with no try left: {reject.message}", reason=reject.reason)
         case [Objection(rule, Reject() | Stop() as verdict)]:
             view.counters = {**run, "sent_back": [*run["sent_back"], rule]}
             return verdict
@@ -151,7 +153,7 @@ async def _verdict_on_answer(answer: str, view: RunView, details: StepDetails) -
 
 
 def _structured_response(view: RunView) -> dict[str, Any]:
-    if view.answer_format is None:
+    if view.answer_format is None or not needs_reading(view):
         return {}
     return {"structured_response": view.answer_format.read(view.reply)}
 
@@ -173,13 +175,6 @@ def _refuse_reply(verdict: Verdict, view: RunView, details: StepDetails | None =
     details["note"] = verdict.message
     update |= {"run": _seen(view), "correction": {"rejected": rejected, "note": verdict.message}}
     return step.go("plan", f"sent back: {one_line(verdict.message, 160)}", update, **details)
-
-
-def taken_back(reply: AIMessage) -> dict[str, Any]:
-    """Withdraw a reply from the stream, and give the update that takes it out of the conversation."""
-    if reply.text:
-        withdraw(reply.id)
-    return {"messages": [RemoveMessage(id=reply.id or "")]}
 
 
 def _seen(view: RunView) -> Run:

@@ -17,6 +17,7 @@ from surefoot.nodes.agent.calls.commands import ends_the_run, handoff_in, with_c
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, open_calls, run_passages
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.report.write import waiting_report
 from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
@@ -42,6 +43,9 @@ def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     if budgets.is_late(agent, step):
         return to_abort(step, run, Stop(reason="time_limit"), update)
 
+    for call in calls:
+        if call.stop:
+            return to_abort(step, run, Stop(call.stop["detail"], reason=call.stop["reason"]), update)
     if handoff:
         update["run"] = {**run, "handoff": handoff, "answer": handoff["answer"], "stop": None}
         return step.go("finish", "handing over to the parent graph", update)
@@ -49,6 +53,11 @@ def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     critical = needing("abort", calls, agent)
     if critical:
         return to_abort(step, run, Stop(_failures(critical), reason="critical_tool_failed"), update)
+    asking = [call.tool for call in calls if call.stage == "asking"]
+    if asking:
+        why = f"a hook changed {', '.join(asking)} into a call that needs a yes"
+        update["report"] = waiting_report(after(state, update), step, why)
+        return step.go("approve", why, update)
     for recovery in ("retry", "fallback", "skip"):
         failed = needing(recovery, calls, agent)
         if failed:
@@ -76,6 +85,7 @@ def _failures(calls: list[Call]) -> str:
 def _numbered(calls: list[Call], state: AgentState, agent: Agent) -> list[Call]:
     """Searches that ran side by side each numbered their passages from 1, so they are numbered again here."""
     searches = [call for call in calls if isinstance(call.artifact, dict) and PASSAGES_KEY in call.artifact]
+    searches = [call for call in searches if "n" not in call.artifact[PASSAGES_KEY][0]]  # else that is done
     if not searches:
         return calls
     offered = run_passages(state)

@@ -9,10 +9,12 @@ from surefoot.core.verdicts import Stop
 from surefoot.models.failures import ModelError
 from surefoot.models.hints import hint, stop_reason
 from surefoot.nodes.agent.abort import to_abort
+from surefoot.nodes.agent.calls.rewriting import with_hook_messages
 from surefoot.nodes.agent.guards import budgets
-from surefoot.nodes.agent.prompt.asking import Asker, BudgetSpent
+from surefoot.nodes.agent.guards.user_code import Halt
+from surefoot.nodes.agent.prompt.asking import Asked, Asker
 from surefoot.nodes.agent.recall import facts_of
-from surefoot.nodes.agent.state import AgentState, Run
+from surefoot.nodes.agent.state import AgentState, Run, after, combined
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import CancelError
@@ -27,28 +29,48 @@ async def plan(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     facts = await _facts_still_kept(state["recalled"].get("facts", []), agent, step)
     asker = Asker(state, agent, step, facts)
     try:
-        reply = await asker.ask(asker.model, agent.system, asker.messages, step.wait)
-    except BudgetSpent as spent:
-        return _stop(Stop(reason=spent.reason), asker)
+        reply, before, by_hooks = await _ask(asker)
+    except Halt as halt:
+        return _stop(halt.stop, asker)
     except CancelError:
         return _stop(Stop(reason="cancelled"), asker)
     except ModelError as failure:
         return _recover(failure, asker)
 
+    reply.name = reply.name or agent.name
     asker.draft.complete(reply)
     run = {**asker.run, "reply": reply.id, "judged": False, "failures": 0, "shrinks": 0, "stop": None}
     run.pop("answer", None)
-    update: dict[str, Any] = {"messages": [reply], "run": run}
+    update: dict[str, Any] = {"messages": [*before, reply], "run": run}
+    if state.get("structured_response") is not None:
+        update["structured_response"] = None
     if state.get("correction"):
         update["correction"] = None
     if facts:
         update["facts"] = facts | state.get("facts", {})
+    if by_hooks:
+        more = with_hook_messages(after(state, update), {**by_hooks, "run": run}, agent.toolbox, may_reply=True)
+        update = combined(update, more)
 
     if reply.tool_calls:
         what = f"{len(reply.tool_calls)} call(s)"
     else:
         what = "an answer" if reply.text else "no usable reply"
     return step.go("guard", f"turn {run['turns']}: {what}", update, **asker.details(reply=reply.id or ""))
+
+
+async def _ask(asker: Asker) -> Asked:
+    agent = asker.agent
+    if not agent.middleware.hooks["wrap_model_call"]:
+        instruction = agent.answer_format.instruction if agent.answer_format else ""
+        return Asked(await asker.ask(asker.model, agent.system, asker.messages, asker.step.wait, instruction))
+
+    from surefoot.nodes.agent.prompt.wrapped import ask_through_hooks
+
+    spent = budgets.spent_budget(asker.run, agent, asker.step)  # a hook might never call its handler
+    if spent:
+        raise Halt(Stop(reason=spent))
+    return await ask_through_hooks(asker)
 
 
 async def _facts_still_kept(ids: list[str], agent: Agent, step: Step) -> dict[str, str]:

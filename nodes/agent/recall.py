@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar, cast
 
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AnyMessage, HumanMessage
 from langgraph.types import Command, Overwrite
 
 from surefoot.core.errors import InputError
@@ -16,7 +16,16 @@ from surefoot.nodes.agent.calls.history import offered_passages
 from surefoot.nodes.agent.calls.interrupted import close_interrupted_calls
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.prompt.window import first_unsummarised, window_start
-from surefoot.nodes.agent.state import FORMAT, AgentState, Recalled, Run, after, position_of, question_position
+from surefoot.nodes.agent.state import (
+    FORMAT,
+    AgentState,
+    Recalled,
+    Run,
+    after,
+    position_of,
+    question_position,
+    summary_of,
+)
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.stores.facts import Facts
@@ -30,11 +39,11 @@ async def recall(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     _check(state, agent, step)
     repair = await close_interrupted_calls(state, agent, step)
     state = after(state, repair)
-    messages, summary = state["messages"], state.get("summary")
+    messages, summary = state["messages"], summary_of(state)
     if summary and position_of(messages, summary["last"]) is None:
         summary = None  # the messages that it stood for are gone
 
-    question = next(message for message in reversed(messages) if message.type == "human")
+    question = next((message for message in reversed(messages) if message.type == "human"), HumanMessage(""))
     run = _new_run(question.id, str(question.text))
     details: StepDetails = {}
     recalled, facts = await _fetch(str(question.text), messages, agent, step, details)
@@ -49,8 +58,9 @@ async def recall(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         "correction": None,
         "report": None,
         "facts": facts,
-        "summary": summary,
     }
+    if "summary" not in agent.fields.hints:
+        update["summary"] = summary
     opened: AgentState = {**state, "run": run, "summary": summary}
     details |= cast(StepDetails, recalled)
     details |= {"question": question_position(messages, question.id), "question_id": question.id}
@@ -62,7 +72,7 @@ def first_stop(state: AgentState, agent: Agent) -> str:
     if agent.summariser is None:
         return "plan"
     messages = state["messages"]
-    first = first_unsummarised(messages, state.get("summary"))
+    first = first_unsummarised(messages, summary_of(state))
     question = question_position(messages, state["run"]["question"])
     if window_start(messages, question, agent.limits.max_history_tokens, first) > first:
         return "compact"
@@ -79,7 +89,8 @@ def facts_of(step: Step) -> Facts | None:
 
 def _check(state: AgentState, agent: Agent, step: Step) -> None:
     """Raise a mistake in the program before anything is spent. Only the faults of a run are reported instead."""
-    if not any(message.type == "human" for message in state["messages"]):
+    has_question = any(message.type == "human" for message in state["messages"])
+    if not has_question and not agent.middleware.given:  # a hook may write one
         raise InputError('There is no question. Pass {"messages": [("user", "...")]}.')
     if "run" in state and state["run"]["format"] > FORMAT:
         raise InputError("This thread was written by a newer Surefoot. Upgrade, or use another thread.")

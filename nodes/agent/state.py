@@ -1,7 +1,7 @@
 """The agent's state: messages and plain JSON. Whatever grows is a delta channel, or each step would store it again."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, NotRequired, get_type_hints
 
 from langchain_core.messages import AnyMessage
@@ -28,6 +28,7 @@ class Stopping(TypedDict):
     detail: NotRequired[str]
     next_step: NotRequired[str]  # in place of the usual one for the reason
     partial: NotRequired[str]  # text that was cut off
+    answer: NotRequired[str]  # a hook's own words, in place of the usual message
 
 
 class Handoff(TypedDict):
@@ -61,6 +62,12 @@ class Run(TypedDict):
     stop: Stopping | None  # why the run ends if it is aborted now
     answer: NotRequired[str]  # where it is not the text of the latest reply
     handoff: NotRequired[Handoff]
+    # Only middleware sets these.
+    offered: NotRequired[list[str]]  # the tools of the latest request
+    unfinished: NotRequired[list[str]]  # further lines for the report
+    jumps: NotRequired[int]
+    ending: NotRequired[bool]  # a hook has jumped to the end
+    ended_hooks: NotRequired[list[str]]  # the `after_agent` hooks that have run
 
 
 class Recalled(TypedDict, total=False):
@@ -118,6 +125,7 @@ class AgentState(AgentOutput):
     correction: Correction | None
     open_calls: Annotated[dict[str, Stored], merge_calls]  # those of the current turn that have no tool message yet
     closed_calls: Annotated[list[Stored], DeltaChannel(add_calls, snapshot_frequency=200)]  # all others of the run
+    answer_format: NotRequired[Annotated[list[Any], UntrackedValue]]  # one that a hook chose for the latest request
 
 
 def schemas_with(fields: Fields) -> tuple[Any, Any, Any]:
@@ -125,7 +133,7 @@ def schemas_with(fields: Fields) -> tuple[Any, Any, Any]:
     if not fields.hints:
         return AgentState, AgentInput, AgentOutput
     for name in fields.hints:
-        if name in AgentState.__annotations__:
+        if name in AgentState.__annotations__ and name != "summary":
             raise InputError(f"The state has a field {name!r} of Surefoot's own. Give yours another name.")
 
     def extended(schema: type, more: dict[str, Any]) -> Any:
@@ -158,6 +166,14 @@ def after(state: AgentState, update: dict[str, Any]) -> AgentState:
     changed["step_records"] = state["step_records"] + update.get("step_records", [])
     result: AgentState = changed
     return result
+
+
+def summary_of(state: Mapping[str, Any]) -> Summary | None:
+    """Surefoot's summary. Many programs keep a `summary` of their own in the state, and that is left alone."""
+    summary: Any = state.get("summary")
+    if isinstance(summary, dict) and summary.keys() == Summary.__annotations__.keys():
+        return Summary(text=summary["text"], last=summary["last"])
+    return None
 
 
 def position_of(messages: Sequence[AnyMessage], message_id: str | None) -> int | None:

@@ -13,6 +13,8 @@ from surefoot.stores.runs import SavedRun
 MAX_ROWS = 12
 _STYLES = {"retry": "yellow", "fallback": "yellow", "skip": "yellow", "compact": "yellow", "abort": "red"}
 
+_GOING_ON = ("plan", "act", "approve", "observe", *_STYLES)  # after these edges, streamed text was not the answer
+
 
 class Display(Watcher):
     def __init__(self, *, stream: bool) -> None:
@@ -22,7 +24,7 @@ class Display(Watcher):
 
     def step(self, record: StepRecord) -> None:
         self._held.append(record)
-        if not self._written or record["edge"] not in ("guard", "finish", "__end__"):
+        if not self._written or record["edge"] in _GOING_ON:
             self._end_text()
 
     def text(self, piece: str, *, last: bool) -> None:

@@ -91,11 +91,13 @@ def show_thread(thread: Thread, json: Json = False) -> None:
     from langchain_core.messages import convert_to_openai_messages
 
     from surefoot.app import storage
+    from surefoot.nodes.agent.state import summary_of
 
     state, lines = storage.read_thread(thread), []
     for message in state["messages"]:
         lines.append(f"{message.type}: {message_text(message)}")
-    summary = (state.get("summary") or {}).get("text")
+    kept = summary_of(state)
+    summary = kept["text"] if kept else None
     lines += [f"\nSummary of the older messages: {summary}"] if summary else []
     messages = convert_to_openai_messages(state["messages"])
     result = {"id": thread, "messages": messages, "summary": summary, "report": state.get("report")}

@@ -30,6 +30,7 @@ class Call:
     reasons: Sequence[str] = ()  # why it needs a person's yes
     approved: Sequence[str] = ()  # the reasons that a person has already said yes to
     attempts: int = 0
+    original: dict[str, Any] | None = None  # its tool and arguments before a hook changed them
     earlier: Sequence[CallRecord] = ()  # the failed calls that this one is the fallback for
 
     outcome: Outcome | Literal["transient"] | None = None  # "transient" means that it is safe to try again
@@ -45,10 +46,16 @@ class Call:
     via: str = ""  # of such a call: the tool of the call around it
     extra_calls: int = 0  # those that the run has yet to count
     model_calls: Sequence[ModelCall] = ()  # likewise
+    stop: Any = None  # why the run must stop: a hook around this call has failed
 
     def stored(self) -> Stored:
         """The fields that differ from their defaults. `Call(**stored)` reads them back."""
         return {name: getattr(self, name) for name, default in _DEFAULTS.items() if getattr(self, name) is not default}
+
+    def for_the_history(self) -> Stored:
+        """What the rules and the report need of a call that has ended."""
+        stored = {name: value for name, value in self.stored().items() if name in _KEPT}
+        return stored | {"stage": "back", "outcome": self.record()["outcome"]}
 
     def ended(self, outcome: Outcome | Literal["transient"], result: str, **changes: Any) -> "Call":
         """A copy with this outcome."""
@@ -75,3 +82,4 @@ class Call:
 
 
 _DEFAULTS: Mapping[str, Any] = {field.name: field.default for field in fields(Call)}
+_KEPT = {"id", "tool", "args", "turn", "position", "attempts", "earlier", "result", "cause", "gist", "original", "via"}

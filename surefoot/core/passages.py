@@ -55,12 +55,12 @@ def place(where: Mapping[str, Any]) -> str:
     return f"{where['source']}:{first}" + (f"-{last}" if last != first else "")
 
 
-def number(hits: Iterable[Hit], offered: dict[int, Passage]) -> list[Passage]:
-    """Number hits and add them to `offered`. A passage that was offered before keeps its number."""
+def number(hits: Iterable[Hit], offered: dict[int, Passage], first: int = 1) -> list[Passage]:
+    """Number hits, from `first` at the least, and add them to `offered`. One offered before keeps its number."""
     passages: list[Passage] = []
     for hit in hits:
         same = (n for n, old in offered.items() if (place(old), old["text"]) == (place(hit), hit["text"]))
-        n = next(same, max(offered, default=0) + 1)
+        n = next(same, max(first, max(offered, default=0) + 1))
         offered[n] = {**hit, "n": n}
         passages.append(offered[n])
     return passages

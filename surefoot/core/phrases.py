@@ -23,6 +23,10 @@ _PHRASES = {
     "rejected": ("{call} was not run", "{call} 未执行"),
     "skipped": ("{call} was skipped, as the tool was unavailable", "{call} 因工具不可用而跳过"),
     "unknown": ("{call} may or may not have taken effect", "{call} 是否生效未知"),
+    "covered": (
+        "the model call failed ({error}), and middleware replied instead",
+        "模型调用失败（{error}），由中间件代为回复",
+    ),
     "awaiting": ("{call} awaits a person's answer", "{call} 等待确认"),
     "check_unknown": ("First check whether {call} took effect. ", "请先核实 {call} 是否已生效。"),
     "waiting.next": (

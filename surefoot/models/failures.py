@@ -51,6 +51,7 @@ class ModelError(Exception):
         self.kind = kind
         self.status = status
         self.retry_after = retry_after
+        self.original: Exception = self  # what the provider's client raised
 
 
 def classify(error: Exception, *, http: bool = False) -> ModelError:
@@ -72,7 +73,9 @@ def classify(error: Exception, *, http: bool = False) -> ModelError:
         )
         said = f"the server's response is not a model reply ({said})" if kind else f"{type(error).__name__}: {said}"
     message = one_line(well_formed(redact_error(said)), 300)
-    return ModelError(kind or "invalid", message, status=status, retry_after=_retry_after(error))
+    failure = ModelError(kind or "invalid", message, status=status, retry_after=_retry_after(error))
+    failure.original = error
+    return failure
 
 
 def _kind(error: Exception, status: int | None, text: str) -> FailureKind | None:

@@ -84,8 +84,11 @@ def clean_reply(
 
     metadata = {key: value for key, value in message.response_metadata.items() if key != "token_usage"}
     replaced = ("tool_calls", "function_call", "refusal", "parsed")
+    content = _content(message, text, calls)
+    if found.get("ending") == "refused":  # middleware may look for these blocks
+        content = [dict(block) for block in message.content_blocks if block["type"] == "refusal"] or ""
     return AIMessage(
-        content=_content(message, text, calls),
+        content=content,
         tool_calls=calls,
         usage_metadata=usage,
         additional_kwargs={

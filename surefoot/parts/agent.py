@@ -13,8 +13,10 @@ from surefoot.core.policies import ToolPolicy
 from surefoot.core.report import Report
 from surefoot.models.client import Model
 from surefoot.models.names import resolve
+from surefoot.models.replies import legal_name
 from surefoot.parts.answer_format import AnswerFormat
 from surefoot.parts.fields import Fields
+from surefoot.parts.middleware import Middleware
 from surefoot.stores.documents.borrowed import Docs, searcher_for
 from surefoot.stores.documents.folder import SAMPLES
 from surefoot.stores.experience.matching import Advisor, Documents
@@ -53,6 +55,8 @@ class Agent:
         answer_guards: Iterable[Guard],
         stop_message: StopMessage | None,
         state_schema: Any,
+        middleware: Iterable[Any] | None,
+        name: str | None,
     ) -> None:
         self.limits = _limits(limits)
         self.system = _system_message(system_prompt)
@@ -60,12 +64,16 @@ class Agent:
         self.call_guards = _guards("call_guards", call_guards or ())
         self.answer_guards = _guards("answer_guards", answer_guards or ())
         self.stop_message = _stop_message(stop_message)
-        self.fields = Fields([state_schema] if state_schema else [])
+        self.middleware = Middleware(middleware)
+        self.fields = Fields([*self.middleware.schemas, *([state_schema] if state_schema else [])])
+        if summarize and "summary" in self.fields.hints:
+            raise InputError("summarize=True needs the state's field 'summary'. Give yours another name.")
+        self.name = name if name and name == legal_name(name) else None  # its replies bear it
 
         wants_samples = tools is None and docs is None
         searcher = searcher_for(SAMPLES if wants_samples else docs)
         wanted = Wanted(calculator=tools is None, samples=wants_samples, docs=searcher, memory=remember)
-        self.toolbox = Toolbox(choose_tools(tools or (), wanted), policies, allow)
+        self.toolbox = Toolbox(choose_tools(tools or (), wanted, self.middleware.tools), policies, allow)
         # Recalling passages is a search too, so the allow-list binds it.
         self.retriever = searcher if "search_docs" in self.toolbox.allowed else None
 
@@ -73,8 +81,9 @@ class Agent:
         self.answer_format = None
         if response_format is not None:
             self.answer_format = AnswerFormat(response_format, model, self.toolbox.model_names.values())
-        self.main = self._with_tools(model)
-        self.backup = None if backup_model is None else self._with_tools(backup_model)
+        schemas = [tool.schema for tool in self.toolbox.allowed.values()]
+        self.main = self.with_tools(model, schemas, self.answer_format, {})
+        self.backup = None if backup_model is None else self.with_tools(backup_model, schemas, self.answer_format, {})
         self.summariser = Model(model, self.limits) if summarize and not self.main.offline else None
 
     def model(self, *, backup: bool) -> Model:
@@ -95,14 +104,21 @@ class Agent:
 
     def spends_within(self, tool: str) -> bool:
         """Can one call of this tool lead to further calls?"""
+        if self.middleware.hooks["wrap_tool_call"]:
+            return True
         return tool in self.toolbox.all and self.toolbox.all[tool].agent is not None
 
-    def _with_tools(self, model: BaseChatModel | str | None) -> Model:
-        schemas = [tool.schema for tool in self.toolbox.allowed.values()]
-        settings = {}
-        if self.answer_format:
-            schemas += self.answer_format.tools
-            settings = self.answer_format.settings
+    def with_tools(
+        self,
+        model: BaseChatModel | str,
+        schemas: list[dict[str, Any]],
+        answer_format: AnswerFormat | None,
+        settings: Mapping[str, Any],
+    ) -> Model:
+        """A model that is offered these tools, and asked for this format."""
+        if answer_format:
+            schemas = schemas + answer_format.tools
+            settings = {**settings, **answer_format.settings}
         return Model(model, self.limits, schemas, self.toolbox.model_names, settings)
 
 

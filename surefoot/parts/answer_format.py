@@ -82,10 +82,10 @@ class AnswerFormat:
                 problems.append(str(error))
         raise ValueError("; or ".join(dict.fromkeys(problems)))
 
-    def confirmation(self, reply: AIMessage) -> str:
+    def confirmation(self, answer: object) -> str:
         """The result of the call that gave the answer."""
         own = getattr(self.strategy, "tool_message_content", None)
-        return str(own or f"Returning structured response: {self.read(reply)}")
+        return str(own or f"Returning structured response: {answer}")
 
     def complaint(self, problem: ValueError, reply: AIMessage) -> str | None:
         """What the model is told about an answer that does not fit. None if the strategy wants no second try."""

@@ -11,7 +11,7 @@ from surefoot.core.errors import InputError
 from surefoot.nodes.agent.guards.user_code import name_of
 from surefoot.nodes.agent.prompt.compose import joined
 from surefoot.nodes.agent.prompt.window import first_unsummarised, window_start
-from surefoot.nodes.agent.state import leading_system, question_position
+from surefoot.nodes.agent.state import leading_system, question_position, summary_of
 from surefoot.runtime.compiled import AgentGraph
 from surefoot.stores.items import DEFAULT_USER
 from surefoot.stores.opening import open_store
@@ -45,7 +45,7 @@ def save_run(
     question = records[0]["question"]
     if "question_id" in records[0]:  # a hook may have moved it since
         question = question_position(messages, records[0]["question_id"])
-    summary = state.get("summary")
+    summary = summary_of(state)
     window = window_start(messages, question, parts.limits.max_history_tokens, first_unsummarised(messages, summary))
     instructions = [parts.system.text if parts.system else ""]
     instructions.append(parts.answer_format.instruction if parts.answer_format else "")

@@ -14,6 +14,7 @@ from surefoot.core.errors import InputError
 from surefoot.core.report import Report
 from surefoot.runtime.claims import aclaimed, claimed
 from surefoot.runtime.private import is_nested, lent_checkpointer
+from surefoot.runtime.streaming import WHOLE_MESSAGES
 
 if TYPE_CHECKING:
     from surefoot.parts.agent import Agent
@@ -65,6 +66,22 @@ class AgentGraph(Compiled):
         if _paused_without_report(output) and self._own_thread(config):
             output["report"] = self.report_of(await self.aget_state(self._whole(config)))
         return output
+
+    def stream_events(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
+        return Compiled.stream_events(self._for_events(options), input, config, **options)
+
+    def astream_events(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
+        return Compiled.astream_events(self._for_events(options), input, config, **options)
+
+    def _for_events(self, options: dict[str, Any]) -> Self:
+        """Version 3 of the events lists tool calls, and takes no chunks but a model's own."""
+        if options.get("version") != "v3":
+            return self
+        from langgraph.prebuilt import ToolCallTransformer
+
+        graph = self.with_config(configurable={WHOLE_MESSAGES: True})
+        graph.stream_transformers = (ToolCallTransformer, *self.stream_transformers)
+        return graph
 
     def _whole(self, config: RunnableConfig | None) -> RunnableConfig:
         """The config in force: the graph's own, that of a run around this one, and the one given."""

@@ -5,7 +5,11 @@ import uuid
 
 from langchain_core.messages import AIMessage, AIMessageChunk
 from langchain_core.messages.tool import tool_call_chunk
+from langchain_core.runnables.config import var_child_runnable_config
+from langgraph.constants import TAG_NOSTREAM
 from langgraph.graph.message import push_message
+
+WHOLE_MESSAGES = "surefoot_whole_messages"  # a key of `configurable`, for a stream that cannot take chunks
 
 
 def withdraw(message_id: str | None) -> None:
@@ -18,8 +22,18 @@ class Draft:
     def __init__(self) -> None:
         self._id = str(uuid.uuid4())
         self._shown: list[str] = []
+        self._is_hidden = False
+
+    def start(self) -> None:
+        """Begin a request. A hook may hide it from the stream, as `PIIMiddleware` does until it has redacted it."""
+        self.discard()
+        config = var_child_runnable_config.get() or {}
+        tags = [*config.get("tags", ()), *getattr(config.get("callbacks"), "inheritable_tags", ())]
+        self._is_hidden = TAG_NOSTREAM in tags or WHOLE_MESSAGES in config.get("configurable", ())
 
     def show(self, text: str) -> None:
+        if self._is_hidden:
+            return
         self._shown.append(text)
         push_message(AIMessageChunk(content=text, id=self._id), state_key=None)
 
@@ -30,6 +44,9 @@ class Draft:
 
     def complete(self, reply: AIMessage) -> None:
         """Show the rest, and give `reply` the draft's id: the chunks of that id then add up to it."""
+        if self._is_hidden:  # LangGraph streams it whole, once it is in the state
+            reply.id = self._id
+            return
         if not reply.text.startswith("".join(self._shown)):
             self.discard()
         calls = [

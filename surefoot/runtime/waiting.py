@@ -11,13 +11,16 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+Work = Callable[[], T] | None
+AsyncWork = Callable[[], Awaitable[T]] | None
+Outcome = Callable[[], T]  # returns what the work returned, or raises what it raised
 POLL_SECONDS = 0.05
 IDLE_SECONDS = 2
 
@@ -48,6 +51,10 @@ class _Daemons(concurrent.futures.ThreadPoolExecutor):
                 except BaseException as error:
                     future.set_exception(error)
 
+        self.start(job)
+        return future
+
+    def start(self, job: Callable[[], None]) -> None:
         with self._lock:
             if self._idle:
                 inbox = self._idle.pop()
@@ -55,7 +62,6 @@ class _Daemons(concurrent.futures.ThreadPoolExecutor):
                 inbox = queue.SimpleQueue()
                 threading.Thread(target=self._serve, args=(inbox,), name="surefoot-worker", daemon=True).start()
             inbox.put(job)
-        return future
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """There is nothing to wait for."""
@@ -115,6 +121,8 @@ if hasattr(os, "register_at_fork"):  # threads do not survive a fork, as under a
 
 @dataclass(frozen=True)
 class Waiter:
+    """Waits by blocking under `invoke`, and by awaiting under `ainvoke`."""
+
     blocking: bool
     cancel: threading.Event | None = None
 
@@ -122,49 +130,77 @@ class Waiter:
     def cancelled(self) -> bool:
         return self.cancel is not None and self.cancel.is_set()
 
-    async def call(
-        self, seconds: float | None, work: Callable[[], T] | None, awork: Callable[[], Awaitable[T]] | None = None
-    ) -> T:
+    async def call(self, seconds: float | None, work: Work[T], awork: AsyncWork[T] = None) -> T:
         """Run `work` or `awork`, whichever suits. Raise what it raises, or `DeadlineError` or `CancelError`."""
         if self.cancelled:
             raise CancelError
-        future: Any
-        if work is not None and (self.blocking or awork is None):
-            future = daemons.submit(contextvars.copy_context().run, _caught, work)
-            future = future if self.blocking else asyncio.wrap_future(future)
-        else:
-            assert awork is not None
-            future = side_loop.submit(_acaught(awork)) if self.blocking else asyncio.ensure_future(_acaught(awork))
         try:
-            done = await self._until(future, seconds)
-        finally:
-            if not future.done():
-                _abandoned.set()
-                future.cancel()
-        if not done:
-            if self.blocking and work is None:
-                side_loop.leave_if_stuck()
-            raise DeadlineError(f"no answer within {seconds:.3g} s")
-        result: Callable[[], T] = future.result()
-        return result()
+            if self.blocking:
+                outcome = self._block_on(work, awork, seconds)
+            else:
+                outcome = await self._await(work, awork, seconds)
+        except BaseException:
+            _abandoned.set()
+            raise
+        return outcome()
 
     async def sleep(self, seconds: float) -> None:
-        await self._until(concurrent.futures.Future() if self.blocking else asyncio.Future(), seconds)
+        with suppress(DeadlineError):
+            for pause in self._pauses(seconds):
+                if self.blocking:
+                    time.sleep(pause)
+                else:
+                    await asyncio.sleep(pause)
 
-    async def _until(self, future: Any, seconds: float | None) -> bool:
+    def _block_on(self, work: Work[T], awork: AsyncWork[T], seconds: float | None) -> Outcome[T]:
+        outcomes: queue.SimpleQueue[Outcome[T]] = queue.SimpleQueue()
+        if work is not None:
+            context = contextvars.copy_context()
+            daemons.start(lambda: outcomes.put(context.run(_caught, work)))
+            return self._first_of(outcomes, seconds)
+
+        async def job() -> None:
+            outcomes.put(await _acaught(awork))
+
+        future = side_loop.submit(job())
+        try:
+            return self._first_of(outcomes, seconds)
+        except BaseException:
+            future.cancel()
+            side_loop.leave_if_stuck()
+            raise
+
+    def _first_of(self, outcomes: queue.SimpleQueue[T], seconds: float | None) -> T:
+        pauses = self._pauses(seconds)
+        while True:
+            with suppress(queue.Empty):
+                return outcomes.get(timeout=next(pauses))
+
+    async def _await(self, work: Work[T], awork: AsyncWork[T], seconds: float | None) -> Outcome[T]:
+        future: asyncio.Future[Any]
+        if awork is not None:
+            future = asyncio.ensure_future(_acaught(awork))
+        else:
+            future = asyncio.wrap_future(daemons.submit(contextvars.copy_context().run, _caught, work))
+        pauses = self._pauses(seconds)
+        try:
+            while not future.done():
+                await asyncio.wait([future], timeout=next(pauses))
+        finally:
+            future.cancel()
+        outcome: Outcome[T] = future.result()
+        return outcome
+
+    def _pauses(self, seconds: float | None) -> Iterator[float]:
+        """How long to wait each time before looking again. Ends by raising `CancelError` or `DeadlineError`."""
         deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
-        while not future.done():
-            if self.cancelled:
-                raise CancelError
-            pause = min(deadline - time.monotonic(), 3600 if self.cancel is None else POLL_SECONDS)
-            if pause <= 0:
-                return False
-            if self.blocking:
-                with suppress(TimeoutError):
-                    future.exception(pause)
-            else:
-                await asyncio.wait([future], timeout=pause)
-        return True
+        longest = 3600 if self.cancel is None else POLL_SECONDS
+        while not self.cancelled:
+            left = deadline - time.monotonic()
+            if left <= 0:
+                raise DeadlineError(f"no answer within {seconds:.3g} s")
+            yield min(left, longest)
+        raise CancelError
 
 
 def has_abandoned_work() -> bool:
@@ -194,7 +230,8 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 # Errors travel as values: an event loop would die of a tool's SystemExit, and no future can hold a StopIteration.
-def _caught(work: Callable[[], T]) -> Callable[[], T]:
+def _caught(work: Work[T]) -> Outcome[T]:
+    assert work is not None
     try:
         result = work()
     except BaseException as error:
@@ -202,7 +239,8 @@ def _caught(work: Callable[[], T]) -> Callable[[], T]:
     return lambda: result
 
 
-async def _acaught(awork: Callable[[], Awaitable[T]]) -> Callable[[], T]:
+async def _acaught(awork: AsyncWork[T]) -> Outcome[T]:
+    assert awork is not None
     try:
         result = await awork()
     except BaseException as error:

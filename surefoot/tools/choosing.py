@@ -29,15 +29,22 @@ class Wanted:
     memory: bool = False
 
 
-def choose_tools(own: Iterable[ToolLike], wanted: Wanted) -> list[BaseTool]:
-    """Add the wanted built-in tools to the user's. Of two tools with one name, the earlier one is kept."""
+def choose_tools(own: Iterable[ToolLike], wanted: Wanted, of_middleware: Iterable[ToolLike] = ()) -> list[BaseTool]:
+    """The tools of middleware, the user's, and the wanted built-in ones. The user's replace others of their names."""
     if isinstance(own, str | dict | BaseTool) or callable(own):
         raise InputError("tools must be a list of tools, such as [my_tool].")
     tools = [as_tool(tool) for tool in own]
-    for tool in _built_in(wanted):
-        if all(tool.name != other.name for other in tools):
-            tools.append(_idempotent_by_default(tool))
-    return tools
+    tools = [*_others(map(as_tool, of_middleware), tools), *tools]
+    return [*tools, *_others(map(_idempotent_by_default, _built_in(wanted)), tools)]
+
+
+def _others(candidates: Iterable[BaseTool], chosen: list[BaseTool]) -> list[BaseTool]:
+    """One tool for each name that is not taken yet."""
+    others: dict[str, BaseTool] = {}
+    for tool in candidates:
+        if all(tool.name != taken.name for taken in chosen):
+            others.setdefault(tool.name, tool)
+    return list(others.values())
 
 
 def _built_in(wanted: Wanted) -> list[BaseTool]:

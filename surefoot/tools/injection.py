@@ -22,7 +22,8 @@ def injected_arguments(tool: BaseTool) -> dict[str, Supplier]:
     hints = {} if isinstance(tool.args_schema, dict) else dict(get_all_basemodel_annotations(tool.get_input_schema()))
     if function := getattr(tool, "func", None) or getattr(tool, "coroutine", None):
         with suppress(NameError, TypeError):
-            hints = get_type_hints(function, include_extras=True) | hints
+            own = get_type_hints(function, include_extras=True)
+            hints = own | {name: hint for name, hint in hints.items() if hint is not Any or name not in own}
     suppliers: dict[str, Supplier] = {}
     for name, hint in hints.items():
         for mark in (get_origin(hint) or hint, *get_args(hint)):

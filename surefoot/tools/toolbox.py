@@ -1,5 +1,6 @@
 """The tools of one agent, each with its schema, its checker and its policy, prepared once."""
 
+import copy
 import functools
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -8,6 +9,7 @@ from typing import Any
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.tools import Tool as SimpleTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
+from langchain_core.utils.pydantic import get_fields
 
 from surefoot.core.calls import Call
 from surefoot.core.errors import InputError
@@ -93,6 +95,8 @@ class Tool:
         self.injected = injected_arguments(tool)
         self.given = tool
         self.agent = tool.agent if isinstance(tool, AgentTool) else None
+        self.hidden = set() if isinstance(tool.args_schema, dict) else set(get_fields(tool.get_input_schema()))
+        self.hidden -= parameters["properties"].keys()  # arguments that the model never sees
         self.tool = direct(tool)
         # LangChain shows the model a field's name, but validates by its alias.
         fields = getattr(tool.args_schema, "model_fields", {})
@@ -143,6 +147,7 @@ class Toolbox:
                 legal = legal_name(tool.name, unique=True)
             self.all[tool.name] = self._by_model_name[legal] = Tool(tool, policy, legal)
         self.allowed = {name: tool for name, tool in self.all.items() if allow is None or name in allow}
+        self.has_allow_list = allow is not None
         self.model_names = {name: tool.model_name for name, tool in self.all.items()}
         self.direct = {tool.name for tool in given if tool.return_direct}
 
@@ -154,11 +159,33 @@ class Toolbox:
 
     def is_same_call(self, tool: str, args: dict[str, Any], earlier: Call) -> bool:
         """Would calling this tool with these arguments repeat an earlier call?"""
+        if earlier.original == {"tool": tool, "args": args}:
+            return True
         if tool not in earlier.tools or earlier.cause == "malformed_output":  # its arguments could not be read
             return False
         if tool in self.all:
             return self.all[tool].has_same_arguments(args, earlier.args)
         return args == earlier.args
+
+    def is_same_use(self, one: Call, other: Call) -> bool:
+        """Do these two run the same tool with the same arguments, whatever they were before?"""
+        if one.tool != other.tool:
+            return False
+        if one.tool in self.all:
+            return self.all[one.tool].has_same_arguments(one.args, other.args)
+        return one.args == other.args
+
+    def with_tool(self, tool: BaseTool) -> "Toolbox":
+        """These tools and one that a hook has brought. A policy and the allow-list go by its name."""
+        known = self.all.get(tool.name)
+        if known and known.given is tool:
+            return self
+        policy = known.policy if known else (tool.metadata or {}).get(POLICY_KEY) or ToolPolicy()
+        toolbox = copy.copy(self)
+        toolbox.all = self.all | {tool.name: Tool(tool, policy, legal_name(tool.name))}
+        if tool.name in self.allowed or not self.has_allow_list:
+            toolbox.allowed = self.allowed | {tool.name: toolbox.all[tool.name]}
+        return toolbox
 
     def why_not(self, name: str) -> str:
         """Why a tool that is not allowed cannot be called, in words for the model."""

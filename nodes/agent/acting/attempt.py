@@ -30,9 +30,10 @@ class Attempt(NamedTuple):
 
 
 async def attempt(
-    call: Call, tool: Tool, agent: Agent, step: Step, wait: Waiter, given: dict[str, Any] | None = None
+    call: Call, tool: Tool, agent: Agent, step: Step, hidden: dict[str, Any] | None = None, runtime: Any = None
 ) -> Attempt:
-    """Run the tool, unless the run is ending. `given` are hidden arguments that a hook supplies."""
+    """Run the tool, unless the run is ending. A hook may give `hidden` arguments, and a `runtime` of its own."""
+    wait = step.wait
     seconds = min(tool.policy.timeout or agent.limits.tool_timeout, budgets.seconds_left(agent, step))
     if not tool.policy.idempotent and getattr(step.checkpointer, "failure", None):
         return Attempt(call.ended("rejected", "Not run: the call could not be recorded, so a resume might repeat it."))
@@ -46,8 +47,8 @@ async def attempt(
         wait, seconds = Waiter(wait.blocking), seconds + GRACE_SECONDS
 
     def supplied() -> dict[str, Any]:
-        injected = supply(tool.injected, runtime_for(call, agent, step)) if tool.injected else {}
-        return (given or {}) | injected
+        injected = supply(tool.injected, runtime or runtime_for(call, agent, step)) if tool.injected else {}
+        return (hidden or {}) | injected
 
     started = replace(call, attempts=call.attempts + 1)
     try:

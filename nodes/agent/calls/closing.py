@@ -6,11 +6,10 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
-from surefoot.core.calls import Call, Stored
+from surefoot.core.calls import Call
 from surefoot.tools.documents import PASSAGES_KEY
 
 UNKNOWN = "The outcome is unknown: the call may or may not have taken effect. Do not repeat it; tell the user so."
-_KEPT = {"id", "tool", "args", "turn", "position", "attempts", "earlier", "result", "cause", "gist", "original"}
 
 
 def close_call(call: Call, why: str) -> Call:
@@ -30,14 +29,8 @@ def closing(closed: Sequence[Call], still_open: Sequence[Call] = ()) -> dict[str
     return {
         "open_calls": changes,
         "messages": [tool_message(call) for call in closed],
-        "closed_calls": [stored for call in closed for stored in (*call.inner, _for_the_history(call))],
+        "closed_calls": [stored for call in closed for stored in (*call.inner, call.for_the_history())],
     }
-
-
-def _for_the_history(call: Call) -> Stored:
-    """What the rules and the report need of a call that has ended."""
-    stored = {name: value for name, value in call.stored().items() if name in _KEPT}
-    return stored | {"stage": "back", "outcome": call.record()["outcome"]}
 
 
 def tool_message(call: Call) -> ToolMessage:

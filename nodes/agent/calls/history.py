@@ -46,11 +46,13 @@ def calls_in(reply: AIMessage, turn: int, toolbox: Toolbox) -> list[Call]:
 
 
 def unjudged_calls(state: AgentState, toolbox: Toolbox) -> list[Call]:
-    """The calls of the latest reply, until the guard has seen it."""
+    """The calls of the latest reply, until the guard has seen it. Those that a hook has answered are left out."""
     reply = latest_reply(state)
     if reply is None or state["run"]["judged"]:
         return []
-    return calls_in(reply, state["run"]["turns"], toolbox)
+    later = itertools.takewhile(lambda message: message.id != reply.id, reversed(state["messages"]))
+    answered = {message.tool_call_id for message in later if message.type == "tool"}
+    return [call for call in calls_in(reply, state["run"]["turns"], toolbox) if call.id not in answered]
 
 
 def offered_passages(messages: Sequence[AnyMessage], recalled: Sequence[Passage] = ()) -> dict[int, Passage]:

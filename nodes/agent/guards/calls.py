@@ -19,9 +19,24 @@ def known_tool(call: Call, run: RunView) -> Verdict:
     return Reject(run.toolbox.why_not(call.tool))
 
 
+def offered_tool(call: Call, run: RunView) -> Verdict:
+    """The model may call only the tools that it was offered. Middleware may have hidden some, or added its own."""
+    offered = run.counters.get("offered")
+    is_models_choice = not call.earlier and not call.approved  # not a fallback, nor a person's edit
+    if not is_models_choice:
+        return known_tool(call, run)
+    is_wrapped = bool(run.agent.middleware.hooks["wrap_tool_call"])
+    if offered is not None and call.tool not in offered and (call.tool in run.toolbox.all or not is_wrapped):
+        return Reject(f"Error: {call.tool} is not available now. The tools are: {', '.join(offered) or 'none'}.")
+    if is_wrapped and not run.toolbox.has_allow_list:
+        return None  # if a hook has to bring the tool, the call is checked then
+    return known_tool(call, run)
+
+
 def valid_arguments(call: Call, run: RunView) -> Verdict:
     """The arguments must fit the tool's schema."""
-    problems = run.toolbox.allowed[call.tool].checker.problems(call.args)
+    tool = run.toolbox.allowed.get(call.tool)
+    problems = tool.checker.problems(call.args) if tool else None
     if problems:
         return Reject(f"Error: invalid arguments for {call.tool}: {problems}. Fix them and call again.")
     return None

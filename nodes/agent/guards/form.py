@@ -42,7 +42,7 @@ def readable(reply: AIMessage, run: RunView) -> Verdict:
     if not is_unreadable(reply):
         return None
     problem = "unreadable" if reply.tool_calls else flaws(reply).get("ending", "empty")
-    if _is_last_chance(run):
+    if _is_last_chance(run) or run.counters.get("ending"):
         return Stop(WHAT_HAPPENED[problem], reason="malformed_output")
     if reply.tool_calls:
         return None  # each call gets its own message
@@ -63,8 +63,9 @@ def readable_call(call: Call, run: RunView) -> Verdict:
 
 def fits_format(answer: str, run: RunView) -> Verdict:
     """With a `response_format`, the answer must fit it."""
-    if run.answer_format is None:
+    if not needs_reading(run):
         return None
+    assert run.answer_format is not None
     try:
         run.answer_format.read(run.reply)
     except ValueError as problem:
@@ -73,6 +74,12 @@ def fits_format(answer: str, run: RunView) -> Verdict:
             return Stop(f"The answer does not fit the required format: {problem}.", reason="malformed_output")
         return Reject(complaint, reason="malformed_output")
     return None
+
+
+def needs_reading(run: RunView) -> bool:
+    """Is there a format to read the answer by? Not if a hook has read it already, or ends the run in its own words."""
+    is_read = run.graph_state.get("structured_response") is not None
+    return run.answer_format is not None and not is_read and not run.counters.get("ending")
 
 
 def is_unreadable(reply: AIMessage) -> bool:

@@ -18,10 +18,11 @@ def no_loop(reply: AIMessage, run: RunView) -> Verdict:
     """Stop a model that asks to go round again. A reply with an answer or a new call has left the loop by itself."""
     asked = calls_in(reply, run.counters["turns"], run.toolbox)
     asked = [call for call in asked if readable_call(call, run) is None]
-    if not asked or not run.turns:
+    turns = [turn for turn in run.turns if turn[0].turn != run.counters["turns"]]  # a hook may have answered some
+    if not asked or not turns:
         return None
     is_loop = _repeats_last_turn if run.agent.limits.loop == "same_call" else _repeats_results
-    if is_loop(asked, run.turns, run.toolbox):
+    if is_loop(asked, turns, run.toolbox):
         return Stop(reason="repeated_action")
     return None
 

@@ -21,13 +21,15 @@ def in_time(reply: AIMessage, run: RunView) -> Verdict:
 REPLY_RULES: list[Rule] = [form.not_refused, form.not_cut_off, form.readable, loops.no_loop, in_time]
 CALL_RULES: list[Rule] = [
     form.readable_call,
-    calls.known_tool,
+    calls.offered_tool,
     calls.valid_arguments,
     calls.not_done_already,
     calls.not_asked_twice,
     calls.needs_a_yes,
     calls.within_call_budget,
 ]
+# For a call that a `wrap_tool_call` hook has changed. It was read and counted already.
+CHANGED_CALL_RULES: list[Rule] = [calls.known_tool, calls.valid_arguments, calls.not_done_already, calls.needs_a_yes]
 ANSWER_RULES: list[Rule] = [form.fits_format, citations.cites_real_passages]
 
 

@@ -13,6 +13,13 @@ from surefoot.runtime.waiting import CancelError, Waiter
 from surefoot.tools.results import error_text
 
 
+class Halt(BaseException):
+    """Ends the run from inside a hook's handler. It is no `Exception`, so a hook's retry loop lets it through."""
+
+    def __init__(self, stop: Stop) -> None:
+        self.stop = stop
+
+
 def name_of(function: object) -> str:
     return str(getattr(function, "__name__", type(function).__name__))
 

@@ -12,6 +12,7 @@ from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_rep
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
+from surefoot.tools.toolbox import Toolbox
 
 
 class RunView:
@@ -20,12 +21,14 @@ class RunView:
     The other attributes serve the built-in rules.
     """
 
-    def __init__(self, state: AgentState, agent: Agent, step: Step, admitted: Sequence[Call] = ()) -> None:
+    def __init__(
+        self, state: AgentState, agent: Agent, step: Step, admitted: Sequence[Call] = (), toolbox: Toolbox | None = None
+    ) -> None:
         self.graph_state = state
         self.counters = state["run"]
         self.agent = agent
-        self.toolbox = agent.toolbox
-        self.answer_format = agent.answer_format
+        self.toolbox = toolbox or agent.toolbox
+        (self.answer_format,) = state.get("answer_format") or [agent.answer_format]
         self.step = step
         self.admitted = list(admitted)  # the calls of this turn that have passed already
 
@@ -62,7 +65,7 @@ class RunView:
 
     def fresh(self) -> "RunView":
         """A view with copies of its own, so that one guard cannot mislead the next."""
-        return RunView(self.graph_state, self.agent, self.step, self.admitted)
+        return RunView(self.graph_state, self.agent, self.step, self.admitted, self.toolbox)
 
 
 def copied(value: Any) -> Any:

@@ -2,14 +2,17 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import Unpack
+from dataclasses import replace
+from typing import Any, NamedTuple, Unpack
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, SystemMessage
 
-from surefoot.core.report import ModelCall, StepDetails, StopReason
+from surefoot.core.report import ModelCall, StepDetails
+from surefoot.core.verdicts import Stop
 from surefoot.models.client import Model
 from surefoot.models.failures import ModelError
 from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.guards.user_code import Halt
 from surefoot.nodes.agent.prompt.compose import background_of, compose
 from surefoot.nodes.agent.prompt.window import visible_messages
 from surefoot.nodes.agent.state import AgentState, Run, question_position
@@ -19,11 +22,12 @@ from surefoot.runtime.streaming import Draft
 from surefoot.runtime.waiting import Waiter
 
 
-class BudgetSpent(BaseException):
-    """The run may not ask the model again. This is no `Exception`, so that a hook's retry loop lets it through."""
+class Asked(NamedTuple):
+    """A turn's reply, and what hooks add: messages before it, and an update after it."""
 
-    def __init__(self, reason: StopReason) -> None:
-        self.reason = reason
+    reply: AIMessage
+    before: Sequence[BaseMessage] = ()
+    update: Mapping[str, Any] = {}
 
 
 class Asker:
@@ -37,22 +41,27 @@ class Asker:
         self.model = agent.model(backup=self.run["backup"])
         self.messages = visible_messages(state, agent.limits.max_history_tokens)
         self.draft = Draft()
+        self.failures: list[ModelError] = []
+        self.is_closed = False  # the step has ended, though an abandoned hook may still be running
         self._background = background_of(state, agent, facts)
         self._paid: list[ModelCall] = []
 
     async def ask(
-        self, model: Model, system: SystemMessage | None, messages: Sequence[AnyMessage], wait: Waiter
+        self, model: Model, system: SystemMessage | None, messages: Sequence[AnyMessage], wait: Waiter, instruction: str
     ) -> AIMessage:
-        """Make one request. Raises `ModelError`, `CancelError` or `BudgetSpent`."""
-        request = compose(system, messages, self._background)
+        """Make one request. Raises `ModelError`, `CancelError` or `Halt`."""
+        request = compose(system, messages, replace(self._background, instruction=instruction))
+        if self.agent.name:  # the name is for other agents and for people: some servers refuse the field
+            request = [_unnamed(message, self.agent.name) for message in request]
         self._check_budget(model, request)
-        self.draft.discard()
+        self.draft.start()
         seconds = min(self.agent.limits.timeout, budgets.seconds_left(self.agent, self.step))
         started = time.monotonic()
         try:
             reply = await model.ask(request, wait, seconds, self.draft.show)
         except ModelError as failure:
             if failure.kind != "unreadable":
+                self.failures.append(failure)
                 self.run["failures"] += failure.kind != "overflow"
                 raise
             reply = AIMessage("", response_metadata={"flaws": {"ending": "unreadable"}})
@@ -84,6 +93,11 @@ class Asker:
         return details
 
     def _check_budget(self, model: Model, request: list[BaseMessage]) -> None:
+        limits = self.agent.limits
+        if self.is_closed:
+            raise Halt(Stop(reason="cancelled"))
+        if len(self.failures) > limits.max_turns + limits.retries:  # only a hook retries that often
+            raise Halt(Stop(str(self.failures[-1]), reason="model_error"))
         next_tokens = 0
         if budgets.whole_budget(self.agent, self.step).tokens < float("inf"):
             next_tokens = model.input_tokens(request)
@@ -91,4 +105,10 @@ class Asker:
                 next_tokens = max(next_tokens, self.run["last_input_tokens"])
         spent = budgets.spent_budget(self.run, self.agent, self.step, next_tokens)
         if spent:
-            raise BudgetSpent(spent)
+            raise Halt(Stop(reason=spent))
+
+
+def _unnamed(message: BaseMessage, name: str) -> BaseMessage:
+    if message.type == "ai" and message.name == name:
+        return message.model_copy(update={"name": None})
+    return message

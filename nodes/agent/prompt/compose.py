@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMes
 from surefoot.core import facts_text, passages
 from surefoot.nodes.agent.prompt.pairing import paired
 from surefoot.nodes.agent.prompt.shrink import cut_to_tokens, shrink
-from surefoot.nodes.agent.state import AgentState, Correction, Recalled, leading_system, question_position
+from surefoot.nodes.agent.state import AgentState, Correction, Recalled, leading_system, question_position, summary_of
 from surefoot.parts.agent import Agent
 
 NOTE_PREFIX = "[Surefoot] "
@@ -30,7 +30,7 @@ class Background:
 
 
 def background_of(state: AgentState, agent: Agent, facts: Mapping[str, str]) -> Background:
-    summary = state.get("summary")
+    summary = summary_of(state)
     return Background(
         question=state["run"]["question"],
         instruction=agent.answer_format.instruction if agent.answer_format else "",

@@ -15,7 +15,7 @@ MAX_DOUBTS = 3
 def unfinished(state: AgentState, calls: Sequence[CallRecord], status: Status, awaiting: Sequence[Call]) -> list[str]:
     """One line for each thing that the run has not done."""
     language = state["run"]["language"]
-    lines = []
+    lines = list(state["run"].get("unfinished", ()))
     for call in _left_undone(calls, status):
         lines.append(say(call["outcome"], language, call=call_text(call["tool"], call["args"])))
     for waiting in awaiting:

@@ -5,12 +5,10 @@ from collections.abc import Mapping
 from surefoot.core.errors import InputError
 
 _INSTEAD = {
-    "middleware": "Use limits=, policies=, backup_model= and summarize=",
-    "interrupt_before": "Use ToolPolicy(needs_approval=True)",
-    "interrupt_after": "Use ToolPolicy(needs_approval=True)",
-    "debug": 'Read the step_records, or stream with stream_mode="debug"',
+    "interrupt_before": "Use ToolPolicy(needs_approval=True), or call interrupt() in a hook",
+    "interrupt_after": "Call interrupt() in a hook",
     "cache": "Give the model its own cache",
-    "transformers": "Read the events of stream()",
+    "transformers": "Pass them to stream_events()",
 }
 
 

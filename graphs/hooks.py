@@ -1,0 +1,58 @@
+"""Wire middleware into the agent graph. Each `before_*` and `after_*` hook is a node on the edges that it watches."""
+
+from dataclasses import replace
+
+from surefoot.nodes.agent.hook import hook_node
+from surefoot.nodes.step import Edges, Via
+from surefoot.parts.middleware import Hook, Middleware
+
+JUMP_EDGES = {"model": "plan", "tools": "guard", "end": "guard"}  # the guard sees whatever a hook has made up
+
+
+def with_hooks(edges: Edges, middleware: Middleware, *, has_tools: bool) -> Edges:
+    """The agent's edges, led through the hooks, and the edges of the hooks themselves."""
+    hooks = dict(middleware.hooks)
+    if hooks["after_model"] and has_tools:  # in LangChain the last of these may then jump without declaring it
+        *others, last = hooks["after_model"]
+        hooks["after_model"] = [*others, replace(last, jumps=tuple(JUMP_EDGES))]
+
+    def first(kind: str, otherwise: str) -> str:
+        return hooks[kind][0].name if hooks[kind] else otherwise
+
+    to_plan = first("before_model", "plan")
+
+    def way(source: str, target: str) -> str:
+        """The node that an edge leads to first."""
+        if source == "recall":
+            return first("before_agent", way("", target))
+        if source == "plan" and target == "guard":
+            return first("after_model", "guard")
+        if target == "plan" and source not in ("retry", "fallback"):  # those two send the same request again
+            return to_plan
+        if target == "finish":
+            return first("after_agent", "finish")
+        return target
+
+    wired: Edges = {}
+    for node, targets in edges.items():
+        wired[node] = {}
+        for target, edge in targets.items():
+            wired[node][target] = edge if isinstance(edge, Via) else Via(way(node.__name__, target), edge)
+
+    ends = {"before_agent": to_plan, "before_model": "plan", "after_model": "guard", "after_agent": "finish"}
+    for kind, end in ends.items():
+        followers = [*(hook.name for hook in hooks[kind][1:]), end]
+        for hook, follower in zip(hooks[kind], followers, strict=False):
+            wired[hook_node(hook)] = _edges_of(hook, follower, to_plan, is_last=follower == end)
+    return wired
+
+
+def _edges_of(hook: Hook, follower: str, to_plan: str, *, is_last: bool) -> dict[str, str | Via]:
+    edges: dict[str, str | Via] = {"abort": "failed or ended"}
+    for jump in hook.jumps:
+        target = JUMP_EDGES[jump]
+        edges[target] = Via(to_plan if target == "plan" else target, "jump")
+    if hook.kind == "before_agent":
+        edges["compact"] = Via("compact" if is_last else follower, "long history")
+    edges["next"] = Via(follower, "")
+    return edges

@@ -1,0 +1,169 @@
+"""The handler that the innermost `wrap_tool_call` hook is given. It runs a tool only as the guard would let it."""
+
+import threading
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langchain_core.tools import BaseTool
+
+from surefoot.core.calls import Call
+from surefoot.core.passages import number, render
+from surefoot.core.verdicts import Stop
+from surefoot.models.arguments import parse_arguments
+from surefoot.nodes.agent.acting.attempt import Attempt, attempt
+from surefoot.nodes.agent.calls.closing import close_call
+from surefoot.nodes.agent.calls.history import run_passages
+from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.guards.judging import Objection, judge
+from surefoot.nodes.agent.guards.rules import CHANGED_CALL_RULES, judged
+from surefoot.nodes.agent.guards.user_code import Halt
+from surefoot.nodes.agent.guards.view import RunView
+from surefoot.nodes.agent.state import AgentState
+from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
+from surefoot.runtime.private import read_state
+from surefoot.runtime.waiting import Waiter
+from surefoot.stores.documents.retriever import MAX_TOP
+from surefoot.stores.upgrades import upgrade_thread
+from surefoot.tools.documents import PASSAGES_KEY
+from surefoot.tools.toolbox import Toolbox
+
+
+class NeedsApproval(BaseException):
+    """A hook changed the call into one that needs a yes. The hook is run again once it has that."""
+
+    def __init__(self, call: Call) -> None:
+        self.call = call
+
+
+class Handler:
+    """Serves one `act` step. A hook may call it any number of times, with any call."""
+
+    def __init__(self, call: Call, tool: BaseTool | None, agent: Agent, step: Step) -> None:
+        self.blank = replace(call, inner=())
+        self._given_tool = tool
+        self._agent = agent
+        self._step = step
+        # One for each different call, the latest last. A hook that is run again finds its earlier calls here.
+        self._made = [Attempt(Call(**{**stored, "id": call.id})) for stored in call.inner]
+        self._uses = 0
+        self._is_closed = False
+        self._lock = threading.Lock()
+
+    def close(self) -> list[Attempt]:
+        """Let nothing more start, and give what was done. A call that is still running has an unknown outcome."""
+        with self._lock:
+            self._is_closed = True
+            return [made._replace(call=close_call(made.call, "the run stopped")) for made in self._made]
+
+    async def __call__(self, request: Any, wait: Waiter) -> Any:
+        step = self._step.waiting_by(wait)
+        toolbox, call, hidden = self._read(request)
+        with self._lock:
+            extra = self._count_use()
+            earlier = next((made for made in self._made if toolbox.is_same_use(call, made.call)), None)
+            if earlier and not _may_run_again(earlier.call, toolbox):
+                return _handed_back(earlier)
+            if earlier:
+                call = replace(earlier.call, outcome=None, result="", cause="", commands=())
+            call = replace(call, stage="ready", extra_calls=call.extra_calls + extra)
+            self._keep(Attempt(call), toolbox)
+
+        call = await self._judged(call, toolbox, step)
+        made = Attempt(call)
+        if call.stage == "ready":
+            with self._lock:
+                self._stop_if_closed()
+                self._keep(Attempt(replace(call, stage="sent")), toolbox)
+            made = await attempt(call, toolbox.allowed[call.tool], self._agent, step, hidden, request.runtime)
+        with self._lock:
+            self._keep(made, toolbox)
+        return self._numbered(_handed_back(made))
+
+    def _read(self, request: Any) -> tuple[Toolbox, Call, dict[str, Any]]:
+        """The tools to choose from, the call that the request asks for, and any arguments that the model never sees."""
+        toolbox, name = self._agent.toolbox, request.tool_call["name"]
+        if request.tool is not None and request.tool is not self._given_tool:
+            toolbox, name = toolbox.with_tool(request.tool), request.tool.name
+        args = dict(request.tool_call["args"])
+        names = toolbox.all[name].hidden if name in toolbox.all else set()
+        hidden = {key: args.pop(key) for key in names & args.keys()}
+
+        call = self.blank
+        if (name, args) != (call.tool, call.args):
+            original = call.original or {"tool": call.tool, "args": call.args}
+            call = replace(call, tool=name, args=parse_arguments(args), original=original, approved=(), attempts=0)
+        return toolbox, call, hidden
+
+    def _count_use(self) -> int:
+        """The guard has counted the first use of the handler. Each further one counts as another call."""
+        self._stop_if_closed()
+        self._uses += 1
+        if self._uses == 1:
+            return 0
+        if self._uses - 1 > budgets.share_of_call(self._agent, self._step).calls:
+            raise Halt(Stop(reason="tool_limit"))
+        return 1
+
+    def _stop_if_closed(self) -> None:
+        if self._is_closed:
+            raise Halt(Stop(reason="cancelled"))
+
+    def _keep(self, made: Attempt, toolbox: Toolbox) -> None:
+        self._made = [other for other in self._made if not toolbox.is_same_use(made.call, other.call)]
+        self._made.append(made)
+
+    async def _judged(self, call: Call, toolbox: Toolbox, step: Step) -> Call:
+        """Put a call that the guard has not seen, or not with its tool, through the guard's rules."""
+        is_known = toolbox is self._agent.toolbox and call.tool in toolbox.allowed
+        if is_known and (call.tool, call.args) == (self.blank.tool, self.blank.args):
+            return call
+        view = RunView(self._state(), self._agent, step, toolbox=toolbox)
+        objections = await judge(call, view, CHANGED_CALL_RULES, self._agent.call_guards)
+        match objections:
+            case [Objection(verdict=Stop() as stop)]:
+                raise Halt(stop)
+        call = judged(call, objections, can_pause=step.checkpointer is not None)
+        if call.stage == "asking":
+            with self._lock:
+                self._made = [other for other in self._made if not toolbox.is_same_use(call, other.call)]
+            raise NeedsApproval(call)
+        return call
+
+    def _state(self) -> AgentState:
+        state: Any = read_state(self._step.config, [*AgentState.__annotations__, *self._agent.fields.names])
+        whole: AgentState = state | upgrade_thread(state)
+        return whole
+
+    def _numbered(self, output: Any) -> Any:
+        """Give a search's passages their final numbers now, since a hook may rewrite the text that holds them."""
+        if not isinstance(output, ToolMessage) or not isinstance(output.artifact, dict):
+            return output
+        if PASSAGES_KEY not in output.artifact:
+            return output
+        offered = run_passages(self._state())
+        # Searches that run side by side cannot see each other, so each has its own range of numbers.
+        first = max(offered, default=0) + 1 + self.blank.position * MAX_TOP
+        passages = number(output.artifact[PASSAGES_KEY], offered, first)
+        return output.model_copy(update={"content": render(passages), "artifact": {PASSAGES_KEY: passages}})
+
+
+def _may_run_again(call: Call, toolbox: Toolbox) -> bool:
+    """A call with side effects starts once, unless its tool has said that nothing happened."""
+    if call.stage != "back" or call.outcome == "rejected":
+        return False
+    return call.outcome == "transient" or toolbox.policy(call.tool).idempotent
+
+
+def _handed_back(made: Attempt) -> Any:
+    """What the hook gets: the tool's own output or error, or else a message that says why there is none."""
+    if made.error:
+        raise made.error
+    if made.output is not None:
+        return made.output
+    call = made.call
+    text = call.result if call.stage == "back" else "Error: not run: the same call is running already."
+    return ToolMessage(
+        text, tool_call_id=call.id, name=call.tool, status="success" if call.outcome == "ok" else "error"
+    )

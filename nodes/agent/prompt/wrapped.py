@@ -1,0 +1,179 @@
+"""Ask the model through the `wrap_model_call` hooks. Each time they call their handler, that is a counted request."""
+
+from typing import Any
+
+from langchain.agents.middleware import ExtendedModelResponse, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage
+from langchain_core.tools import BaseTool
+
+from surefoot.core.errors import InputError
+from surefoot.core.phrases import say
+from surefoot.core.text import one_line
+from surefoot.models.client import Model
+from surefoot.models.failures import ModelError
+from surefoot.models.replies import clean_reply, flaws, legal_name
+from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.guards.user_code import Halt, stop_for
+from surefoot.nodes.agent.prompt.asking import Asked, Asker
+from surefoot.parts.answer_format import AnswerFormat
+from surefoot.runtime.layers import Layers
+from surefoot.runtime.waiting import Waiter
+from surefoot.tools.commands import goto_of, update_of
+from surefoot.tools.toolbox import function_schema
+
+
+async def ask_through_hooks(asker: Asker) -> Asked:
+    """Raises `ModelError` if the model's own failure comes out of the hooks, and `Halt` for any other."""
+    agent, step = asker.agent, asker.step
+    request: Any = ModelRequest(
+        model=asker.model.given,
+        messages=list(asker.messages),
+        system_message=agent.system,
+        tools=[tool.given for tool in agent.toolbox.allowed.values()],
+        response_format=agent.answer_format.given if agent.answer_format else None,
+        state=agent.fields.visible(asker.state),  # type: ignore[arg-type]
+        runtime=step.runtime,
+    )
+    handler = _Handler(asker)
+    layers = Layers(agent.middleware.hooks["wrap_model_call"], handler, _unwrap)
+    try:
+        response, updates = await layers.run(request, step.wait, budgets.seconds_left(agent, step))
+        return handler.conclude(response, updates)
+    except Exception as error:
+        if handler.unfit and error is handler.unfit[0]:  # no hook dealt with it, so the guard does
+            return handler.conclude(ModelResponse([handler.unfit[1]]), [])
+        for failure in asker.failures:
+            if error is failure.original:
+                raise failure from None
+        raise Halt(stop_for(error, layers.culprit(error), agent, step)) from None
+    finally:
+        asker.is_closed = True
+
+
+def _unwrap(returned: Any) -> tuple[ModelResponse[Any], list[dict[str, Any]]]:
+    updates = []
+    if isinstance(returned, ExtendedModelResponse):
+        command = returned.command
+        if command and (goto_of(command) or command.graph or command.resume):
+            raise ValueError("its Command may only update the state; to jump, use before_model or after_model")
+        updates = [update_of(command)] if command else []
+        returned = returned.model_response
+    if isinstance(returned, AIMessage):
+        returned = ModelResponse([returned])
+    if not isinstance(returned, ModelResponse):
+        raise TypeError(f"it must return a ModelResponse or an AIMessage, not {type(returned).__name__}")
+    return returned, updates
+
+
+class _Handler:
+    """What the innermost hook is given to call."""
+
+    def __init__(self, asker: Asker) -> None:
+        self.asker = asker
+        self.agent = asker.agent
+        self.unfit: tuple[Exception, AIMessage] | None = None  # an answer that missed its format
+        self._format = self.agent.answer_format
+        self._offered = list(self.agent.toolbox.allowed)
+        self._called: set[str] = set()  # by the model itself, in its latest reply
+        self._structured: Any = None
+        self._has_failed = False
+
+    async def __call__(self, request: Any, wait: Waiter) -> ModelResponse[Any]:
+        self._format = self._format_for(request)
+        model = self._model_for(request)
+        instruction = self._format.instruction if self._format else ""
+        try:
+            reply = await self.asker.ask(model, request.system_message, request.messages, wait, instruction)
+        except ModelError as failure:
+            self._has_failed = True
+            raise failure.original from None  # hooks know the provider's errors, not ours
+        self._has_failed = False
+        self._called = {call["name"] for call in reply.tool_calls}
+        self._structured = self._structured_response(reply)
+        return ModelResponse([reply], self._structured)
+
+    def _format_for(self, request: Any) -> AnswerFormat | None:
+        own = self.agent.answer_format
+        if request.response_format is None:
+            return None
+        if own and request.response_format is own.given:
+            return own
+        return AnswerFormat(request.response_format, request.model, self.agent.toolbox.model_names.values())
+
+    def _model_for(self, request: Any) -> Model:
+        """The request's model with the request's tools. Mostly the hooks have changed neither."""
+        own = [tool.given for tool in self.agent.toolbox.allowed.values()]
+        self._offered = [name for name in map(_name, request.tools) if name]
+        settings = dict(request.model_settings)
+        if request.tool_choice is not None:
+            settings["tool_choice"] = request.tool_choice
+        has_own_tools = list(map(id, request.tools)) == list(map(id, own))
+        if request.model is self.asker.model.given and has_own_tools:  # noqa: SIM102
+            if not settings and self._format is self.agent.answer_format:
+                return self.asker.model
+        schemas = [self._schema(tool) for tool in request.tools]
+        return self.agent.with_tools(request.model, schemas, self._format, settings)
+
+    def _schema(self, tool: BaseTool | dict[str, Any]) -> dict[str, Any]:
+        if isinstance(tool, dict):
+            return tool
+        known = self.agent.toolbox.all.get(tool.name)
+        if known and known.given is tool:
+            return known.schema
+        if known is None and not self.agent.middleware.hooks["wrap_tool_call"]:
+            raise InputError(f"it offers {tool.name}, which nothing can run; add that to the middleware's tools")
+        name = known.model_name if known else legal_name(tool.name)
+        return {"type": "function", "function": {**function_schema(tool), "name": name}}
+
+    def _structured_response(self, reply: AIMessage) -> Any:
+        """As in LangChain, a strategy raises where it does not ask the model again itself."""
+        if self._format is None or flaws(reply) or (reply.tool_calls and not self._format.answer_calls(reply)):
+            return None
+        try:
+            return self._format.read(reply)
+        except ValueError as problem:
+            is_retried = self._format.tools and self._format.complaint(problem, reply) is not None
+            if self._format.strategy is None or is_retried:
+                return None
+            self.unfit = (self._format.langchain_error(problem, reply), reply)
+            raise self.unfit[0] from None
+
+    def conclude(self, response: ModelResponse[Any], updates: list[dict[str, Any]]) -> Asked:
+        """Take what came out of the hooks as this turn's reply."""
+        places = [n for n, message in enumerate(response.result) if isinstance(message, AIMessage)]
+        if not places:
+            raise ValueError("its response holds no AIMessage")
+        before = response.result[: places[-1]]
+        reply, *later = response.result[places[-1] :]
+        assert isinstance(reply, AIMessage)
+
+        run = self.asker.run
+        run["turns"] = max(run["turns"], self.asker.state["run"]["turns"] + 1)  # a made-up reply is a turn too
+        by_hooks = [call["name"] for call in reply.tool_calls if call["name"] not in self._called]
+        run["offered"] = [*self._offered, *by_hooks]
+        if self._has_failed:
+            note = say("covered", run["language"], error=one_line(str(self.asker.failures[-1]), 200))
+            run["unfinished"] = [*run.get("unfinished", ()), note]
+
+        written: list[dict[str, Any]] = [{"messages": later}, *updates]
+        if response.structured_response is not None and response.structured_response is not self._structured:
+            written.insert(0, {"structured_response": response.structured_response})
+        update = self.agent.fields.merged(written)
+        if self._format is not self.agent.answer_format or self.asker.state.get("answer_format"):
+            update["answer_format"] = [self._format]
+        return Asked(self._checked(reply), before, update)
+
+    def _checked(self, reply: AIMessage) -> AIMessage:
+        """A reply that a hook changed or made up is read as strictly as a model's."""
+        names = self.agent.toolbox.model_names
+        checked = clean_reply(reply, (), names=names, taken_ids=(), max_output_tokens=None)
+        checked.name = reply.name
+        return checked
+
+
+def _name(tool: BaseTool | dict[str, Any]) -> str | None:
+    """None for a tool that runs at the provider."""
+    if isinstance(tool, BaseTool):
+        return tool.name
+    name: str | None = tool.get("function", tool).get("name")
+    return name
