@@ -16,16 +16,12 @@ _LEFT_OUT = object()  # so that the argument keeps its default
 
 
 def injected_arguments(tool: BaseTool) -> dict[str, Supplier]:
+    """For each argument that the graph gives, how to get it."""
     prebuilt = sys.modules.get("langgraph.prebuilt.tool_node")  # a tool that uses these types has imported it
     if prebuilt is None:
         return {}
-    hints = {} if isinstance(tool.args_schema, dict) else dict(get_all_basemodel_annotations(tool.get_input_schema()))
-    if function := getattr(tool, "func", None) or getattr(tool, "coroutine", None):
-        with suppress(NameError, TypeError):
-            own = get_type_hints(function, include_extras=True)
-            hints = own | {name: hint for name, hint in hints.items() if hint is not Any or name not in own}
     suppliers: dict[str, Supplier] = {}
-    for name, hint in hints.items():
+    for name, hint in _hints(tool):
         for mark in (get_origin(hint) or hint, *get_args(hint)):
             if (get_origin(mark) or mark) is prebuilt.ToolRuntime:
                 suppliers[name] = lambda runtime: runtime
@@ -36,6 +32,18 @@ def injected_arguments(tool: BaseTool) -> dict[str, Supplier]:
                 is_optional = field is not None and not field.is_required()
                 suppliers[name] = _state_supplier(getattr(mark, "field", None), is_optional=is_optional)
     return suppliers
+
+
+def _hints(tool: BaseTool) -> list[tuple[str, Any]]:
+    """The type of each argument, as the tool's schema gives it and as its function does."""
+    hints: list[tuple[str, Any]] = []
+    if not isinstance(tool.args_schema, dict):
+        hints += get_all_basemodel_annotations(tool.get_input_schema()).items()
+    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None)
+    if function:
+        with suppress(NameError, TypeError):
+            hints += get_type_hints(function, include_extras=True).items()
+    return hints
 
 
 class _Direct(StructuredTool):
