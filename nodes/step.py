@@ -131,7 +131,7 @@ class Node(Runnable[Any, Command[Any]]):
 def _one_write_each(command: Command[Any]) -> Command[Any]:
     """LangGraph takes several writes to one field as a list of pairs."""
     update: Any = command.update
-    if not any(isinstance(value, Several) for value in update.values()):
+    if Several not in map(type, update.values()):
         return command
     writes = []
     for field, value in update.items():

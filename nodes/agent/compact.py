@@ -35,7 +35,8 @@ async def compact(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     if run["shrinks"] >= MAX_SHRINKS:
         return step.go("abort", f"context_overflow: still too long after halving {MAX_SHRINKS} times")
 
-    messages = visible_messages(state, agent.limits.max_history_tokens)
+    question = question_position(state["messages"], state["run"]["question"])
+    messages = visible_messages(state, question, agent.limits.max_history_tokens)
     request = compose(agent.system, messages, background_of(state, agent, state.get("facts") or {}))
     room = size(request) // 2
     update = {"run": {**run, "room": room, "shrinks": run["shrinks"] + 1}}

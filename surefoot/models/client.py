@@ -9,8 +9,9 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.prompt_values import ChatPromptValue
 from langchain_core.runnables import RunnableBinding
-from langchain_core.runnables.config import ensure_config, merge_configs
+from langchain_core.runnables.config import merge_configs, var_child_runnable_config
 from langgraph.constants import TAG_NOSTREAM
 from pydantic import SecretStr
 
@@ -92,12 +93,13 @@ class Model:
         """Return the clean reply, or raise `ModelError` or `CancelError`. `show` gets its text as it is written."""
         listener = _Listener(Gate({*self._names, *self._names.values()}), show)
         # The tag keeps the raw tokens, thinking included, out of LangGraph's message stream.
-        config = merge_configs(ensure_config(), {"callbacks": [listener], "tags": [TAG_NOSTREAM]})
+        config = merge_configs(var_child_runnable_config.get(), {"callbacks": [listener], "tags": [TAG_NOSTREAM]})
+        prompt = ChatPromptValue.model_construct(messages=request)  # of a list, each message would be checked again
         try:
             message = await wait.call(
                 seconds,
-                lambda: self._bound.invoke(request, config),
-                (lambda: self._bound.ainvoke(request, config)) if self._async else None,
+                lambda: self._bound.invoke(prompt, config),
+                (lambda: self._bound.ainvoke(prompt, config)) if self._async else None,
             )
             if self._http and listener.chunks and not finish_reason(message):
                 raise ModelError("transient", "the stream ended before the reply did")

@@ -56,13 +56,19 @@ class AgentGraph(Compiled):
                 yield event
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
-        output = super().invoke(input, config, **options)
+        if _wants_the_state(options):
+            output = _as_dict(super().invoke(input, config, **_in_version_2(options)))
+        else:
+            output = super().invoke(input, config, **options)
         if _paused_without_report(output) and self._own_thread(config):
             output["report"] = self.report_of(self.get_state(self._whole(config)))
         return output
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
-        output = await super().ainvoke(input, config, **options)
+        if _wants_the_state(options):
+            output = _as_dict(await super().ainvoke(input, config, **_in_version_2(options)))
+        else:
+            output = await super().ainvoke(input, config, **options)
         if _paused_without_report(output) and self._own_thread(config):
             output["report"] = self.report_of(await self.aget_state(self._whole(config)))
         return output
@@ -104,6 +110,23 @@ class AgentGraph(Compiled):
         if thread_id in (None, ""):
             raise InputError('With a checkpointer, name the thread: config={"configurable": {"thread_id": "..."}}.')
         return str(thread_id)
+
+
+def _wants_the_state(options: dict[str, Any]) -> bool:
+    """For that, version 1 also streams every update, only to find the interrupts. Version 2 does without."""
+    return (options.get("stream_mode", "values"), options.get("version", "v1")) == ("values", "v1")
+
+
+def _in_version_2(options: dict[str, Any]) -> dict[str, Any]:
+    return {**options, "version": "v2"}
+
+
+def _as_dict(output: Any) -> Any:
+    """The output of version 2 as version 1 gives it."""
+    if not output.interrupts:
+        return output.value
+    state = output.value if isinstance(output.value, dict) else {}
+    return {**state, "__interrupt__": list(output.interrupts)}
 
 
 def _paused_without_report(output: object) -> bool:

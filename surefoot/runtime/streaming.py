@@ -28,8 +28,10 @@ class Draft:
         """Begin a request. A hook may hide it from the stream, as `PIIMiddleware` does until it has redacted it."""
         self.discard()
         config = var_child_runnable_config.get() or {}
-        tags = [*config.get("tags", ()), *getattr(config.get("callbacks"), "inheritable_tags", ())]
-        self._is_hidden = TAG_NOSTREAM in tags or WHOLE_MESSAGES in config.get("configurable", ())
+        callbacks = config.get("callbacks")
+        tags = [*config.get("tags", ()), *getattr(callbacks, "inheritable_tags", ())]
+        has_listeners = bool(getattr(callbacks, "handlers", callbacks))
+        self._is_hidden = not has_listeners or TAG_NOSTREAM in tags or WHOLE_MESSAGES in config.get("configurable", ())
 
     def show(self, text: str) -> None:
         if self._is_hidden:

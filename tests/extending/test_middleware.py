@@ -265,10 +265,10 @@ def pay(amount: int) -> str:
 TOOLS = [pay]
 MIDDLEWARE = [PIIMiddleware("email"), HumanInTheLoopMiddleware({"pay": True})]
 """
-    for name, value in {"BASE_URL": server.url, "MODEL": "m", "API_KEY": KEY}.items():
-        monkeypatch.setenv(f"SUREFOOT_{name}", value)
+    for name, value in {"SUREFOOT_BASE_URL": server.url, "OPENAI_MODEL": "m", "SUREFOOT_API_KEY": KEY}.items():
+        monkeypatch.setenv(name, value)
     server.play(calling("pay", amount=1), "Done.")
-    tools = ["--tools", write("shop.py", source), "--json"]
+    tools = ["--live", "--tools", write("shop.py", source), "--json"]
     assert cli("ask", "Pay ann@example.com", "--thread", "t", *tools, status=3).json["status"] == "waiting"
     assert outcomes(cli("resume", "t", "--approve", *tools).json) == ["ok"]
     assert "ann@" not in str(server.requests)

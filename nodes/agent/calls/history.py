@@ -1,7 +1,7 @@
 """Read the calls of the run out of the state."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import AIMessage, AnyMessage
 
@@ -26,6 +26,12 @@ def by_turn(calls: Sequence[Call]) -> list[list[Call]]:
     """Group calls by their turn, and put each group in the order in which the model asked."""
     turns = itertools.groupby(calls, key=lambda call: call.turn)
     return [sorted(turn, key=lambda call: call.position) for _, turn in turns]
+
+
+def latest_turns_first(state: AgentState) -> Iterator[list[Call]]:
+    """The closed calls turn by turn, read only as far back as the reader goes."""
+    for _, turn in itertools.groupby(reversed(state["closed_calls"]), key=lambda stored: stored.get("turn")):
+        yield [Call(**stored) for stored in turn]
 
 
 def latest_reply(state: AgentState) -> AIMessage | None:

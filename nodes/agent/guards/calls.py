@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from surefoot.core.calls import Call
 from surefoot.core.verdicts import Ask, Reject, Verdict
+from surefoot.nodes.agent.calls.history import latest_turns_first
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.view import RunView
 
@@ -46,7 +47,7 @@ def not_done_already(call: Call, run: RunView) -> Verdict:
     """A side effect that has just succeeded is not repeated. The model gets the earlier result."""
     if not _has_effects(call, run):
         return None
-    for turn in reversed(run.turns):
+    for turn in latest_turns_first(run.graph_state):
         for earlier in _same_as(call, turn, run):
             if earlier.outcome == "ok" or earlier.cause == "repeated_action":
                 return Reject(earlier.result, reason="repeated_action", note=ALREADY_DONE)
@@ -66,7 +67,7 @@ def not_asked_twice(call: Call, run: RunView) -> Verdict:
 def needs_a_yes(call: Call, run: RunView) -> Verdict:
     """Ask a person if the policy says so, or if the same call, or one inside this tool, has an unknown outcome."""
     policy = run.toolbox.policy(call.tool)
-    unknown = [earlier for turn in run.turns for earlier in turn if earlier.outcome == "unknown"]
+    unknown = [Call(**stored) for stored in run.graph_state["closed_calls"] if stored["outcome"] == "unknown"]
     is_in_doubt = _same_as(call, unknown, run) or any(earlier.via == call.tool for earlier in unknown)
     if is_in_doubt and not policy.idempotent:
         if run.step.checkpointer is None:

@@ -16,6 +16,8 @@ LOOP_LENGTH = 3
 
 def no_loop(reply: AIMessage, run: RunView) -> Verdict:
     """Stop a model that asks to go round again. A reply with an answer or a new call has left the loop by itself."""
+    if run.agent.limits.loop != "same_call" and _last_result_is_new(run):
+        return None
     asked = calls_in(reply, run.counters["turns"], run.toolbox)
     asked = [call for call in asked if readable_call(call, run) is None]
     turns = [turn for turn in run.turns if turn[0].turn != run.counters["turns"]]  # a hook may have answered some
@@ -25,6 +27,17 @@ def no_loop(reply: AIMessage, run: RunView) -> Verdict:
     if is_loop(asked, turns, run.toolbox):
         return Stop(reason="repeated_action")
     return None
+
+
+def _last_result_is_new(run: RunView) -> bool:
+    """A quick way out for the usual case: the last turn had one call, and no other call gave its result."""
+    calls = run.graph_state["closed_calls"]
+    if len(calls) < LOOP_LENGTH:
+        return True
+    results = [call.get("result", "") for call in calls]
+    *_, before, last = calls
+    is_alone = before.get("turn") != last.get("turn") != run.counters["turns"]
+    return is_alone and results.count(results[-1]) == 1
 
 
 def _repeats_last_turn(asked: Sequence[Call], turns: list[list[Call]], toolbox: Toolbox) -> bool:

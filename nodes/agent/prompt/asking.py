@@ -39,7 +39,8 @@ class Asker:
         self.step = step
         self.run: Run = {**state["run"]}
         self.model = agent.model(backup=self.run["backup"])
-        self.messages = visible_messages(state, agent.limits.max_history_tokens)
+        self._question = question_position(state["messages"], self.run["question"])
+        self.messages = visible_messages(state, self._question, agent.limits.max_history_tokens)
         self.draft = Draft()
         self.failures: list[ModelError] = []
         self.is_closed = False  # the step has ended, though an abandoned hook may still be running
@@ -76,8 +77,7 @@ class Asker:
     def details(self, **details: Unpack[StepDetails]) -> StepDetails:
         """What the step's record holds beside these: what was sent, and what was paid."""
         if "reply" in details or "error" in details:
-            messages = self.state["messages"]
-            details["seen"] = len(messages) - question_position(messages, self.run["question"])
+            details["seen"] = len(self.state["messages"]) - self._question
         if len(self._background.facts) < len(self.state["recalled"].get("facts", ())):
             details["facts"] = list(self._background.facts)
         if self._paid:

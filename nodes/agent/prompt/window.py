@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from langchain_core.messages import AnyMessage
 
 from surefoot.models.client import message_tokens
-from surefoot.nodes.agent.state import AgentState, Summary, leading_system, position_of, question_position, summary_of
+from surefoot.nodes.agent.state import AgentState, Summary, leading_system, position_of, summary_of
 
 MAX_MESSAGES = 200  # however short they are: each costs time in every request
 
 
-def visible_messages(state: AgentState, budget: int) -> list[AnyMessage]:
+def visible_messages(state: AgentState, question: int, budget: int) -> list[AnyMessage]:
     """The system messages that open the thread, the window of history, and this run's own messages."""
     messages = state["messages"]
-    question = question_position(messages, state["run"]["question"])
     start = window_start(messages, question, budget, first_unsummarised(messages, summary_of(state)))
     return [*leading_system(messages), *messages[start:]]
 
