@@ -38,9 +38,17 @@ def build_distiller(
     limits: Limits | None = None,
     today: Callable[[], date] = date.today,
 ) -> CompiledStateGraph[Any, Any, Any, Any]:
-    """With a `model`, it proposes lessons too. With no `out` folder, the documents are only returned."""
+    """Build the graph that turns scored runs into experience documents.
+
+    Args:
+        model: Proposes further lessons. Without one, lessons come from the runs' errors and habits alone.
+        out: The folder for the documents. Without one, they are only returned.
+        limits: Its timeouts and retries apply to the model.
+        today: Gives the date that is written into a document.
+    """
     limits = limits or Limits()
     folder = None if out is None else ExperienceFolder(out)
-    distiller = Distiller(folder, None if model is None else Model(model, limits, [TOOL]), limits, today)
+    proposer = None if model is None else Model(model, limits, [TOOL])
+    distiller = Distiller(folder, proposer, limits, today)
     graph = wire(StateGraph(DistillState, input_schema=DistillInput, output_schema=DistillOutput), EDGES, distiller)
     return graph.compile(name="distill").with_config(max_concurrency=MODEL_CALLS_AT_ONCE, recursion_limit=1_000_000)

@@ -39,7 +39,13 @@ def check_fact(fact_id: str, content: str, ttl_days: int) -> None:
 
 
 class Facts:
-    """One user's. Expiry only hides a fact; `purge` removes it."""
+    """The facts that are kept about one user. Expiry only hides a fact; `purge` removes it.
+
+    Args:
+        store: Any LangGraph store, such as the one from `open_store`.
+        user: Whose facts.
+        clock: Gives the time now.
+    """
 
     def __init__(
         self, store: BaseStore, user: str = DEFAULT_USER, *, clock: Callable[[], datetime] = lambda: datetime.now(UTC)
@@ -47,6 +53,7 @@ class Facts:
         self._store, self._namespace, self._clock = store, namespace(user, "facts"), clock
 
     def set(self, fact_id: str, content: str, ttl_days: int = DEFAULT_DAYS) -> Fact:
+        """Keep a fact for `ttl_days`, in place of any with the same id."""
         check_fact(fact_id, content, ttl_days)
         if self._store.search(self._namespace, offset=MAX_FACTS - 1) and not self._store.get(self._namespace, fact_id):
             raise InputError(f"There are {MAX_FACTS:,} facts already. Delete some, or run `surefoot memory purge`.")
@@ -57,17 +64,19 @@ class Facts:
         return fact
 
     def delete(self, fact_id: str) -> bool:
+        """Remove a fact. False if there was none."""
         found = self._store.get(self._namespace, check_name("A fact's id", fact_id))
         self._store.delete(self._namespace, fact_id)
         return found is not None
 
     def purge(self) -> int:
+        """Remove the expired facts, and say how many there were."""
         expired = self.list(expired=True)
         self._store.batch([PutOp(self._namespace, fact.id, None) for fact in expired])
         return len(expired)
 
     def get(self, ids: Iterable[str]) -> list[Fact]:
-        """Those that still live."""
+        """The facts with these ids, unless they have expired."""
         items = self._store.batch([GetOp(self._namespace, fact_id) for fact_id in ids])
         return self._facts([item for item in items if isinstance(item, Item)], expired=False)
 

@@ -33,15 +33,15 @@ _SENTENCES = {
 
 
 def candidates(family: str, runs: Sequence[Evidence]) -> list[Candidate]:
-    tongue = main_language([text for run in runs for name in LISTS for text in _listed(run, name)], runs)
-    found = [*_from_lists(runs), *_from_errors(runs, tongue), *_from_habits(runs, tongue)]
+    language = main_language([text for run in runs for name in LISTS for text in _listed(run, name)], runs)
+    found = [*_from_lists(runs), *_from_errors(runs, language), *_from_habits(runs, language)]
     have = {candidate["section"] for candidate in found}
     traced = [run for run in runs if run["tools"]]
     if "capabilities" not in have:
         for tool, _ in Counter(tool for run in traced for tool in run["tools"]).most_common(MAX_CAPABILITIES):
             found.append(_candidate("capabilities", f"`{tool}`", [run["id"] for run in traced if tool in run["tools"]]))
     if "applies_when" not in have and traced:
-        found.append(_candidate("applies_when", _say("kind", tongue, what=family), [run["id"] for run in traced]))
+        found.append(_candidate("applies_when", _say("kind", language, what=family), [run["id"] for run in traced]))
     return found
 
 
@@ -67,31 +67,32 @@ def _from_lists(runs: Sequence[Evidence]) -> Iterator[Candidate]:
         yield from (_candidate(section, text, sorted(ids), sorted(opposed[text])) for text, ids in shown.items())
 
 
-def _from_errors(runs: Sequence[Evidence], tongue: Language) -> Iterator[Candidate]:
+def _from_errors(runs: Sequence[Evidence], language: Language) -> Iterator[Candidate]:
     by_pattern: dict[str, list[tuple[str, ToolError]]] = defaultdict(list)
     for run in runs:
         for error in run["errors"]:
             by_pattern[error["pattern"].casefold()].append((run["id"], error))
     for seen in by_pattern.values():
         pattern, tools = min(error["pattern"] for _, error in seen), ", ".join(sorted({e["tool"] for _, e in seen}))
-        text = _say("error", tongue, tool=tools, pattern=pattern)
+        text = _say("error", language, tool=tools, pattern=pattern)
         yield {**_candidate("mistakes", text, [run_id for run_id, _ in seen]), "is_error": True}
         tried: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         for run_id, error in seen:
-            if mend := error["mend"]:
-                text = _say(mend["how"], tongue, tool=error["tool"], pattern=pattern, what=mend["what"])
+            fix = error["mend"]
+            if fix:
+                text = _say(fix["how"], language, tool=error["tool"], pattern=pattern, what=fix["what"])
                 tried[text][not error["mended"]].append(run_id)
         yield from (_candidate("strategies", text, *sides) for text, sides in tried.items())
 
 
-def _from_habits(runs: Sequence[Evidence], tongue: Language) -> Iterator[Candidate]:
-    """A habit that once looked real stays a candidate, so that its retirement can be told."""
+def _from_habits(runs: Sequence[Evidence], language: Language) -> Iterator[Candidate]:
+    """A habit that once looked real stays a candidate, so that its retirement can be reported."""
     contrasts: dict[Habit, list[int]] = defaultdict(list)
     for last in sorted({run["round"] for run in runs}):
         for habit in real_habits([run for run in runs if run["round"] <= last]):
             contrasts[habit].append(last)
     for habit, rounds in contrasts.items():
-        text = _say(habit.kind, tongue, tool=habit.tool, what=habit.detail)
+        text = _say(habit.kind, language, tool=habit.tool, what=habit.detail)
         yield {**_candidate("strategies", text, [run["id"] for run in runs if habit.followed(run)]), "contrast": rounds}
 
 
@@ -103,5 +104,5 @@ def _candidate(section: Section, text: str, shown_by: Sequence[str], opposed_by:
     return {"section": section, "text": text, "shown_by": sorted(set(shown_by)), "opposed_by": sorted(set(opposed_by))}
 
 
-def _say(key: str, tongue: Language, **values: str) -> str:
-    return _SENTENCES[key][tongue == "zh"].format(**values)
+def _say(key: str, language: Language, **values: str) -> str:
+    return _SENTENCES[key][language == "zh"].format(**values)

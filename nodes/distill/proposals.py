@@ -51,11 +51,11 @@ async def propose(
     run: ScoredRun, model: Model, distiller: Distiller, step: Step, details: StepDetails
 ) -> dict[str, list[str]]:
     """Raises `ModelError`. What a request costs goes into `details`, even then."""
-    folder, told = distiller.folder, _told(run)
-    key = hashlib.sha256(json.dumps([model.name, INSTRUCTION, TOOL, told]).encode()).hexdigest()[:32]
+    folder, described = distiller.folder, _described(run)
+    key = hashlib.sha256(json.dumps([model.name, INSTRUCTION, TOOL, described]).encode()).hexdigest()[:32]
     if folder and isinstance(known := await step.wait.call(None, lambda: folder.cached(key)), dict):
         return known
-    request: list[BaseMessage] = [SystemMessage(INSTRUCTION), HumanMessage(told)]
+    request: list[BaseMessage] = [SystemMessage(INSTRUCTION), HumanMessage(described)]
     reply = await model.ask(request, step.wait, distiller.limits.timeout)
     details["usage"] = model.usage(request, reply)
     lists = _read(reply)
@@ -86,7 +86,7 @@ def _read(reply: AIMessage) -> dict[str, Any]:
     return lists
 
 
-def _told(run: ScoredRun) -> str:
+def _described(run: ScoredRun) -> str:
     calls = [
         f"{call_text(call['tool'], call['args'], 300)} -> {one_line(call['result'], 300)}" for call in run["calls"]
     ]

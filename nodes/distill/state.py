@@ -39,7 +39,7 @@ class Candidate(TypedDict):
     section: Section
     text: str
     shown_by: list[str]
-    opposed_by: list[str]  # runs that call it a mistake, that did well by the opposite, or that it did not mend
+    opposed_by: list[str]  # runs that call it a mistake, that did well by the opposite, or that it did not fix
     contrast: NotRequired[list[int]]  # of a habit: the rounds up to which it parted successes from failures
     is_error: NotRequired[bool]
 

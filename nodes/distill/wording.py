@@ -81,7 +81,7 @@ class Wording:
         return starts_alike and len(short) >= LEAST_SHARE * len(long) and all(word in remaining for word in short)
 
     def opposites(self) -> list["Wording"]:
-        """Those that can be told for sure: without its one negation, or with before and after swapped."""
+        """Those that are certain: without its one negation, or with before and after swapped."""
         found = [Wording(tuple(w for w in self.words if w != "not"))] if self.words.count("not") == 1 else []
         if sum(word in _SWAP for word in self.words) == 1:
             found.append(Wording(tuple(_SWAP.get(word, word) for word in self.words)))

@@ -14,6 +14,7 @@ from surefoot.nodes.rag.state import Rag, RagState
 from surefoot.nodes.step import Step
 
 NO_ANSWER = "NO_ANSWER"
+REASONS = {"refused": "model_refused", "cut": "output_limit"}  # by how the reply ended
 INSTRUCTION = (
     "Answer the question from the passages alone, in the question's language, and cite a passage after each claim. "
     f"If they do not answer it, reply with only {NO_ANSWER}."
@@ -21,13 +22,15 @@ INSTRUCTION = (
 
 
 async def answer(state: RagState, rag: Rag, step: Step) -> Command[Any]:
+    """Draft an answer. A transient failure takes the edge back to this node."""
     if rag.model is None:
         return step.go("verify", "an extract of the best passage", {"draft": f"{state['passages'][0]['text']} [1]"})
     request: list[BaseMessage] = [
         SystemMessage(f"{INSTRUCTION}\n\n{render(state['passages'])}"),
         HumanMessage(state["question"]),
     ]
-    request += [AIMessage(state["draft"] or "(nothing)"), HumanMessage(state["note"])] if state["note"] else []
+    if state["note"]:  # `verify` has sent the draft back
+        request += [AIMessage(state["draft"] or "(nothing)"), HumanMessage(state["note"])]
     try:
         reply = await rag.model.ask(request, step.wait, rag.limits.timeout)
     except ModelError as failure:
@@ -39,6 +42,7 @@ async def answer(state: RagState, rag: Rag, step: Step) -> Command[Any]:
         return step.go("refuse", str(failure), {"reason": stop_reason(failure), "note": note})
 
     usage = rag.model.usage(request, reply)
-    if reason := {"refused": "model_refused", "cut": "output_limit"}.get(flaws(reply).get("ending", "")):
+    reason = REASONS.get(flaws(reply).get("ending", ""))
+    if reason:
         return step.go("refuse", reason, {"reason": reason, "note": ""}, usage=usage)
     return step.go("verify", "a draft", {"draft": str(reply.text), "failures": 0}, usage=usage)

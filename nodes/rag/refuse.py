@@ -12,7 +12,9 @@ from surefoot.nodes.step import Step
 
 
 def refuse(state: RagState, rag: Rag, step: Step) -> Command[Any]:
-    reason, tongue = state["reason"] or "no_match", language(state["question"])
-    why = say("uncited" if reason == "unverified_citation" else reason, tongue)
-    answer = f"{say('refused', tongue, why=why)} {state['note']}".strip()
+    """Write the refusal, in the question's language."""
+    reason = state["reason"] or "no_match"
+    asked_in = language(state["question"])
+    why = say("uncited" if reason == "unverified_citation" else reason, asked_in)
+    answer = f"{say('refused', asked_in, why=why)} {state['note']}".strip()
     return step.go(END, reason, {"answer": answer, "refused": True, "citations": []})

@@ -13,6 +13,7 @@ from surefoot.nodes.step import Step
 
 
 async def retrieve(state: RagState, rag: Rag, step: Step) -> Command[Any]:
+    """Search the documents. Only passages above the threshold go on."""
     if not isinstance(state.get("question"), str):
         raise InputError('There is no question. Pass {"question": "..."}.')
     question = checked_question(state["question"])
@@ -29,5 +30,6 @@ async def retrieve(state: RagState, rag: Rag, step: Step) -> Command[Any]:
         "failures": 0,
     }
     details: StepDetails = {"notice": found.notice} if found.notice else {}
-    why = f"best score {found.hits[0]['score'] if found.hits else 0:.2f}, threshold {found.threshold:.2f}"
+    best = max((hit["score"] for hit in found.hits[:1]), default=0)
+    why = f"best score {best:.2f}, threshold {found.threshold:.2f}"
     return step.go("answer" if found.good else "refuse", why, update, **details)

@@ -12,7 +12,9 @@ from surefoot.nodes.step import Step
 
 
 def verify(state: RagState, rag: Rag, step: Step) -> Command[Any]:
-    draft, offered = state["draft"], {passage["n"]: passage for passage in state["passages"]}
+    """Accept the draft, send it back once, or refuse."""
+    draft = state["draft"]
+    offered = {passage["n"]: passage for passage in state["passages"]}
     sources = [state["question"], *(passage["text"] for passage in offered.values())]
     cited = cited_numbers(draft, offered, sources) if rag.model else [1]
     if NO_ANSWER in draft and (not cited or draft.startswith(NO_ANSWER)):

@@ -82,7 +82,7 @@ def _packed_blocks(path: Path) -> list[Block]:
 def _pdf(file: io.BytesIO) -> Iterator[Block]:
     from pypdf import PdfReader
 
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it logs each small flaw that it mends
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it logs each small flaw that it repairs
     reader = PdfReader(file)
     if reader.is_encrypted and not reader.decrypt(""):
         raise UnreadableError("it needs a password; save a copy without one")

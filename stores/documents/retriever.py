@@ -63,7 +63,16 @@ class Searcher(Protocol):
 class Retriever:
     """Searches a folder of documents: by bigrams, and by vectors too if it is given `embeddings`.
 
-    Nothing is read until the first search. With no `home`, the index lives in memory.
+    Nothing is read until the first search.
+
+    Args:
+        docs: The folder.
+        embeddings: A LangChain embedding model.
+        home: Where the index is kept. Without one, it lives in memory.
+        top: How many passages a search gives.
+        threshold: The score below which a passage is not good enough. Each kind of search has its own default.
+        chunk_size: The most characters in a passage.
+        chunk_overlap: How many characters two neighbouring passages share.
     """
 
     def __init__(
@@ -113,6 +122,7 @@ class Retriever:
             return status
 
     def search(self, question: str) -> Found:
+        """Find the best passages for a question, after a look for changed files."""
         question = question[:MAX_QUESTION_CHARS]
         with self._lock:
             if self.status.files <= FEW_FILES or time.monotonic() >= self._next_look:

@@ -17,7 +17,7 @@ _COURTESY = frozenset(
 )
 
 
-class Mend(TypedDict):
+class Fix(TypedDict):
     how: Literal["again", "change", "first", "instead"]
     what: str  # the arguments that changed, or the other tool
 
@@ -25,7 +25,7 @@ class Mend(TypedDict):
 class ToolError(TypedDict):
     tool: str
     pattern: str
-    mend: Mend | None  # what was tried next
+    mend: Fix | None  # what was tried next
     mended: bool
 
 

@@ -26,7 +26,7 @@ T = TypeVar("T")
 
 
 class Watcher:
-    """Is told what a run does, as it happens. This one ignores it all."""
+    """Hears what a run does, as it happens. This one ignores it all."""
 
     streams = False
 

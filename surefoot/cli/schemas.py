@@ -22,7 +22,7 @@ def lint(
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 on a warning too.")] = False,
     json: Json = False,
 ) -> None:
-    """Say what is wrong with each tool, and how to mend it. Exit with 1 on an error."""
+    """Say what is wrong with each tool, and how to fix it. Exit with 1 on an error."""
     from surefoot.evals.schemas.lint import lint
     from surefoot.evals.schemas.reading import read_tools
 
@@ -67,7 +67,7 @@ def compare(
                 )
             }
         else:
-            experiments = {tongue: variants.bundled(tongue) for tongue in ([lang] if lang else ["en", "zh"])}
+            experiments = {language: variants.bundled(language) for language in ([lang] if lang else ["en", "zh"])}
         for name, (schemas, own) in experiments.items():
             tried = variants.ablated([*schemas.values()][-1]) if ablate else schemas
             results[name] = compare(

@@ -35,7 +35,7 @@ class Limits:
     timeout: float = 120
     """Seconds for one model call, by the clock."""
     retries: int = 2
-    """Further tries after a model call fails for a passing reason."""
+    """Further tries after a model call fails for a transient reason."""
     max_output_tokens: int | None = 8192
     """The length of one reply. `None` leaves it to the model."""
     tool_timeout: float = 60
@@ -69,7 +69,7 @@ class Limits:
             raise InputError(f"loop must be 'same_results' or 'same_call', not {self.loop!r}.")
 
     def may_retry(self, failures: int, retry_after: float) -> bool:
-        """May a model be asked again, after this many passing failures in a row?"""
+        """May a model be asked again, after this many transient failures in a row?"""
         return failures <= self.retries and retry_after <= MAX_RETRY_AFTER
 
     def backoff(self, failures: int, retry_after: float = 0) -> float:

@@ -91,7 +91,7 @@ _PHRASES = {
         "请检查 {model_setting}（--model），并确认 {url_setting} 的路径正确（通常以 /v1 结尾）。",
     ),
     "invalid.next": (
-        "Mend what the error names. Check that {model_setting} and {url_setting} suit this request and its tools.",
+        "Fix what the error names. Check that {model_setting} and {url_setting} suit this request and its tools.",
         "请按错误信息修正，并确认 {model_setting} 和 {url_setting} 支持该请求及其工具。",
     ),
     "model_refused": ("the provider refused or filtered the reply", "服务商拒绝或过滤了回复"),

@@ -67,7 +67,7 @@ def read_values(path: Path) -> list[Any]:
     try:
         values = list(_rows(text) if path.suffix.lower() in _TABLES else _values(text))
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}, is not valid JSON: {error.msg}. Mend that line.") from None
+        raise InputError(f"{path}, line {error.lineno}, is not valid JSON: {error.msg}. Fix that line.") from None
     except (RecursionError, ValueError, csv.Error) as error:
         raise InputError(f"Cannot read {path}: {one_line(str(error))}. Save it as JSON or JSON Lines.") from None
     if not values:

@@ -18,7 +18,7 @@ class Reject:
     """Do not run this call, or do not give this answer. The model may try again."""
 
     message: str
-    """What the model is told. Say what is wrong, and what to do instead."""
+    """What is returned to the model. Say what is wrong, and what to do instead."""
     _: KW_ONLY
     reason: StopReason = "guard_stopped"
     """The stop reason, if the model does not do better."""

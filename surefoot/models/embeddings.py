@@ -89,7 +89,7 @@ def _may_be_too_big(failure: ModelError) -> bool:
 
 
 def _embed(send: Callable[[list[str]], list[list[float]]], batch: list[str]) -> list[list[float]]:
-    """Wait out a passing failure. A single text that is refused is represented by its start."""
+    """Wait out a transient failure. A single text that is refused is represented by its start."""
     delays = list(RETRY_DELAYS)
     while True:
         try:

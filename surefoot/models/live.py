@@ -27,7 +27,16 @@ def chat_model(
     api_key: str | None = None,
     **options: Any,
 ) -> ChatOpenAI:
-    """The live model that the settings name. Arguments beat settings; `options` go to `ChatOpenAI`."""
+    """Make the live model. What is not given here is taken from the settings.
+
+    Args:
+        model: The model's name.
+        base_url: The address of any OpenAI-compatible endpoint.
+        provider: "openai" or "deepseek". It decides which settings are read.
+        api: "chat" or "responses". By default, only OpenAI's own endpoint gets the second.
+        api_key: The key. An endpoint on loopback needs none.
+        options: Further arguments of `ChatOpenAI`.
+    """
     return model_at(chat_endpoint(model, base_url=base_url, provider=provider, api=api, api_key=api_key), **options)
 
 

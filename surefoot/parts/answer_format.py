@@ -88,7 +88,7 @@ class AnswerFormat:
         return str(own or f"Returning structured response: {answer}")
 
     def complaint(self, problem: ValueError, reply: AIMessage) -> str | None:
-        """What the model is told about an answer that does not fit. None if the strategy wants no second try."""
+        """What is returned to the model about an answer that does not fit. None if the strategy wants no second try."""
         how = f"by calling {' or '.join(self._shapes)}" if self.tools else "with the JSON alone"
         usual = f"Your answer does not fit the required format: {problem}. Answer again, {how}."
         match getattr(self.strategy, "handle_errors", True):

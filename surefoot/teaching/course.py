@@ -16,7 +16,7 @@ from surefoot.core.report import Report, step_line
 
 LABS = {
     "setup": ("Check the installation", "检查安装"),
-    "tools": ("A model calls tools, and mends a bad call", "模型调用工具，并改正错误的调用"),
+    "tools": ("A model calls tools, and fixes a bad call", "模型调用工具，并改正错误的调用"),
     "memory": ("A fact is written, expires and is deleted", "一条记忆的写入、过期和删除"),
     "agent": ("The agent finds its way past a missing file", "文件不存在时，智能体自己找到出路"),
     "dry-run": ("See what a run would get, without running it", "不运行，只看一次运行会得到什么"),

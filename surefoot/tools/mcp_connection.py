@@ -142,8 +142,8 @@ class Connection:
         http = httpx2.AsyncClient(headers=server.headers, timeout=httpx2.Timeout(30, read=None), trust_env=is_remote)
         return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
 
-    def _unavailable(self, what: str, error: Exception, *last_words: str) -> TransientError:
-        why = one_line(redact_error("; ".join([_said(error), *last_words])), 300)
+    def _unavailable(self, what: str, error: Exception, *output: str) -> TransientError:
+        why = one_line(redact_error("; ".join([_said(error), *output])), 300)
         return TransientError(f"The MCP server {self.server.name} {what} ({why}).")
 
 

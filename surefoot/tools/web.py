@@ -13,6 +13,7 @@ RESULTS = 5
 
 
 def web_search() -> BaseTool:
+    """Make the tool that searches the real web. It needs the extra `web`."""
     with needing_extra("web"):
         import ddgs
         from ddgs.exceptions import DDGSException

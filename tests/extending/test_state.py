@@ -107,7 +107,7 @@ def test_the_state_survives_a_pause():
 
 def test_a_field_of_surefoots_own_is_named():
     class Mine(TypedDict):
-        summary: str
+        report: str
 
-    with pytest.raises(InputError, match=r"'summary'.*another name"):
+    with pytest.raises(InputError, match=r"'report'.*another name"):
         build_agent(state_schema=Mine)

@@ -12,7 +12,12 @@ _MARK = 60  # about what `cut` adds
 
 
 def size(messages: Sequence[BaseMessage]) -> int:
-    return sum(len(m.text) + sum(len(str(call["args"])) for call in getattr(m, "tool_calls", ())) for m in messages)
+    """The characters of the messages' texts and of their calls' arguments."""
+    total = 0
+    for message in messages:
+        total += len(message.text)
+        total += sum(len(str(call["args"])) for call in getattr(message, "tool_calls", ()))
+    return total
 
 
 def shrink(
@@ -27,11 +32,18 @@ def shrink(
     passages: list[BaseMessage] = [SystemMessage(recalled)]
     for shortest in (max(room // 4, SHORTEST), SHORTEST):
         level = _level([*passages, *earlier, *own], room, shortest)
-        cut_passages, cut_earlier, cut_own = (_cut(part, level) for part in (passages, earlier, own))
-        dropped = _oldest(cut_earlier, "human", size([*cut_passages, *cut_earlier, *cut_own]) - room)
-        earlier, cut_earlier = earlier[dropped:], cut_earlier[dropped:]
-        if (excess := size([*cut_passages, *cut_earlier, *cut_own]) - room) <= 0:
+        cut_passages = _cut(passages, level)
+        cut_earlier = _cut(earlier, level)
+        cut_own = _cut(own, level)
+        excess = size([*cut_passages, *cut_earlier, *cut_own]) - room
+
+        dropped = _oldest(cut_earlier, "human", excess)
+        excess -= size(cut_earlier[:dropped])
+        earlier = earlier[dropped:]
+        cut_earlier = cut_earlier[dropped:]
+        if excess <= 0:
             break
+
     newest = max((n for n, message in enumerate(own) if message.type == "ai"), default=0)
     dropped = min(_oldest(cut_own, "ai", excess), newest)
     return cut_passages[0].text, cut_earlier, [question, *cut_own[dropped:]]
@@ -54,17 +66,20 @@ def _level(messages: Sequence[BaseMessage], room: int, shortest: int) -> int:
     lengths = sorted(len(message.text) for message in messages if _can_cut(message))
     room -= size(messages) - sum(lengths)
     for position, length in enumerate(lengths):
-        if length > (share := room // (len(lengths) - position)):
+        share = room // (len(lengths) - position)
+        if length > share:
             return max(share - _MARK, shortest)
         room -= length
     return max(lengths)
 
 
 def _cut(messages: Sequence[BaseMessage], level: int) -> list[BaseMessage]:
-    return [
-        m.model_copy(update={"content": cut(m.text, level)}) if _can_cut(m) and len(m.text) > level + _MARK else m
-        for m in messages
-    ]
+    """The messages, with each text that is longer than `level` cut to it."""
+    result = list(messages)
+    for position, message in enumerate(messages):
+        if _can_cut(message) and len(message.text) > level + _MARK:
+            result[position] = message.model_copy(update={"content": cut(message.text, level)})
+    return result
 
 
 def _oldest(messages: Sequence[BaseMessage], starts_with: str, excess: int) -> int:

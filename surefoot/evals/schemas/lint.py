@@ -1,4 +1,4 @@
-"""Find what is wrong with tool schemas, and say how to mend it."""
+"""Find what is wrong with tool schemas, and say how to fix it."""
 
 import json
 import re
@@ -104,10 +104,10 @@ def _invalid(schema: Any) -> str | None:
                 return f"'{path}' refers to {part['$ref']!r}, which is not in the schema. Define it under $defs."
     except SchemaError as error:
         where = ".".join(map(str, error.path)) or "the top"
-        hint = "Use string, number, integer, boolean, array, object or null." if where.endswith("type") else "Mend it."
+        hint = "Use string, number, integer, boolean, array, object or null." if where.endswith("type") else "Fix it."
         return f"This is not valid JSON Schema at {where}: {one_line(error.message)}. {hint}"
     except AttributeError:
-        return "This is not valid JSON Schema: $defs must be an object. Mend it."
+        return "This is not valid JSON Schema: $defs must be an object. Fix it."
     return None
 
 

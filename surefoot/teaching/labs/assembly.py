@@ -41,7 +41,7 @@ def run(lab: Lab) -> None:
     report = lab.ask(
         build_agent(model, [next_train], limits=lab.limits), "When is the next train?", "下一班火车是几点？"
     )
-    lab.check("retry" in report["path"] and "15" in report["answer"], "A retry mended it.", "重试之后恢复了。")
+    lab.check("retry" in report["path"] and "15" in report["answer"], "A retry fixed it.", "重试之后恢复了。")
 
     lab.say(
         "6. Token metrics. A script reports none, so they are estimated (~).",

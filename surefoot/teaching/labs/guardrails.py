@@ -55,12 +55,12 @@ def repeat(lab: Lab) -> Any:
 
 def malformed(lab: Lab) -> Any:
     lab.say(
-        "The first call's arguments are broken JSON. The model is told so.",
+        "The first call's arguments are broken JSON. The error is returned to the model.",
         "第一次调用的参数是损坏的 JSON，模型会被告知。",
     )
     report, _ = ask(lab, BROKEN, GOOD, echo)
-    mended = [made["outcome"] for made in report["calls"]] == ["rejected", "ok"] and not report["stop_reason"]
-    lab.check(mended, "One JSON error, then recovery.", "出现一次 JSON 错误，随后恢复。", offline_only=True)
+    fixed = [made["outcome"] for made in report["calls"]] == ["rejected", "ok"] and not report["stop_reason"]
+    lab.check(fixed, "One JSON error, then recovery.", "出现一次 JSON 错误，随后恢复。", offline_only=True)
     return report
 
 

@@ -1,4 +1,4 @@
-"""A model calls tools, and mends a bad call."""
+"""A model calls tools, and fixes a bad call."""
 
 from surefoot import build_agent
 from surefoot.teaching.labs import Lab
@@ -22,7 +22,7 @@ def run(lab: Lab) -> None:
     outcomes, results = [made["outcome"] for made in report["calls"]], [made["result"] for made in report["calls"]]
     lab.check(
         outcomes[:2] == ["error", "ok"],
-        "The empty city was refused, and mended.",
+        "The empty city was refused, and fixed.",
         "空城市被拒绝，随后得到改正。",
         offline_only=True,
     )
