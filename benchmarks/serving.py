@@ -52,6 +52,7 @@ class Cluster:
     urls: list[str]
     processes: list[subprocess.Popen]
     tokens: dict[str, str]
+    database_url: str
 
     def client(self, server: int, user: str = "ann"):
         return get_client(url=self.urls[server], api_key=None, headers={"Authorization": f"Bearer {self.tokens[user]}"})
@@ -81,7 +82,7 @@ def await_server(url: str, process: subprocess.Popen, log: Path) -> None:
 @contextmanager
 def cluster(database_url: str, redis_url: str, python: str = sys.executable) -> Iterator[Cluster]:
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
-        found = Cluster(Path(name), [], [], {user: secrets.token_hex(16) for user in ("ann", "bo")})
+        found = Cluster(Path(name), [], [], {user: secrets.token_hex(16) for user in ("ann", "bo")}, database_url)
         (found.folder / "tools.py").write_text(TOOLS)
         (found.folder / "effects").touch()
         env = {

@@ -153,10 +153,12 @@ def build_agent(
 
 
 def _edges_for(agent: Agent) -> Edges:
-    """`EDGES`, with the nodes and edges that only guards and middleware need."""
+    """`EDGES`, with the nodes and edges that only guards, serial tools and middleware need."""
     edges = dict(EDGES)
     if agent.answer_guards:
         edges[observe] = {**edges[observe], "guard": "direct"}
+    if any(tool.policy.serial for tool in agent.toolbox.all.values()):
+        edges[observe] = {**edges[observe], "act": "next in line"}
     if agent.middleware.hooks["wrap_tool_call"]:
         edges[observe] = {**edges[observe], "approve": "changed by a hook"}
     return with_hooks(edges, agent.middleware, has_tools=bool(agent.toolbox.all))

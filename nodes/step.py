@@ -2,7 +2,7 @@
 
 import copy
 import inspect
-import threading
+import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -15,8 +15,11 @@ from langgraph.types import Command, Overwrite, Send
 
 from surefoot.core.report import StepDetails, StepRecord
 from surefoot.parts.fields import Several
+from surefoot.runtime.compiled import OWNER
 from surefoot.runtime.private import lent_checkpointer
-from surefoot.runtime.waiting import Waiter, run_blocking
+from surefoot.runtime.waiting import Waiter, cancel_for, run_blocking
+from surefoot.stores.effects import Ledger
+from surefoot.stores.ownership import Owner
 
 FIRST_NODES = ("recall", "retrieve", "grade")  # each starts a run of its graph
 
@@ -45,8 +48,8 @@ class Step:
         self.node = node.name
         self.config = config
         self.options: dict[str, Any] = config.get("configurable", {})
-        cancel = self.options.get("cancel")
-        self.wait = Waiter(blocking, cancel if isinstance(cancel, threading.Event) else None)
+        self.wait = Waiter(blocking, cancel_for(self.options.get("cancel")))
+        self.steps_left = math.inf  # before LangGraph's `recursion_limit`, this one included
         self._edges = node.edges
         self._clock_at_start = clock
         self._started = time.monotonic()
@@ -60,6 +63,17 @@ class Step:
     def checkpointer(self) -> Any:
         """The one in force: the graph's own, a parent graph's or a server's."""
         return lent_checkpointer(self.config)
+
+    @property
+    def owner(self) -> Owner:
+        """In the agent's graph: the `invoke` or `stream` that this step belongs to."""
+        owner: Owner = self.options[OWNER]
+        return owner
+
+    @property
+    def ledger(self) -> Ledger | None:
+        """The thread's ledger of side effects. There is none without a checkpointer."""
+        return self.owner.ledger
 
     @property
     def runtime(self) -> Runtime[Any]:
@@ -121,7 +135,12 @@ class Node(Runnable[Any, Command[Any]]):
         upgraded = self._upgrade(state) if self._upgrade else {}
         state = {**state, **upgraded}
         clock = 0 if self.name in FIRST_NODES else state.get("clock", 0)
-        result = self._function(state, self._parts, Step(self, config, clock, blocking=blocking))
+        step = Step(self, config, clock, blocking=blocking)
+        step.steps_left = state.get("steps_left", math.inf)
+        if OWNER in step.options and step.checkpointer:
+            place = step.options["checkpoint_ns"].rpartition("|")[0]
+            await step.owner.take_up(step.checkpointer, str(step.options["thread_id"]), place, blocking=blocking)
+        result = self._function(state, self._parts, step)
         command: Command[Any] = await result if inspect.iscoroutine(result) else result
         if upgraded:
             _store_too(upgraded, command.update)

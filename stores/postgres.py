@@ -10,9 +10,11 @@ import time
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import psycopg
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.store.base import Op, Result
 from langgraph.store.postgres import PostgresStore
@@ -22,7 +24,7 @@ from psycopg_pool import ConnectionPool
 from surefoot.core.secrets import redact_error
 from surefoot.core.text import one_line
 from surefoot.stores.database import BUSY_SECONDS, StorageError, UnwritableError
-from surefoot.stores.threads import SCHEMA, Threads
+from surefoot.stores.threads import SCHEMA, Redacting, Threads
 
 FORMAT = 1
 CONNECT_SECONDS = 10
@@ -81,8 +83,15 @@ class Claims:
 
 class PostgresThreads(Threads, PostgresSaver):
     def __init__(self, url: str) -> None:
-        super().__init__(_pool(url))
+        super().__init__(_pool(url), serde=Redacting())
         self.claim = Claims(url).claim
+
+    def put(self, config: RunnableConfig, checkpoint: Any, metadata: Any, *args: Any, **kwargs: Any) -> RunnableConfig:
+        """A row in `thread_options` marks a thread as written from here, and so as out of a served user's reach."""
+        if metadata.get("source") == "input":
+            mark = "INSERT INTO thread_options VALUES (?, '{}') ON CONFLICT DO NOTHING"
+            self._write(partial(self.sql, mark, str(config["configurable"]["thread_id"])))
+        return super().put(config, checkpoint, metadata, *args, **kwargs)
 
     def sql(self, statement: str, *values: str) -> Sequence[Any]:
         with self._cursor() as cursor:

@@ -18,7 +18,7 @@ from langgraph.store.base import Op, Result
 from langgraph.store.sqlite import SqliteStore
 
 from surefoot.stores.database import connect, explained
-from surefoot.stores.threads import SCHEMA, Threads
+from surefoot.stores.threads import SCHEMA, Redacting, Threads
 
 THREADS_FORMAT = 1
 ITEMS_FORMAT = 1
@@ -26,7 +26,7 @@ ITEMS_FORMAT = 1
 
 class SqliteThreads(Threads, SqliteSaver):
     def __init__(self, path: Path) -> None:
-        super().__init__(connect(path, THREADS_FORMAT, SCHEMA))
+        super().__init__(connect(path, THREADS_FORMAT, SCHEMA), serde=Redacting())
         self.path = path
         weakref.finalize(self, self.conn.close)  # which folds the log into the file
 

@@ -8,12 +8,21 @@ from typing import Any, TypeVar
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from surefoot.core.secrets import redact
+from surefoot.core.secrets import redact, redact_bytes
 from surefoot.stores.database import UnwritableError
 
 T = TypeVar("T")
 SCHEMA = "CREATE TABLE IF NOT EXISTS thread_options (thread_id TEXT PRIMARY KEY, options TEXT NOT NULL)"
+
+
+class Redacting(JsonPlusSerializer):
+    """No key is stored, whichever field of the state holds it."""
+
+    def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
+        kind, data = super().dumps_typed(obj)
+        return kind, redact_bytes(bytes(data))
 
 
 class Threads(BaseCheckpointSaver[str]):

@@ -23,6 +23,7 @@ def upgrade_thread(state: Mapping[str, Any]) -> dict[str, Any]:
     run = {name: value for name, value in old.items() if name not in ("start", "window", "mends")}
     run |= {
         "format": 2,
+        "upgraded": True,
         "question": next((message.id for message in messages[old["question"] :]), None),
         "reply": replies[-1].id if replies else None,
         "judged": (records[-1]["node"], records[-1]["edge"]) != ("plan", "guard"),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from surefoot.runs.replay import replay
     from surefoot.runs.save import open_runs, save_run
     from surefoot.stores.documents.retriever import Retriever
+    from surefoot.stores.effects import settle, unknown_calls
     from surefoot.stores.facts import Facts
     from surefoot.stores.opening import open_store, open_threads
     from surefoot.tools.delegation import agent_tool
@@ -46,6 +47,8 @@ __all__ = [
     "open_threads",
     "replay",
     "save_run",
+    "settle",
+    "unknown_calls",
     "web_search",
 ]
 
@@ -71,6 +74,8 @@ _MODULES = {
     "open_threads": "stores.opening",
     "replay": "runs.replay",
     "save_run": "runs.save",
+    "settle": "stores.effects",
+    "unknown_calls": "stores.effects",
 }
 
 

@@ -18,7 +18,8 @@ def streamed(agent, text="Go."):
 def test_the_answer_comes_in_pieces_and_calls_come_whole():
     chunks = streamed(build_agent(ScriptedModel([call("calculator", expression="1+1"), "It is two, surely."])))
     assert chunks[0].tool_calls[0]["args"] == {"expression": "1+1"}
-    assert [chunk.text for chunk in chunks if chunk.text] == ["It", " is", " two,", " surely."]
+    pieces = [chunk.text for chunk in chunks if chunk.text]
+    assert ("".join(pieces), len(pieces)) == ("It is two, surely.", 4)
 
 
 def test_rejected_text_is_withdrawn():

@@ -7,21 +7,22 @@ from langgraph.types import Command
 from surefoot.core.calls import Call
 from surefoot.core.report import StepDetails
 from surefoot.core.text import call_text, one_line
-from surefoot.nodes.agent.acting.attempt import attempt
-from surefoot.nodes.agent.calls.tickets import Order, mark_pause, redeem
+from surefoot.nodes.agent.acting.attempt import attempt, whole_state
+from surefoot.nodes.agent.calls.effects import IN_FLIGHT, adopt, with_key
+from surefoot.nodes.agent.calls.format_1 import was_paused
+from surefoot.nodes.agent.calls.sending import Order
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
-from surefoot.runtime.pauses import is_pause
 from surefoot.stores.upgrades import upgraded_call
 
 
 async def act(order: Order, agent: Agent, step: Step) -> Command[Any]:
     """Make one attempt, and hand the call back with its outcome."""
     call = Call(**upgraded_call(order["call"]))
-    if redeem(order["ticket"]) or _may_start_again(call, agent) or await mark_pause(step, paused=False):
+    if "ticket" in order:
+        call = await _from_format_1(call, agent, step)
+    if call.stage == "sent":
         call = await _run(call, agent, step)
-    else:
-        call = call.ended("unknown", "The call was in flight when the run was interrupted.", attempts=call.attempts + 1)
 
     outcome = call.outcome or "needs a yes"
     details: StepDetails = {"tool": call.tool, "call": call.id, "kind": outcome}
@@ -33,25 +34,22 @@ async def act(order: Order, agent: Agent, step: Step) -> Command[Any]:
     return step.go("observe", why, {"open_calls": {call.id: call.stored()}}, **details)
 
 
-def _may_start_again(call: Call, agent: Agent) -> bool:
-    """After a crash, an idempotent tool runs again, and a sub-agent goes on from its own checkpoints."""
-    tool = agent.toolbox.all.get(call.tool)
-    if tool is None:
-        return False
-    return tool.policy.idempotent or (tool.agent is not None and tool.agent.checkpointer is not False)
-
-
 async def _run(call: Call, agent: Agent, step: Step) -> Call:
-    tool = agent.toolbox.allowed.get(call.tool)
-    try:
-        if agent.middleware.hooks["wrap_tool_call"]:
-            from surefoot.nodes.agent.acting.wrapped import run_through_hooks
+    if agent.middleware.hooks["wrap_tool_call"]:
+        from surefoot.nodes.agent.acting.wrapped import run_through_hooks
 
-            return await run_through_hooks(call, agent, step)
-        if tool is None:  # the thread was resumed with other tools
-            return call.ended("rejected", agent.toolbox.why_not(call.tool))
-        return (await attempt(call, tool, agent, step)).call
-    except Exception as error:
-        if is_pause(error):
-            await mark_pause(step, paused=True)
-        raise
+        return await run_through_hooks(call, agent, step)
+    tool = agent.toolbox.allowed.get(call.tool)
+    if tool is None:  # the thread was resumed with other tools
+        return call.ended("rejected", agent.toolbox.why_not(call.tool))
+    return (await attempt(call, tool, agent, step)).call
+
+
+async def _from_format_1(call: Call, agent: Agent, step: Step) -> Call:
+    """A call that was sent before there was a ledger may have started, so it gets a row that says so."""
+    call = with_key(call, whole_state(agent, step), agent.toolbox, step)
+    if agent.toolbox.policy(call.tool).idempotent or await was_paused(step):
+        return call
+    call = call.ended("unknown", IN_FLIGHT, attempts=call.attempts + 1)
+    await adopt(call, step)
+    return call

@@ -17,16 +17,18 @@ from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.runtime.pauses import UnclearAnswerError
+from surefoot.stores.effects import settlement
 
 DENIED = "Not run: the user denied this call. Do not ask for it again; tell the user that it was not done."
 MAX_SHOWN_CHARS = 2000
 
 
-def approve(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+async def approve(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Ask about all waiting calls at once. A call that the person edits goes back to the guard."""
     asking = open_calls(state, "asking")
     decisions = _ask_person(asking)
     calls = [_decided(call, decision) for call, decision in zip(asking, decisions, strict=True)]
+    await _allow_another_try(calls, step)
 
     edited = [call.tool for call in calls if call.stage == "new"]
     if not edited:
@@ -34,6 +36,14 @@ def approve(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     denied = needing(None, calls, agent)
     update = closing(denied, [call for call in calls if call not in denied]) | {"report": None}
     return step.go("guard", f"edited: {', '.join(edited)}", update, decisions=decisions)
+
+
+async def _allow_another_try(calls: list[Call], step: Step) -> None:
+    """A yes settles the unknown calls that the person was asked about."""
+    for call in calls:
+        if step.ledger and call.stage != "back":
+            for key, claim in call.doubts:
+                await step.ledger.append(settlement(key, claim, "try again"), blocking=step.wait.blocking)
 
 
 def _ask_person(calls: list[Call]) -> list[Decision]:

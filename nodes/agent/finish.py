@@ -8,6 +8,7 @@ from langgraph.types import Command
 
 from surefoot.core.report import Status
 from surefoot.nodes.agent.calls.commands import parent_command
+from surefoot.nodes.agent.calls.effects import OUTER_SCOPE, scope_of
 from surefoot.nodes.agent.calls.history import latest_reply
 from surefoot.nodes.agent.report.write import write_report
 from surefoot.nodes.agent.state import AgentState, after, text_of
@@ -15,13 +16,15 @@ from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 
 
-def finish(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+async def finish(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """End the run, or hand over to a parent graph. The latest reply is the answer, even if `abort` wrote it."""
     run = state["run"]
     status: Status = "stopped" if run["stop"] else "completed"
     answer = run.get("answer") or text_of(state, run["reply"])
     ended = after(state, {"step_records": [step.record(END, status)]})
     report = write_report(ended, status, step.options.get("thread_id"), answer)
+
+    await _mark_reported(state, step)
 
     handoff = run.get("handoff")
     if handoff and status == "completed":
@@ -30,6 +33,17 @@ def finish(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     if agent.answer_format:
         update["structured_response"] = _structured_response(state, agent)
     return step.go(END, status, update)
+
+
+async def _mark_reported(state: AgentState, step: Step) -> None:
+    """No later run need show these calls to its model. If this write is lost, they are still in the history."""
+    if step.ledger is None or OUTER_SCOPE in step.options:
+        return
+    own = [row.key for row in list(step.ledger.rows.values()) if row.run == scope_of(state)]
+    keys = [*state["run"].get("recovered", ()), *own]
+    if keys:
+        with suppress(Exception):
+            await step.ledger.append({"type": "report", "keys": keys}, blocking=step.wait.blocking)
 
 
 def _structured_response(state: AgentState, agent: Agent) -> Any:

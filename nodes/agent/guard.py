@@ -15,7 +15,7 @@ from surefoot.nodes.agent.calls.closing import closing, tool_message
 from surefoot.nodes.agent.calls.history import latest_reply, open_calls, unjudged_calls
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.calls.rewriting import taken_back
-from surefoot.nodes.agent.calls.tickets import send_to_act
+from surefoot.nodes.agent.calls.sending import send_to_act
 from surefoot.nodes.agent.guards.citations import citations
 from surefoot.nodes.agent.guards.form import is_unreadable, needs_reading
 from surefoot.nodes.agent.guards.judging import Objection, for_replay, judge
@@ -59,7 +59,7 @@ async def _judge_calls(calls: Sequence[Call], view: RunView, update: dict[str, A
         match objections:
             case [Objection(verdict=Stop() as stop)]:
                 return to_abort(step, state["run"], stop, details=details)
-        results.append(judged(call, objections, can_pause=step.checkpointer is not None))
+        results.append(judged(call, objections, view))
         if results[-1].stage != "back":
             view.admitted.append(results[-1])
 
@@ -90,7 +90,8 @@ def route_calls(
         return step.go("approve", why, update, **details)
     if ready:
         update["run"] = {**run, "calls": run["calls"] + len(ready)}
-        return send_to_act(step, ready, "; ".join([f"{len(ready)} call(s) may run", *refusals]), update, details)
+        why = "; ".join([f"{len(ready)} call(s) may run", *refusals])
+        return send_to_act(ready, state, agent.toolbox, step, why, update, details)
     if turn:
         return step.go("observe", "the fallback may not run", update, **details)
     if any(call.cause == "tool_limit" for call in refused):

@@ -16,6 +16,7 @@ from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.commands import ends_the_run, handoff_in, with_commands
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, open_calls, run_passages
 from surefoot.nodes.agent.calls.recovery import needing
+from surefoot.nodes.agent.calls.sending import send_to_act
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.report.write import waiting_report
 from surefoot.nodes.agent.state import AgentState, Run, after
@@ -27,7 +28,7 @@ from surefoot.tools.documents import PASSAGES_KEY
 def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Close the calls that need nothing more. For the others, take the first recovery that any of them needs."""
     run, calls = _counted(state["run"], open_calls(state))
-    handoff, calls = handoff_in(calls)
+    handoff, calls = handoff_in(_held_back(calls))
     if handoff:  # nothing more is tried here: the next agent takes over
         done = [close_call(call, "the run was handed over") for call in calls]
     else:
@@ -53,15 +54,25 @@ def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     critical = needing("abort", calls, agent)
     if critical:
         return to_abort(step, run, Stop(_failures(critical), reason="critical_tool_failed"), update)
+    if len(done) < len(calls):
+        stop = budgets.too_few_steps(["observe", "fallback", "guard", "act", "observe"], agent, step)
+        if stop:
+            return to_abort(step, run, stop, update)
     asking = [call.tool for call in calls if call.stage == "asking"]
     if asking:
         why = f"a hook changed {', '.join(asking)} into a call that needs a yes"
         update["report"] = waiting_report(after(state, update), step, why)
         return step.go("approve", why, update)
-    for recovery in ("retry", "fallback", "skip"):
+    for recovery in ("retry", "fallback"):
         failed = needing(recovery, calls, agent)
         if failed:
             return step.go(recovery, _failures(failed), update)
+    queued = [call for call in calls if call.stage == "queued"]
+    if queued:
+        return send_to_act(queued, state, agent.toolbox, step, f"{len(queued)} serial call(s) are left", update, {})
+    failed = needing("skip", calls, agent)
+    if failed:
+        return step.go("skip", _failures(failed), update)
 
     if run["stop"]:  # some calls of the turn were over the limit
         return to_abort(step, run, Stop(reason=run["stop"]["reason"]), update)
@@ -76,6 +87,13 @@ def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     if spent:
         return to_abort(step, run, Stop(reason=spent), update)
     return step.go("plan", f"{len(done)} result(s) go to the model", update)
+
+
+def _held_back(calls: list[Call]) -> list[Call]:
+    """A queued call does not follow one of its tool whose outcome is unknown. Asked for again, it needs a yes."""
+    in_doubt = {call.tool for call in calls if call.outcome == "unknown"}
+    why = "the call before it has an unknown outcome"
+    return [close_call(call, why) if call.stage == "queued" and call.tool in in_doubt else call for call in calls]
 
 
 def _failures(calls: list[Call]) -> str:

@@ -25,6 +25,9 @@ async def plan(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     run = state["run"]
     if run["stop"] and run["stop"]["reason"] == "tool_limit":
         return to_abort(step, run, Stop(reason="tool_limit"))
+    stop = budgets.too_few_steps(["plan", "guard", "plan"], agent, step)
+    if stop:
+        return to_abort(step, run, stop)
 
     facts = await _facts_still_kept(state["recalled"].get("facts", []), agent, step)
     asker = Asker(state, agent, step, facts)

@@ -13,7 +13,7 @@ from surefoot.core.passages import number
 from surefoot.core.report import StepDetails
 from surefoot.core.text import language, one_line
 from surefoot.nodes.agent.calls.history import offered_passages
-from surefoot.nodes.agent.calls.interrupted import close_interrupted_calls
+from surefoot.nodes.agent.calls.interrupted import close_interrupted_calls, recover_lost_calls, unreported_rows
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.prompt.window import first_unsummarised, window_start
 from surefoot.nodes.agent.state import (
@@ -22,6 +22,7 @@ from surefoot.nodes.agent.state import (
     Recalled,
     Run,
     after,
+    combined,
     position_of,
     question_position,
     summary_of,
@@ -29,6 +30,7 @@ from surefoot.nodes.agent.state import (
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.stores.facts import Facts
+from surefoot.stores.items import DEFAULT_USER
 from surefoot.tools.memory import user_of
 
 T = TypeVar("T")
@@ -37,7 +39,10 @@ T = TypeVar("T")
 async def recall(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Start the counters anew, and recall facts, passages and experience for the latest question."""
     _check(state, agent, step)
+    given = state["messages"]
+    rows = unreported_rows(given, step)
     repair = await close_interrupted_calls(state, agent, step)
+    repair = combined(repair, recover_lost_calls(rows, after(state, repair)["messages"], agent))
     state = after(state, repair)
     messages, summary = state["messages"], summary_of(state)
     if summary and position_of(messages, summary["last"]) is None:
@@ -45,7 +50,13 @@ async def recall(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 
     question = next((message for message in reversed(messages) if message.type == "human"), HumanMessage(""))
     run = _new_run(question.id, str(question.text))
+    if given and step.ledger:
+        run["input"] = given[-1].id or ""
+    if rows:
+        run["recovered"] = [row.key for row in rows]
     details: StepDetails = {}
+    if user_of(step.options) != DEFAULT_USER:
+        details["user"] = user_of(step.options)
     recalled, facts = await _fetch(str(question.text), messages, agent, step, details)
 
     why = f"recalled {_in_words(recalled)}"

@@ -8,7 +8,7 @@ from surefoot.core.verdicts import Stop
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.history import open_calls
 from surefoot.nodes.agent.calls.recovery import needing
-from surefoot.nodes.agent.calls.tickets import send_to_act
+from surefoot.nodes.agent.calls.sending import send_to_act
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
@@ -37,5 +37,5 @@ async def retry(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     what = ", ".join(call.tool for call in calls) or "the model"
     why = f"waited {seconds:.3g} s; attempt {failures + 1} of {what}"
     if calls:
-        return send_to_act(step, calls, why, {}, {})
+        return send_to_act(calls, state, agent.toolbox, step, why, {}, {})
     return step.go("plan", why)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, NotRequired, get_type_hints
 from langchain_core.messages import AnyMessage
 from langgraph.channels import UntrackedValue
 from langgraph.channels.delta import DeltaChannel
+from langgraph.managed import RemainingSteps
 from typing_extensions import TypedDict
 
 from surefoot.core.calls import Stored
@@ -46,6 +47,9 @@ class Run(TypedDict):
     id: str
     language: Language
     question: str | None  # the id of its message
+    input: NotRequired[str]  # the id of the last message that the run was given
+    recovered: NotRequired[list[str]]  # the keys of earlier runs' calls that this one has shown its model
+    upgraded: NotRequired[bool]  # it began in format 1
     reply: str | None  # the id of the latest reply
     judged: bool  # the guard has seen that reply
     turns: int
@@ -121,6 +125,7 @@ class AgentOutput(AgentInput):
 class AgentState(AgentOutput):
     run: Run
     clock: Clock
+    steps_left: NotRequired[RemainingSteps]
     recalled: Annotated[Recalled, DeltaChannel(latest)]
     correction: Correction | None
     open_calls: Annotated[dict[str, Stored], merge_calls]  # those of the current turn that have no tool message yet

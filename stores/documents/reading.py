@@ -6,10 +6,12 @@ import re
 import unicodedata
 import zipfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from surefoot.core.decoding import decode
+from surefoot.core.secrets import redact
 from surefoot.core.text import one_line, well_formed
 from surefoot.stores.documents.blocks import Block, html_blocks, text_blocks
 
@@ -47,7 +49,7 @@ def read_plain(path: Path) -> str:
         return "\n".join(f"[page {b.page}]\n{b.text}" if b.page else b.text for b in read_blocks(path))
     data = _bytes(path, MAX_TEXT_BYTES)
     try:
-        return decode(data)
+        return redact(decode(data))
     except ValueError as error:
         raise UnreadableError(str(error)) from None
 
@@ -71,7 +73,7 @@ def _packed_blocks(path: Path) -> list[Block]:
         for block in (_pdf if path.suffix.lower() == ".pdf" else _word)(io.BytesIO(data)):
             if (size := size + len(block.text)) > MAX_TEXT_BYTES:
                 raise UnreadableError(f"it holds more than {MAX_TEXT_BYTES:,} characters; split it")
-            blocks.append(block)
+            blocks.append(replace(block, text=redact(block.text)))
     except UnreadableError:
         raise
     except Exception as error:  # the parsers raise almost anything on a damaged file

@@ -17,6 +17,7 @@ from langchain_core.embeddings import Embeddings
 from surefoot.core.errors import InputError
 from surefoot.core.limits import check_count
 from surefoot.core.passages import Hit
+from surefoot.core.secrets import protect_environment
 from surefoot.models.embeddings import embed_question, offers_none
 from surefoot.models.failures import ModelError
 from surefoot.stores.database import UnwritableError
@@ -86,6 +87,7 @@ class Retriever:
         chunk_size: int | None = None,
         chunk_overlap: int = 0,
     ) -> None:
+        protect_environment()  # a key in a document must not reach the index
         check_count("top", top)
         if top > MAX_TOP:
             raise InputError(f"top must be at most {MAX_TOP}, not {top}.")

@@ -47,7 +47,9 @@ class ServedAgent(AgentGraph):
             _only_messages(input.update, input.goto)
         thread_id, claims = (config or {}).get("configurable", {}).get("thread_id"), _claims()
         async with aclaimed(claims, str(thread_id)) if claims and thread_id else nullcontext():
-            given = None if config and thread_id and await self._has_begun(config) else input
+            given = input
+            if config and thread_id and await self._has_begun(config):
+                given, config = None, _at_the_latest(config)
             events: Any = super().astream(given, config, **options | {"durability": None})
             async with aclosing(events):
                 async for event in events:
@@ -62,12 +64,17 @@ class ServedAgent(AgentGraph):
         """After a crash, a server starts a run again with the same input. As a new question, it could act twice."""
         options = config["configurable"]
         saver: Any = lent_checkpointer(config) or self.checkpointer
-        latest = (
-            saver
-            and options.get("run_id")
-            and await saver.aget_tuple({"configurable": {"thread_id": options["thread_id"]}})
-        )
-        return bool(latest and str(latest.metadata.get("run_id")) == str(options["run_id"]))
+        if not saver or not options.get("run_id"):
+            return False
+        thread = {"configurable": {"thread_id": options["thread_id"], "checkpoint_ns": ""}}
+        return bool([saved async for saved in saver.alist(thread, filter={"run_id": str(options["run_id"])}, limit=1)])
+
+
+def _at_the_latest(config: RunnableConfig) -> RunnableConfig:
+    """A run that began at an earlier checkpoint goes on from where it has got to."""
+    options = config["configurable"]
+    rewinding = ("checkpoint_id", "checkpoint_map")
+    return {**config, "configurable": {name: value for name, value in options.items() if name not in rewinding}}
 
 
 def _only_messages(update: object, goto: object = None) -> None:

@@ -13,7 +13,7 @@ from surefoot.core import settings
 from surefoot.core.errors import InputError, needing_extra
 from surefoot.stores.opening import open_threads
 
-AUTH = {"path": "surefoot.app.tokens:auth"}
+GUARDS = {"auth": {"path": "surefoot.app.tokens:auth"}, "http": {"app": "surefoot.app.gate:app"}}
 
 
 def serve(host: str, port: int) -> None:
@@ -25,7 +25,7 @@ def serve(host: str, port: int) -> None:
         uvicorn, _ = import_module("uvicorn"), import_module("aegra_api")
     open_threads()
     studio = Path(graphs.__file__).with_name("studio.py")
-    config = {"graphs": {name: f"{studio}:{name}" for name in served_graphs()}, "auth": AUTH}
+    config = {"graphs": {name: f"{studio}:{name}" for name in served_graphs()}, **GUARDS}
     redis = settings.environment().get("SUREFOOT_REDIS_URL")
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "aegra.json").write_text(json.dumps(config), encoding="utf-8")

@@ -9,6 +9,7 @@ from surefoot.core import settings
 from surefoot.core.errors import InputError
 from surefoot.core.text import check_name
 from surefoot.runtime.claims import claimed
+from surefoot.stores.effects import settle, unknown_calls
 from surefoot.stores.opening import open_store, open_threads
 from surefoot.stores.threads import Threads
 
@@ -42,6 +43,22 @@ def read_thread(thread_id: str) -> dict[str, Any]:
 
     graph = build_agent(None, [], checkpointer=threads_holding(thread_id))
     return dict(graph.get_state({"configurable": {"thread_id": thread_id}}).values)
+
+
+def list_unknown(thread_id: str | None) -> list[dict[str, Any]]:
+    """The unknown calls of one thread, or of all."""
+    if thread_id is None and not _exists("threads"):
+        return []
+    threads = open_threads() if thread_id is None else threads_holding(thread_id)
+    names = threads.thread_ids() if thread_id is None else [thread_id]
+    return [{"thread_id": name, **call} for name in names for call in unknown_calls(threads, name)]
+
+
+def settle_call(thread_id: str, call_id: str, *, done: bool) -> None:
+    """Refused while the thread is busy, since the call may then still be running."""
+    threads = threads_holding(thread_id)
+    with claimed(threads, thread_id):
+        settle(threads, thread_id, call_id, done=done)
 
 
 def delete_thread(thread_id: str) -> None:

@@ -10,6 +10,7 @@ from langgraph_sdk import Auth
 from surefoot.core.errors import InputError
 from surefoot.core.secrets import protect
 from surefoot.core.settings import environment
+from surefoot.stores.items import DEFAULT_USER
 
 MIN_TOKEN_CHARS = 16
 auth = Auth()
@@ -25,15 +26,23 @@ def users_by_token() -> dict[bytes, str]:
             f"Set SUREFOOT_TOKENS to user:token pairs, separated by commas. Each token needs {MIN_TOKEN_CHARS} "
             "characters or more, and must differ from the others."
         )
+    if DEFAULT_USER in users.values():
+        raise InputError(f"In SUREFOOT_TOKENS, {DEFAULT_USER!r} is the command line's own user. Choose another name.")
     for token in users:
         protect(token.decode())
     return users
 
 
-@auth.authenticate
-async def authenticate(headers: Mapping[Any, Any]) -> dict[str, Any]:
+def user_in(headers: Mapping[Any, Any]) -> str | None:
+    """Whose token the request bears, if anyone's."""
     scheme, _, given = str(headers.get("authorization", "")).partition(" ")
     found = [user for token, user in users_by_token().items() if hmac.compare_digest(token, given.strip().encode())]
-    if scheme.lower() != "bearer" or not found:
+    return found[0] if found and scheme.lower() == "bearer" else None
+
+
+@auth.authenticate
+async def authenticate(headers: Mapping[Any, Any]) -> dict[str, Any]:
+    user = user_in(headers)
+    if user is None:
         raise Auth.exceptions.HTTPException(status_code=401, detail="Send the header Authorization: Bearer TOKEN.")
-    return {"identity": found[0], "is_authenticated": True}
+    return {"identity": user, "is_authenticated": True}

@@ -7,6 +7,7 @@ from typing import Any
 from surefoot.cli import terminal
 from surefoot.core.approvals import NO, YES, actions_in
 from surefoot.core.errors import InputError
+from surefoot.core.text import visible
 
 CHOICES = 'Answer y, n, "n REASON", "e {JSON}" to edit the arguments, or "r TEXT" to respond in place of the tool.'
 
@@ -87,7 +88,8 @@ def ask_person(pause: Any) -> object:
 def _ask_about(action: dict[str, Any]) -> dict[str, Any] | None:
     """Arguments are shown whole: nobody can approve what they cannot see."""
     arguments = json.dumps(action["args"], ensure_ascii=False, default=str)
-    question = f"Run {action['name']} {arguments} ({action.get('description', 'it needs approval')})? [y/N/e/r] "
+    why = " ".join(str(action.get("description", "it needs approval")).split())
+    question = visible(f"Run {action['name']} {arguments} ({why})? [y/N/e/r] ")
     while True:
         line = terminal.prompt(question)
         if line is None:

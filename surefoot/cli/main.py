@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 import threading
 from collections.abc import Sequence
@@ -75,6 +76,8 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     if "--live" not in sys.argv:  # an offline run sends nothing, whatever the shell has set for other LangChain work
         os.environ["LANGSMITH_TRACING_V2"] = "false"
+    if sys.argv[1:2] != ["serve"]:  # as Ctrl-C does, this cancels a run, which then still reports
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.set_threshold(100_000)  # most of a short run is importing, which makes many objects and little garbage
     if sys.argv[1:2] == ["ask"] and not {"-h", "--help"} & set(sys.argv):
         try:

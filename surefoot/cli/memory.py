@@ -8,7 +8,7 @@ import typer
 from surefoot.cli import terminal
 from surefoot.cli.flags import Json, User, group
 from surefoot.core.errors import InputError
-from surefoot.core.text import message_text, one_line
+from surefoot.core.text import message_text, one_line, whole_call_text
 
 if TYPE_CHECKING:
     from surefoot.stores.facts import Facts
@@ -104,9 +104,40 @@ def show_thread(thread: Thread, json: Json = False) -> None:
     terminal.show(result, "\n".join(lines), json=json)
 
 
+@threads.command("unknown")
+def list_unknown(
+    thread: Annotated[str | None, typer.Argument(help="The thread's name. Without one, all threads.")] = None,
+    json: Json = False,
+) -> None:
+    """Show the calls that may or may not have taken effect. Until settled, their tools need a yes on that thread."""
+    from surefoot.app import storage
+
+    found = storage.list_unknown(thread)
+    lines = [f"{call['thread_id']}  {call['id'][:8]}  {whole_call_text(call['tool'], call['args'])}" for call in found]
+    hint = "Check each one. Then: surefoot threads settle THREAD ID --done, or --not-done"
+    terminal.show({"unknown": found}, "\n".join([*lines, hint]) if found else "No unknown calls.", json=json)
+
+
+@threads.command("settle")
+def settle_call(
+    thread: Thread,
+    call: Annotated[str, typer.Argument(metavar="ID", help="The call's id, from `threads unknown`.")],
+    done: Annotated[bool, typer.Option("--done", help="It took effect.")] = False,
+    not_done: Annotated[bool, typer.Option("--not-done", help="It did not.")] = False,
+    json: Json = False,
+) -> None:
+    """Record whether an unknown call took effect."""
+    from surefoot.app import storage
+
+    if done == not_done:
+        raise InputError("Say what you found: give one of --done and --not-done.")
+    storage.settle_call(thread, call, done=done)
+    terminal.show({"settled": call, "done": done}, f"Settled {call} as {'done' if done else 'not done'}.", json=json)
+
+
 @threads.command("delete")
 def delete_thread(thread: Thread, json: Json = False) -> None:
-    """Delete a thread. Its saved runs stay."""
+    """Delete a thread and its ledger. Its saved runs stay."""
     from surefoot.app import storage
 
     storage.delete_thread(thread)

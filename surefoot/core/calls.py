@@ -11,6 +11,7 @@ Stage = Literal[
     "new",  # the guard has yet to judge it
     "asking",  # it waits for a person
     "ready",  # it may run
+    "queued",  # it waits for the serial calls before it
     "sent",  # it is on its way to `act`, or running
     "back",  # it has an outcome
 ]
@@ -29,6 +30,9 @@ class Call:
     stage: Stage = "new"
     reasons: Sequence[str] = ()  # why it needs a person's yes
     approved: Sequence[str] = ()  # the reasons that a person has already said yes to
+    doubts: Sequence[Sequence[str]] = ()  # the unknown calls that it was asked about: each one's key and claim
+    key: str = ""  # its idempotency key, which names its row in the ledger
+    scope: str = ""  # the input of the run that the key is for
     attempts: int = 0
     original: dict[str, Any] | None = None  # its tool and arguments before a hook changed them
     earlier: Sequence[CallRecord] = ()  # the failed calls that this one is the fallback for
@@ -82,4 +86,18 @@ class Call:
 
 
 _DEFAULTS: Mapping[str, Any] = {field.name: field.default for field in fields(Call)}
-_KEPT = {"id", "tool", "args", "turn", "position", "attempts", "earlier", "result", "cause", "gist", "original", "via"}
+_KEPT = {
+    "id",
+    "key",
+    "tool",
+    "args",
+    "turn",
+    "position",
+    "attempts",
+    "earlier",
+    "result",
+    "cause",
+    "gist",
+    "original",
+    "via",
+}

@@ -7,6 +7,7 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
+from surefoot.core.secrets import redact_all
 from surefoot.core.terms import best_sentence
 from surefoot.core.text import one_line
 
@@ -58,7 +59,8 @@ def place(where: Mapping[str, Any]) -> str:
 def number(hits: Iterable[Hit], offered: dict[int, Passage], first: int = 1) -> list[Passage]:
     """Number hits, from `first` at the least, and add them to `offered`. One offered before keeps its number."""
     passages: list[Passage] = []
-    for hit in hits:
+    for found in hits:
+        hit: Hit = redact_all(found)
         same = (n for n, old in offered.items() if (place(old), old["text"]) == (place(hit), hit["text"]))
         n = next(same, max(first, max(offered, default=0) + 1))
         offered[n] = {**hit, "n": n}

@@ -1,11 +1,29 @@
 """What the agent may assume about a tool."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import wraps
+from typing import Any, TypeVar
 
 from surefoot.core.errors import InputError
 from surefoot.core.limits import check_count, check_seconds
 
+T = TypeVar("T")
 
+
+def _noting_what_is_given(cls: type[T]) -> type[T]:
+    """A field that is given its default value must still differ from one that is left out."""
+    initialise = cls.__init__
+
+    @wraps(initialise)
+    def noting(self: T, **given: Any) -> None:
+        initialise(self, **given)
+        vars(self)["_given"] = tuple(given)
+
+    cls.__init__ = noting  # type: ignore[method-assign, assignment]
+    return cls
+
+
+@_noting_what_is_given
 @dataclass(frozen=True, kw_only=True)
 class ToolPolicy:
     """How one tool is guarded and recovered. A tool with no policy is assumed to have side effects."""
@@ -24,9 +42,15 @@ class ToolPolicy:
     """Pause before each call until a person says yes."""
     polled: bool = False
     """Asking again and again is how the tool is used, so that is no loop."""
+    serial: bool = False
+    """Such calls of one turn run one after another, in the order in which the model asked for them."""
+
+    def over(self, own: "ToolPolicy") -> "ToolPolicy":
+        """A tool's own policy, with only those fields changed that were given to this one."""
+        return replace(own, **{name: getattr(self, name) for name in vars(self)["_given"]})
 
     def __post_init__(self) -> None:
-        for name in ("idempotent", "critical", "needs_approval", "polled"):
+        for name in ("idempotent", "critical", "needs_approval", "polled", "serial"):
             if not isinstance(getattr(self, name), bool):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         if self.timeout is not None:

@@ -106,6 +106,7 @@ class StepDetails(TypedDict, total=False):
     error: str  # plan: why the model call failed
     kind: str  # act: the outcome of the attempt; plan: the kind of failure; guard: what ended a reply
     rejected: str  # guard: the text that it took out of the conversation
+    user: str  # recall: whose run it is, unless the default user's
     note: str  # guard: what is returned to the model about that text
     verdicts: list[dict[str, Any]]  # guard: those of the user's guards
     decisions: Any  # approve: the person's answer

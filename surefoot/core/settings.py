@@ -70,7 +70,11 @@ def database_url() -> str | None:
         return None
     if not url.startswith(("postgresql://", "postgres://")):
         raise InputError("SUREFOOT_DATABASE_URL must be like postgresql://user:password@host/database.")
-    protect(url.partition("://")[2].rpartition("@")[0].partition(":")[2])
+    credentials = url.partition("://")[2].rpartition("@")[0]
+    password = credentials.partition(":")[2]
+    if password:
+        protect(password)
+        protect(f"{credentials}@")  # even if the password is an ordinary word
     return url
 
 

@@ -23,6 +23,10 @@ _ENGLISH = re.compile(
 )
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
 # Escape sequences and direction overrides would let a document redraw or reorder the user's screen.
+# Fillers, joiners and variation selectors, which Python counts as printable.
+_BLANKS = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -73,6 +77,17 @@ def call_text(tool: str, args: dict[str, object], limit: int = 120) -> str:
     """A call as people write it: `get_weather(city="Beijing")`."""
     inside = ", ".join(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}" for key, value in args.items())
     return f"{tool}({one_line(inside, limit)})"
+
+
+def whole_call_text(tool: str, args: dict[str, object]) -> str:
+    """A call for a person to approve: nothing is cut, and no character is invisible."""
+    inside = ", ".join(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}" for key, value in args.items())
+    return visible(f"{tool}({inside})")
+
+
+def visible(text: str) -> str:
+    """Write as its code each character that shows as nothing, or that changes how others show."""
+    return "".join(char if char.isprintable() and not _BLANKS.match(char) else ascii(char)[1:-1] for char in text)
 
 
 def message_text(message: Any, limit: int = 120) -> str:

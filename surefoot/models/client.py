@@ -18,7 +18,7 @@ from pydantic import SecretStr
 from surefoot.core.errors import InputError
 from surefoot.core.limits import Limits
 from surefoot.core.report import Usage
-from surefoot.core.secrets import protect, protect_environment
+from surefoot.core.secrets import possible_start, protect, protect_environment, redact
 from surefoot.core.settings import Endpoint
 from surefoot.core.text import estimate_tokens
 from surefoot.models.failures import ModelError, classify
@@ -145,6 +145,7 @@ class _Listener(BaseCallbackHandler):
         self.gate, self.show = gate, show
         self.chunks: list[AIMessageChunk] = []
         self.abandoned = False
+        self._held = ""
 
     def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
         """Without this, LangChain would write the whole request out as text, for `on_llm_start`."""
@@ -155,8 +156,13 @@ class _Listener(BaseCallbackHandler):
         if isinstance(piece := getattr(chunk, "message", None), AIMessageChunk):
             self.chunks.append(piece)
             token = piece.text
-        if self.show and isinstance(token, str) and (text := self.gate.feed(token)):
-            self.show(text)
+        if not self.show or not isinstance(token, str):
+            return
+        text = redact(self._held + self.gate.feed(token))
+        end = possible_start(text)  # a key may come a few characters at a time
+        self._held = text[end:]
+        if end:
+            self.show(text[:end])
 
 
 def _with_chat_format(

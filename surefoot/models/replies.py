@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, Tool
 from langchain_core.messages.ai import UsageMetadata, add_ai_message_chunks
 from typing_extensions import TypedDict
 
-from surefoot.core.secrets import redact
+from surefoot.core.secrets import redact, redact_all
 from surefoot.core.text import one_line, well_formed
 from surefoot.models.arguments import parse_arguments
 from surefoot.models.markup import call_as_text_at, without_thinking
@@ -61,10 +61,12 @@ def clean_reply(
         usable = isinstance(raw_id, str) and _LEGAL_ID.fullmatch(raw_id) and raw_id not in taken_ids
         call_id = raw_id if usable and all(call["id"] != raw_id for call in calls) else f"call_{uuid.uuid4().hex[:24]}"
         try:
-            arguments = parse_arguments(raw_arguments)
+            arguments = redact_all(parse_arguments(raw_arguments))
         except ValueError as error:
             arguments = {}
-            found.setdefault("broken", {})[call_id] = f"{error}: {one_line(well_formed(str(raw_arguments)), 200)}"
+            found.setdefault("broken", {})[call_id] = (
+                f"{error}: {one_line(redact(well_formed(str(raw_arguments))), 200)}"
+            )
         name = str(raw_name or "").strip()
         calls.append(ToolCall(id=call_id, name=names.get(name) or legal_name(name), args=arguments, type="tool_call"))
 
@@ -88,15 +90,15 @@ def clean_reply(
     if found.get("ending") == "refused":  # middleware may look for these blocks
         content = [dict(block) for block in message.content_blocks if block["type"] == "refusal"] or ""
     return AIMessage(
-        content=content,
+        content=redact_all(content),
         tool_calls=calls,
         usage_metadata=usage,
         additional_kwargs={
-            key: well_formed(value) if isinstance(value, str) else value
+            key: redact_all(well_formed(value) if isinstance(value, str) else value)
             for key, value in message.additional_kwargs.items()
             if key not in replaced
         },
-        response_metadata={**metadata, "flaws": found} if found else metadata,
+        response_metadata=redact_all({**metadata, "flaws": found} if found else metadata),
     )
 
 

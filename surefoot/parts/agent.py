@@ -19,7 +19,9 @@ from surefoot.parts.fields import Fields
 from surefoot.parts.middleware import Middleware
 from surefoot.stores.documents.borrowed import Docs, searcher_for
 from surefoot.stores.documents.folder import SAMPLES
+from surefoot.stores.effects import Ledger
 from surefoot.stores.experience.matching import Advisor, Documents
+from surefoot.stores.ownership import Owner
 from surefoot.tools.choosing import Wanted, choose_tools
 from surefoot.tools.memory import MEMORY_TOOLS
 from surefoot.tools.toolbox import Toolbox, ToolLike
@@ -35,6 +37,10 @@ StopMessage = str | Callable[[Report], Any]
 
 class Agent:
     """Models, tools, limits and guards. `build_agent` explains each argument."""
+
+    # For the compiled graph, which is a layer below the stores.
+    new_ledger = Ledger
+    new_owner = Owner
 
     def __init__(
         self,

@@ -36,7 +36,7 @@ def save_run(
     Args:
         agent: What `build_agent` gave.
         state: What its `invoke` returned.
-        runs: Where to save it. By default, where `surefoot runs` looks.
+        runs: Where to save it. By default, where `surefoot runs` looks, under the run's `user_id`.
         settings: Anything else to keep with the run, as plain JSON.
     """
     if not isinstance(agent, AgentGraph) or not isinstance(state, Mapping) or not state.get("report"):
@@ -74,4 +74,4 @@ def save_run(
         summary=summary["text"] if summary else "",
         settings=dict(settings or {}),
     )
-    return (runs or open_runs()).save(run)
+    return (runs or open_runs(user=records[0].get("user", DEFAULT_USER))).save(run)

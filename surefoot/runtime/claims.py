@@ -3,10 +3,12 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
 from surefoot.core.errors import InputError
+from surefoot.runtime.waiting import daemons
 
 # A stream that its reader has left is closed a moment later, and must not get that reader's next run refused.
 GRACE_SECONDS = 0.25
@@ -31,10 +33,33 @@ def claimed(checkpointer: Any, thread_id: str) -> Iterator[None]:
 @asynccontextmanager
 async def aclaimed(checkpointer: Any, thread_id: str) -> AsyncIterator[None]:
     deadline = time.monotonic() + GRACE_SECONDS
-    while (claim := _try(checkpointer, thread_id, deadline)) is None:
+    while (claim := await _atry(checkpointer, thread_id, deadline)) is None:
         await asyncio.sleep(_PAUSE)
-    with claim:
+    try:
         yield
+    finally:
+        if hasattr(checkpointer, "claim"):
+            await asyncio.shield(asyncio.wrap_future(daemons.submit(claim.close)))
+        else:
+            claim.close()
+
+
+async def _atry(checkpointer: Any, thread_id: str, deadline: float) -> ExitStack | None:
+    """A database is asked in another thread. If the run is cancelled meanwhile, what that gets is given back."""
+    if not hasattr(checkpointer, "claim"):
+        return _try(checkpointer, thread_id, deadline)
+    future = daemons.submit(_try, checkpointer, thread_id, deadline)
+    try:
+        return await asyncio.wrap_future(future)
+    except asyncio.CancelledError:
+        future.add_done_callback(_give_back)
+        raise
+
+
+def _give_back(future: Future[ExitStack | None]) -> None:
+    claim = None if future.cancelled() or future.exception() else future.result()
+    if claim:
+        daemons.submit(claim.close)
 
 
 def _try(checkpointer: Any, thread_id: str, deadline: float) -> ExitStack | None:

@@ -1,7 +1,8 @@
 """The compiled agent: an ordinary LangGraph graph, with the defaults that its promises rest on."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import aclosing, nullcontext
+from contextlib import aclosing, closing, nullcontext
 from typing import TYPE_CHECKING, Any, Self
 
 from langchain_core.runnables import RunnableConfig
@@ -13,11 +14,17 @@ from langgraph.types import StateSnapshot
 from surefoot.core.errors import InputError
 from surefoot.core.report import Report
 from surefoot.runtime.claims import aclaimed, claimed
+from surefoot.runtime.outputs import as_dict, in_version_2, pause_without_report, wants_the_state
 from surefoot.runtime.private import is_nested, lent_checkpointer
 from surefoot.runtime.streaming import WHOLE_MESSAGES
+from surefoot.runtime.waiting import run_blocking
 
 if TYPE_CHECKING:
     from surefoot.parts.agent import Agent
+    from surefoot.stores.ownership import Owner
+
+OWNER = "__surefoot_owner"  # a key of `configurable`
+DROPPED = (GeneratorExit, asyncio.CancelledError, KeyboardInterrupt)
 
 # Workers start only when needed, and the default pool would run only a few calls side by side.
 MAX_CONCURRENCY = 256
@@ -30,7 +37,7 @@ Compiled = CompiledStateGraph[Any, Any, Any, Any]
 class AgentGraph(Compiled):
     """What `build_agent` returns. It lets one run at a time use a thread, and stores each step before the next."""
 
-    def __init__(self, *, parts: "Agent", report_of: Callable[[StateSnapshot], Report], **fields: Any) -> None:
+    def __init__(self, *, parts: "Agent", report_of: Callable[..., Report], **fields: Any) -> None:
         super().__init__(**fields)
         self.parts = parts
         self.report_of = report_of
@@ -44,34 +51,97 @@ class AgentGraph(Compiled):
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:  # noqa: A002
         thread_id = self._own_thread(config)
         claim = claimed(self.checkpointer, thread_id) if thread_id else nullcontext()
+        owner, owned = self._with_owner(config)
+        events: Any = super().stream(input, owned, **self._durable(config, options))
         with claim:
-            yield from super().stream(input, config, **self._durable(config, options))
+            try:
+                with closing(events):
+                    for event in events:
+                        if thread_id and pause_without_report(event):
+                            self._add_report(event, self.get_state(self._latest(config)))
+                        yield event
+            except DROPPED:
+                run_blocking(owner.leave(blocking=True))
+                raise
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:  # noqa: A002
         thread_id = self._own_thread(config)
         claim = aclaimed(self.checkpointer, thread_id) if thread_id else nullcontext()
-        events: Any = super().astream(input, config, **self._durable(config, options))
-        async with claim, aclosing(events):
-            async for event in events:
-                yield event
+        owner, owned = self._with_owner(config)
+        events: Any = super().astream(input, owned, **self._durable(config, options))
+        async with claim:
+            try:
+                async with aclosing(events):
+                    async for event in events:
+                        if thread_id and pause_without_report(event):
+                            self._add_report(event, await self.aget_state(self._latest(config)))
+                        yield event
+            except DROPPED:
+                await owner.leave(blocking=False)
+                raise
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
-        if _wants_the_state(options):
-            output = _as_dict(super().invoke(input, config, **_in_version_2(options)))
+        if wants_the_state(options):
+            output = as_dict(super().invoke(input, config, **in_version_2(options)))
         else:
             output = super().invoke(input, config, **options)
-        if _paused_without_report(output) and self._own_thread(config):
-            output["report"] = self.report_of(self.get_state(self._whole(config)))
+        if pause_without_report(output) and self._own_thread(config):
+            output["report"] = self.report_of(self.get_state(self._latest(config)))
         return output
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
-        if _wants_the_state(options):
-            output = _as_dict(await super().ainvoke(input, config, **_in_version_2(options)))
+        if wants_the_state(options):
+            output = as_dict(await super().ainvoke(input, config, **in_version_2(options)))
         else:
             output = await super().ainvoke(input, config, **options)
-        if _paused_without_report(output) and self._own_thread(config):
-            output["report"] = self.report_of(await self.aget_state(self._whole(config)))
+        if pause_without_report(output) and self._own_thread(config):
+            output["report"] = self.report_of(await self.aget_state(self._latest(config)))
         return output
+
+    def get_state(self, config: RunnableConfig, **options: Any) -> StateSnapshot:
+        return run_blocking(self._with_report(super().get_state(config, **options), config, blocking=True))
+
+    async def aget_state(self, config: RunnableConfig, **options: Any) -> StateSnapshot:
+        return await self._with_report(await super().aget_state(config, **options), config, blocking=False)
+
+    def bulk_update_state(self, config: RunnableConfig, supersteps: Any) -> RunnableConfig:
+        _refuse_while_waiting(super().get_state(config), supersteps)
+        return super().bulk_update_state(config, supersteps)
+
+    async def abulk_update_state(self, config: RunnableConfig, supersteps: Any) -> RunnableConfig:
+        _refuse_while_waiting(await super().aget_state(config), supersteps)
+        return await super().abulk_update_state(config, supersteps)
+
+    async def _with_report(self, snapshot: StateSnapshot, config: RunnableConfig, *, blocking: bool) -> StateSnapshot:
+        """No node can write the report of a run that a tool paused, or that was dropped. It is made when it is read.
+
+        Nothing is stored, so such a run can still be resumed.
+        """
+        if not snapshot.tasks or "run" not in snapshot.values or snapshot.values.get("report"):
+            return snapshot
+        if snapshot.interrupts:
+            return snapshot._replace(values=snapshot.values | {"report": self.report_of(snapshot)})
+        place = snapshot.config["configurable"]
+        ledger = self.parts.new_ledger(lent_checkpointer(config) or self.checkpointer, str(place["thread_id"]))
+        await ledger.read(blocking=blocking)
+        if not ledger.was_left(place.get("checkpoint_ns", "")):
+            return snapshot
+        return snapshot._replace(values=snapshot.values | {"report": self.report_of(snapshot, ledger)})
+
+    def _add_report(self, event: object, snapshot: StateSnapshot) -> None:
+        """The event of a pause may come before the pause is stored."""
+        state, interrupts = pause_without_report(event) or ({}, ())
+        if "run" in snapshot.values:
+            state["report"] = self.report_of(snapshot._replace(interrupts=tuple(interrupts)))
+
+    def _with_owner(self, config: RunnableConfig | None) -> tuple["Owner", RunnableConfig]:
+        owner = self.parts.new_owner(self._whole(config).get("configurable", {}).get(OWNER))
+        config = config or {}
+        return owner, {**config, "configurable": {**config.get("configurable", {}), OWNER: owner}}
+
+    def _latest(self, config: RunnableConfig | None) -> RunnableConfig:
+        """The thread as it is now, even if the run began at an earlier checkpoint."""
+        return {"configurable": {"thread_id": self._own_thread(config)}}
 
     def stream_events(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
         return Compiled.stream_events(self._for_events(options), input, config, **options)
@@ -112,23 +182,10 @@ class AgentGraph(Compiled):
         return str(thread_id)
 
 
-def _wants_the_state(options: dict[str, Any]) -> bool:
-    """For that, version 1 also streams every update, only to find the interrupts. Version 2 does without."""
-    return (options.get("stream_mode", "values"), options.get("version", "v1")) == ("values", "v1")
-
-
-def _in_version_2(options: dict[str, Any]) -> dict[str, Any]:
-    return {**options, "version": "v2"}
-
-
-def _as_dict(output: Any) -> Any:
-    """The output of version 2 as version 1 gives it."""
-    if not output.interrupts:
-        return output.value
-    state = output.value if isinstance(output.value, dict) else {}
-    return {**state, "__interrupt__": list(output.interrupts)}
-
-
-def _paused_without_report(output: object) -> bool:
-    """A tool or a hook that calls `interrupt` pauses the run before any node can write a report."""
-    return isinstance(output, dict) and "__interrupt__" in output and output.get("report", ...) is None
+def _refuse_while_waiting(snapshot: StateSnapshot, supersteps: Any) -> None:
+    """An update would take the run off its way to `approve`, and it would wait for ever."""
+    if "approve" in snapshot.next and any(update[0] for superstep in supersteps for update in superstep):
+        raise InputError(
+            "This thread waits for an approval, so its state cannot be updated. To change a call, resume with "
+            '{"decisions": [{"type": "edit", "edited_action": {"name": ..., "args": ...}}]}.'
+        )

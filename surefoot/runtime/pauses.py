@@ -9,6 +9,13 @@ class UnclearAnswerError(InputError):
     """The answer to an approval cannot be understood. The run still waits."""
 
 
+class TakenOverError(InputError):
+    """Another `invoke` has taken the run up. This one must write nothing more."""
+
+    def __init__(self, thread_id: str) -> None:
+        super().__init__(f"Thread {thread_id!r} is busy: another run has taken it over. Read the result from that one.")
+
+
 def is_pause(error: BaseException) -> bool:
-    """Is the run to wait for a person, either for the first time or because their answer did not fit?"""
-    return isinstance(error, GraphInterrupt | UnclearAnswerError) or is_invalid_resume(error)
+    """Is the run to stay as it is? It then waits for a person, or for whoever has taken it over."""
+    return isinstance(error, GraphInterrupt | UnclearAnswerError | TakenOverError) or is_invalid_resume(error)

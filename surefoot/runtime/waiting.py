@@ -11,8 +11,8 @@ import os
 import queue
 import threading
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -119,12 +119,50 @@ if hasattr(os, "register_at_fork"):  # threads do not survive a fork, as under a
     os.register_at_fork(after_in_child=side_loop.forget_threads)
 
 
+class Mutex:
+    """A lock that threads and tasks can share. A task waits for it without blocking its event loop."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    @asynccontextmanager
+    async def held(self, *, blocking: bool) -> AsyncIterator[None]:
+        while not self._lock.acquire(blocking=blocking):
+            await asyncio.sleep(0.002)
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+
+class Cancel:
+    """Set once the user cancels, or once any work that this code runs inside has been abandoned."""
+
+    def __init__(self, *reasons: "threading.Event | Cancel") -> None:
+        self._reasons = reasons
+        self.is_abandoned = False
+
+    def is_set(self) -> bool:
+        return self.is_abandoned or any(reason.is_set() for reason in self._reasons)
+
+
+_around: contextvars.ContextVar[tuple[Cancel, ...]] = contextvars.ContextVar("surefoot_work_around", default=())
+
+
+def cancel_for(given: object) -> Cancel | None:
+    """What cancels a step. So an agent inside a tool starts nothing more once that tool has timed out."""
+    reasons: list[threading.Event | Cancel] = list(_around.get())
+    if isinstance(given, threading.Event):
+        reasons.append(given)
+    return Cancel(*reasons) if reasons else None
+
+
 @dataclass(frozen=True)
 class Waiter:
     """Waits by blocking under `invoke`, and by awaiting under `ainvoke`."""
 
     blocking: bool
-    cancel: threading.Event | None = None
+    cancel: Cancel | None = None
 
     @property
     def cancelled(self) -> bool:
@@ -134,14 +172,19 @@ class Waiter:
         """Run `work` or `awork`, whichever suits. Raise what it raises, or `DeadlineError` or `CancelError`."""
         if self.cancelled:
             raise CancelError
+        own = Cancel()
+        token = _around.set((*_around.get(), own))
         try:
             if self.blocking:
                 outcome = self._block_on(work, awork, seconds)
             else:
                 outcome = await self._await(work, awork, seconds)
         except BaseException:
+            own.is_abandoned = True
             _abandoned.set()
             raise
+        finally:
+            _around.reset(token)
         return outcome()
 
     async def sleep(self, seconds: float) -> None:

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any
 
+from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool
 from pydantic import Field
@@ -36,15 +37,20 @@ def agent_tool(agent: AgentGraph, name: str, description: str) -> BaseTool:
         raise InputError('agent_tool needs a name and a description: agent_tool(agent, "research", "Use it to ...").')
 
     def delegate(task: Task, config: RunnableConfig) -> tuple[str, dict[str, Report]]:
-        return _result(agent.invoke({"messages": [("user", task)]}, config))
+        return _result(agent.invoke(_input(task, config), config))
 
     async def adelegate(task: Task, config: RunnableConfig) -> tuple[str, dict[str, Report]]:
-        return _result(await agent.ainvoke({"messages": [("user", task)]}, config))
+        return _result(await agent.ainvoke(_input(task, config), config))
 
     check_name("A tool's name", name)
     return AgentTool.from_function(
         delegate, adelegate, name, description, response_format="content_and_artifact", agent=agent
     )
+
+
+def _input(task: str, config: RunnableConfig) -> dict[str, Any]:
+    """The message's id is the call's key, so a sub-agent that is started again finds its own rows in the ledger."""
+    return {"messages": [HumanMessage(task, id=config.get("configurable", {}).get("idempotency_key"))]}
 
 
 def _result(state: dict[str, Any]) -> tuple[str, dict[str, Report]]:

@@ -51,13 +51,12 @@ def mcp_tools(
 
 
 def policy_for(hints: Any, *, waived: bool) -> ToolPolicy:
-    """Hints are the server's own word. A tool that calls itself destructive is asked about, idempotent or not."""
+    """Hints are the server's own word. By the protocol, a tool that writes is destructive unless it says not."""
     reads, repeats, destroys = (
         getattr(hints, f"{name}_hint", None) for name in ("read_only", "idempotent", "destructive")
     )
-    return ToolPolicy(
-        idempotent=bool(reads or repeats), needs_approval=not (waived or reads or (repeats and not destroys))
-    )
+    is_harmless = reads or (repeats and destroys is False)
+    return ToolPolicy(idempotent=bool(reads or repeats), needs_approval=not (waived or is_harmless), serial=not reads)
 
 
 def _tool(connection: Any, offered: Any, *, is_unique: bool, trust: bool) -> BaseTool:

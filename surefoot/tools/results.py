@@ -13,7 +13,7 @@ from surefoot.core.errors import TransientError
 from surefoot.core.network import lost_contact
 from surefoot.core.passages import gist
 from surefoot.core.policies import ToolPolicy
-from surefoot.core.secrets import redact, redact_error
+from surefoot.core.secrets import redact, redact_all, redact_bytes, redact_error
 from surefoot.core.text import cut, well_formed
 from surefoot.runtime.pauses import is_pause
 from surefoot.runtime.waiting import CancelError, DeadlineError
@@ -119,8 +119,10 @@ def _storable(artifact: Any) -> Any:
     if artifact is None:
         return None
     try:
-        if len(JsonPlusSerializer().dumps_typed(artifact)[1]) <= MAX_ARTIFACT_BYTES:
-            return artifact
-        return f"[cut: the artifact is larger than {MAX_ARTIFACT_BYTES:,} bytes]"
+        artifact = redact_all(artifact)
+        _, data = JsonPlusSerializer().dumps_typed(artifact)
+        if len(data) > MAX_ARTIFACT_BYTES:
+            return f"[cut: the artifact is larger than {MAX_ARTIFACT_BYTES:,} bytes]"
+        return artifact if redact_bytes(data) == data else "[cut: the artifact holds a key]"
     except Exception:
         return f"[cut: an artifact of type {type(artifact).__name__} cannot be stored in a checkpoint]"

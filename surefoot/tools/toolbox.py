@@ -113,7 +113,16 @@ class Tool:
 
     def has_same_arguments(self, one: dict[str, Any], other: dict[str, Any]) -> bool:
         """Spelling out a default makes no other call."""
-        return self._defaults | one == self._defaults | other
+        return self.with_defaults(one) == self.with_defaults(other)
+
+    def with_defaults(self, args: dict[str, Any]) -> dict[str, Any]:
+        return self._defaults | args
+
+    @property
+    def needs_a_row(self) -> bool:
+        """Is it bound by the ledger? A sub-agent is not, as each of its own calls is."""
+        is_sub_agent = self.agent is not None and self.agent.checkpointer is not False
+        return not self.policy.idempotent and not is_sub_agent
 
 
 class Toolbox:
@@ -138,9 +147,11 @@ class Toolbox:
         self.all: dict[str, Tool] = {}
         self._by_model_name: dict[str, Tool] = {}
         for tool in given:
-            policy = policies.get(tool.name) or (tool.metadata or {}).get(POLICY_KEY) or ToolPolicy()
+            own = (tool.metadata or {}).get(POLICY_KEY) or ToolPolicy()
+            policy = policies.get(tool.name) or ToolPolicy()
             if not isinstance(policy, ToolPolicy):
                 raise InputError(f"The policy of {tool.name} must be a ToolPolicy, not {type(policy).__name__}.")
+            policy = policy.over(own)
             check(f"The fallback of {tool.name}", [policy.fallback] if policy.fallback else ())
             legal = legal_name(tool.name)
             if legal != tool.name and (legal in names or legal in self._by_model_name):

@@ -101,9 +101,10 @@ def test_a_kill_during_a_model_call(server, flags, cli):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send Ctrl-C to one process")
-def test_ctrl_c_cancels_with_a_report_and_the_process_exits_despite_hung_tools(server, flags, cli):
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_cancels_with_a_report_and_the_process_exits_despite_hung_tools(server, flags, cli, sent):
     process = in_mid_turn(server, flags)
-    process.send_signal(signal.SIGINT)
+    process.send_signal(sent)
     out, err = process.communicate(timeout=60)
     report = json.loads(out)
     assert (process.returncode, report["stop_reason"], outcomes(report)[:2]) == (1, "cancelled", ["ok", "unknown"])

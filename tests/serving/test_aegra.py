@@ -3,13 +3,16 @@
 import asyncio
 import contextlib
 import os
+import uuid
 
 import httpx
 import pytest
 
 from benchmarks import serving
 from benchmarks.serving import asking
-from tests.helpers import fresh_database
+from surefoot import build_agent, open_threads
+from surefoot.app.requests import MAX_REQUEST_BYTES
+from tests.helpers import fresh_database, outcomes, question, thread, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -53,7 +56,7 @@ def test_one_user_can_neither_see_nor_resume_anothers(servers):
                 await attempt
         assert thread not in str(await bo.threads.search(limit=100))
         assert "417" not in str([await bo.store.search_items(prefix) for prefix in ([], ["surefoot"])])
-        posing = {"configurable": {"user_id": "ann", "langgraph_auth_user": {"identity": "ann"}, "thread_id": thread}}
+        posing = {"configurable": {"user_id": "ann", "thread_id": thread}}
         answers = [
             await user.runs.wait(None, "agent", config=posing, **asking("Which is my locker?")) for user in (ann, bo)
         ]
@@ -73,7 +76,11 @@ def test_a_request_can_choose_no_path_and_raise_no_limit(servers):
         )
         thread = (await ann.threads.create())["thread_id"]
         question = asking("Read tools.py")["input"] | wishes
-        state = await ann.runs.wait(thread, "agent", input=question, config={"configurable": wishes})
+        for options in (wishes, {"__pregel_checkpointer": None}, {"langgraph_auth_user": {"identity": "bo"}}):
+            for field in ({"config": {"configurable": options}}, {"context": options}):
+                with pytest.raises(httpx.HTTPStatusError, match="may not set"):
+                    await ann.runs.create(thread, "agent", input=question, **field)
+        state = await ann.runs.wait(thread, "agent", input=question)
         assert state["report"]["calls"] == []
         await ann.runs.wait(thread, "agent", **asking("Refund 6"))
         run = (await ann.threads.get_state(thread))["values"]["run"]
@@ -91,6 +98,49 @@ def test_a_request_can_choose_no_path_and_raise_no_limit(servers):
             None,
             False,
         )
+
+    asyncio.run(scene())
+
+
+def test_a_request_has_a_size_limit(servers):
+    headers = {"Authorization": f"Bearer {servers.tokens['ann']}"}
+    body = {"assistant_id": "agent", **asking("x" * (MAX_REQUEST_BYTES + 1))}
+    assert httpx.post(f"{servers.urls[0]}/runs", json=body, headers=headers, trust_env=False).status_code == 413
+
+
+def test_a_local_thread_is_out_of_reach_whoever_named_it_first(servers, cli, monkeypatch):
+    async def scene():
+        ann = servers.client(0)
+        await ann.threads.create(thread_id=second)
+        monkeypatch.setenv("SUREFOOT_DATABASE_URL", servers.database_url)
+        for name in (first, second):
+            await asyncio.to_thread(build_agent(checkpointer=open_threads()).invoke, question("6 * 7"), thread(name))
+            for attempt in (
+                ann.threads.create(thread_id=name, if_exists="do_nothing"),
+                ann.threads.get_state(name),
+                ann.runs.create(name, "agent", if_not_exists="create", **asking("What did I say?")),
+                ann.threads.delete(name),
+            ):
+                with pytest.raises(httpx.HTTPStatusError, match="is taken"):
+                    await attempt
+
+    first, second = str(uuid.uuid4()), str(uuid.uuid4())
+    asyncio.run(scene())
+    assert all("42" in cli("threads", "show", name).out for name in (first, second))
+
+
+def test_a_cancelled_run_has_a_report(servers):
+    async def scene():
+        ann = servers.client(0)
+        name = (await ann.threads.create())["thread_id"]
+        run = await ann.runs.create(name, "agent", **asking("Charge 3"))
+        await asyncio.to_thread(wait_for, lambda: servers.effects("charge-3"))
+        await ann.runs.cancel(name, run["run_id"], wait=True)
+        async with asyncio.timeout(20):
+            while not (report := (await ann.threads.get_state(name))["values"]["report"]):
+                await asyncio.sleep(0.2)
+        assert (report["stop_reason"], outcomes(report)) == ("cancelled", ["unknown"])
+        assert (await ann.runs.wait(name, "agent", **asking("Charge 4")))["report"]["status"] == "waiting"
 
     asyncio.run(scene())
 

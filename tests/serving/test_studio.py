@@ -18,7 +18,7 @@ def test_both_servers_are_given_the_same_graphs():
     assert (list(studio["graphs"]), aegra["graphs"]) == (["agent", "rag", "distill"], studio["graphs"])
 
 
-@pytest.mark.parametrize("tokens", ["", "ann:short", f"ann:{'x' * 16},bo:{'x' * 16}", "x" * 20])
+@pytest.mark.parametrize("tokens", ["", "ann:short", f"ann:{'x' * 16},bo:{'x' * 16}", "x" * 20, f"default:{'x' * 16}"])
 def test_nothing_is_served_without_good_tokens(cli, monkeypatch, tokens):
     monkeypatch.setenv("SUREFOOT_TOKENS", tokens)
     assert "SUREFOOT_TOKENS" in cli.refuses("serve")

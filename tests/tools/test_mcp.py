@@ -5,11 +5,13 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from surefoot import InputError, ToolPolicy, build_agent, mcp_tools
 from surefoot.testing import ScriptedModel, call
+from surefoot.tools.mcp import policy_for
 from tests.helpers import FAST, ask, outcomes, question, start, wait_for, write
 from tests.server import calling
 
@@ -42,6 +44,22 @@ def test_hints_become_policies_and_the_rest_needs_approval(cli, server):
     assert [(made["tool"], made["result"]) for made in report["calls"]] == [("stock.level", "7 pens for the corner")]
     assert outcomes(cli("resume", "t", "--approve", "--json").json) == ["ok", "error"]
     assert not survivors()
+
+
+@pytest.mark.parametrize(
+    ("hints", "asks", "is_serial"),
+    [
+        ({"read_only_hint": True}, False, False),
+        ({"idempotent_hint": True}, True, True),
+        ({"idempotent_hint": True, "destructive_hint": False}, False, True),
+        ({}, True, True),
+    ],
+)
+def test_a_tool_that_writes_is_serial_and_destructive_unless_it_says_not(hints, asks, is_serial):
+    own = policy_for(SimpleNamespace(**hints), waived=False)
+    changed = ToolPolicy(timeout=5).over(own)
+    assert (changed.needs_approval, changed.serial, changed.timeout) == (asks, is_serial, 5)
+    assert not ToolPolicy(needs_approval=False).over(own).needs_approval
 
 
 def test_a_server_that_dies_or_hangs_is_a_tool_failure_and_is_started_again():

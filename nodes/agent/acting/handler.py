@@ -11,21 +11,19 @@ from surefoot.core.calls import Call
 from surefoot.core.passages import number, render
 from surefoot.core.verdicts import Stop
 from surefoot.models.arguments import parse_arguments
-from surefoot.nodes.agent.acting.attempt import Attempt, attempt
+from surefoot.nodes.agent.acting.attempt import Attempt, attempt, whole_state
 from surefoot.nodes.agent.calls.closing import close_call
+from surefoot.nodes.agent.calls.effects import with_key
 from surefoot.nodes.agent.calls.history import run_passages
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.judging import Objection, judge
 from surefoot.nodes.agent.guards.rules import CHANGED_CALL_RULES, judged
 from surefoot.nodes.agent.guards.user_code import Halt
 from surefoot.nodes.agent.guards.view import RunView
-from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
-from surefoot.runtime.private import read_state
 from surefoot.runtime.waiting import Waiter
 from surefoot.stores.documents.retriever import MAX_TOP
-from surefoot.stores.upgrades import upgrade_thread
 from surefoot.tools.documents import PASSAGES_KEY
 from surefoot.tools.toolbox import Toolbox
 
@@ -119,22 +117,18 @@ class Handler:
         is_known = toolbox is self._agent.toolbox and call.tool in toolbox.allowed
         if is_known and (call.tool, call.args) == (self.blank.tool, self.blank.args):
             return call
-        view = RunView(self._state(), self._agent, step, toolbox=toolbox)
+        state = whole_state(self._agent, self._step)
+        view = RunView(state, self._agent, step, toolbox=toolbox)
         objections = await judge(call, view, CHANGED_CALL_RULES, self._agent.call_guards)
         match objections:
             case [Objection(verdict=Stop() as stop)]:
                 raise Halt(stop)
-        call = judged(call, objections, can_pause=step.checkpointer is not None)
+        call = judged(with_key(call, state, toolbox, step), objections, view)
         if call.stage == "asking":
             with self._lock:
                 self._made = [other for other in self._made if not toolbox.is_same_use(call, other.call)]
             raise NeedsApproval(call)
         return call
-
-    def _state(self) -> AgentState:
-        state: Any = read_state(self._step.config, [*AgentState.__annotations__, *self._agent.fields.names])
-        whole: AgentState = state | upgrade_thread(state)
-        return whole
 
     def _numbered(self, output: Any) -> Any:
         """Give a search's passages their final numbers now, since a hook may rewrite the text that holds them."""
@@ -142,7 +136,7 @@ class Handler:
             return output
         if PASSAGES_KEY not in output.artifact:
             return output
-        offered = run_passages(self._state())
+        offered = run_passages(whole_state(self._agent, self._step))
         # Searches that run side by side cannot see each other, so each has its own range of numbers.
         first = max(offered, default=0) + 1 + self.blank.position * MAX_TOP
         passages = number(output.artifact[PASSAGES_KEY], offered, first)

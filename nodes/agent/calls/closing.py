@@ -38,6 +38,8 @@ def tool_message(call: Call) -> ToolMessage:
     outcome = call.record()["outcome"]
     about: dict[str, Any] = {"tool": call.tool, "outcome": outcome, "attempts": call.attempts}
     about["length"] = len(call.result)  # of the text before the notes
+    if call.key:
+        about["key"] = call.key
     if call.cause:
         about["cause"] = call.cause
     if call.earlier:

@@ -1,20 +1,22 @@
-"""Close the calls that an interrupted run left open, so that the thread can take a new question."""
+"""Make the conversation tell what interrupted runs really did, so that the thread can take a new question."""
 
+import uuid
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from langchain_core.messages import AIMessage, RemoveMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, RemoveMessage
 
-from surefoot.core.calls import Call, Stored
-from surefoot.nodes.agent.calls.closing import close_call, closing
+from surefoot.core.calls import Call
+from surefoot.nodes.agent.calls.closing import close_call, closing, tool_message
 from surefoot.nodes.agent.calls.commands import with_commands
+from surefoot.nodes.agent.calls.effects import OUTER_SCOPE, adopt, as_recorded, with_key, with_outcome
+from surefoot.nodes.agent.calls.format_1 import finished_in_flight
 from surefoot.nodes.agent.calls.history import calls_in, open_calls
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
-from surefoot.stores.upgrades import upgraded_call
-
-LOOK_BACK = 12  # checkpoints; each new question that died before `recall` ended adds two
+from surefoot.stores.effects import Row
 
 
 async def close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -> dict[str, Any]:
@@ -22,8 +24,9 @@ async def close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -
     messages = state["messages"]
     replies = [position for position, message in enumerate(messages) if message.type == "ai"]
     since_reply = messages[replies[-1] :] if replies else []
-    calls = {call.id: call for call in open_calls(state)}
-    calls |= await _finished_in_flight(calls, step)
+    calls = {call.id: with_outcome(call, step.ledger) for call in open_calls(state)}
+    if calls and state["run"].get("upgraded"):
+        calls = await _upgraded(calls, state, agent, step)
 
     if since_reply and isinstance(since_reply[0], AIMessage):
         answered = {message.tool_call_id for message in since_reply if message.type == "tool"}
@@ -38,35 +41,64 @@ async def close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -
     closed = [close_call(call, "the run was interrupted") for call in calls.values()]
     update = with_commands(closing(closed), closed, agent.fields)
     later = [message for message in since_reply[1:] if message.type != "tool"]
-    removals = [RemoveMessage(id=message.id or "") for message in later]
-    update["messages"] = [*removals, *update["messages"], *later]
+    made_up = [message for message in since_reply if message.type == "tool" and message.tool_call_id in calls]
+    update["messages"] = [*_removals([*later, *made_up]), *update["messages"], *later]
     return update
 
 
-async def _finished_in_flight(calls: dict[str, Call], step: Step) -> dict[str, Call]:
-    """Find calls that ended while their siblings ran. Each is only a pending write, which new input discards."""
-    if step.checkpointer is None or not calls:
-        return {}
-    finished = {}
-    for stored in await _pending_calls(step):
-        call = Call(**upgraded_call(stored))
-        sent = calls.get(call.id)
-        if sent and call.stage == "back" and call.tool == sent.tool and call.attempts == sent.attempts + 1:
-            finished[call.id] = call
-    return finished
-
-
-async def _pending_calls(step: Step) -> list[Stored]:
-    namespace = step.options["checkpoint_ns"].rpartition("|")[0]
-    thread = {"configurable": {"thread_id": step.options["thread_id"], "checkpoint_ns": namespace}}
-    if step.wait.blocking:
-        recent = list(step.checkpointer.list(thread, limit=LOOK_BACK))
-    else:
-        recent = [saved async for saved in step.checkpointer.alist(thread, limit=LOOK_BACK)]
-
-    calls: list[Stored] = []
-    for saved in recent:
-        for _, channel, value in saved.pending_writes or ():
-            if channel == "open_calls":
-                calls += filter(None, value.values())
+async def _upgraded(calls: dict[str, Call], state: AgentState, agent: Agent, step: Step) -> dict[str, Call]:
+    calls = calls | await finished_in_flight(calls, step)
+    for call in list(calls.values()):
+        if call.stage == "sent" and not call.key and not agent.toolbox.policy(call.tool).idempotent:
+            calls[call.id] = close_call(with_key(call, state, agent.toolbox, step), "the run was interrupted")
+            await adopt(calls[call.id], step)
     return calls
+
+
+def unreported_rows(messages: Sequence[AnyMessage], step: Step) -> list[Row]:
+    """The calls of this agent, and of agents inside it, that no run has reported in this conversation."""
+    if step.ledger is None or not step.ledger.rows or not messages or OUTER_SCOPE in step.options:
+        return []
+    unanswered = _unanswered(messages)
+    rows = [row for row in list(step.ledger.rows.values()) if not row.is_reported or row.run in unanswered]
+    rows = [row for row in rows if row.path.startswith(step.owner.path) and not row.is_running_here]
+    rows = [row for row in rows if row.state not in ("transient", "paused")]
+    # This run may be a replay of the one that made them. It then finds them when it makes those calls.
+    return [row for row in rows if row.run != messages[-1].id]
+
+
+def _unanswered(messages: Sequence[AnyMessage]) -> set[str | None]:
+    """The ids of the questions that got no answer. Their runs were cut short, or rewound."""
+    ids: set[str | None] = set()
+    question = None
+    for message in messages:
+        if message.type == "human":
+            question = message.id
+            ids.add(question)
+        elif message.type == "ai" and not message.tool_calls:
+            ids.discard(question)
+    return ids
+
+
+def recover_lost_calls(rows: Sequence[Row], messages: Sequence[AnyMessage], agent: Agent) -> dict[str, Any]:
+    """The update that puts before the question those of the rows that the conversation lacks.
+
+    A killed subgraph leaves nothing in its parent's messages, and neither does a branch that time travel has left.
+    """
+    results = [message.response_metadata.get("call", {}) for message in messages if rows and message.type == "tool"]
+    known = {(result.get("key"), result.get("outcome")) for result in results}
+    lost: list[BaseMessage] = []
+    for row in rows:
+        asked = Call(f"call_{uuid.uuid4().hex[:24]}", row.call["tool"], row.call["args"], attempts=1)
+        call = replace(as_recorded(asked, row), notes=())
+        if (call.key, call.outcome) not in known:
+            name = agent.toolbox.model_names.get(call.tool, call.tool)
+            lost += [AIMessage("", tool_calls=[{"name": name, "args": call.args, "id": call.id}]), tool_message(call)]
+    if not lost:
+        return {}
+    question = messages[-1:] if messages and messages[-1].type == "human" else []
+    return {"messages": [*_removals(question), *lost, *question]}
+
+
+def _removals(messages: Sequence[AnyMessage]) -> list[RemoveMessage]:
+    return [RemoveMessage(id=message.id or "") for message in messages]

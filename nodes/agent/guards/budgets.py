@@ -1,9 +1,11 @@
 """What is left of a run's turns, calls, tokens and time."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from surefoot.core.report import StopReason
+from surefoot.core.verdicts import Stop
 from surefoot.nodes.agent.state import Run
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
@@ -59,6 +61,16 @@ def seconds_left(agent: Agent, step: Step) -> float:
 def is_late(agent: Agent, step: Step, wait: float = 0) -> bool:
     """Is the run's time up, now or after this wait?"""
     return seconds_left(agent, step) - wait <= 0.001  # clocks are rounded when they are stored
+
+
+def too_few_steps(ahead: Sequence[str], agent: Agent, step: Step) -> Stop | None:
+    """LangGraph's `recursion_limit` ends a run with no report. So stop unless these nodes fit, and an ending too."""
+    if step.steps_left >= len([*ahead, "abort", "finish"]) + agent.middleware.node_count:
+        return None
+    limit = step.config.get("recursion_limit")
+    return Stop(
+        f"The run was about to reach recursion_limit={limit}. Raise that, or leave it out.", reason="turn_limit"
+    )
 
 
 def spent_budget(run: Run, agent: Agent, step: Step, next_tokens: int = 0) -> StopReason | None:

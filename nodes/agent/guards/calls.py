@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from surefoot.core.calls import Call
+from surefoot.core.calls import Call, Stored
 from surefoot.core.verdicts import Ask, Reject, Verdict
 from surefoot.nodes.agent.calls.history import latest_turns_first
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.view import RunView
+from surefoot.stores.effects import Row
 
 ALREADY_DONE = "Not run again: this exact call has just succeeded, and the above is its result. Use it."
 IN_DOUBT = "an earlier attempt may already have taken effect"
@@ -65,17 +66,38 @@ def not_asked_twice(call: Call, run: RunView) -> Verdict:
 
 
 def needs_a_yes(call: Call, run: RunView) -> Verdict:
-    """Ask a person if the policy says so, or if the same call, or one inside this tool, has an unknown outcome."""
+    """Ask a person if the policy says so, or while any call of this tool has an unknown outcome."""
     policy = run.toolbox.policy(call.tool)
-    unknown = [Call(**stored) for stored in run.graph_state["closed_calls"] if stored["outcome"] == "unknown"]
-    is_in_doubt = _same_as(call, unknown, run) or any(earlier.via == call.tool for earlier in unknown)
-    if is_in_doubt and not policy.idempotent:
+    if not policy.idempotent and (unknown_rows(call, run) or _is_unknown_to_this_run(call, run)):
         if run.step.checkpointer is None:
             return Reject(f"Error: not run: the outcome is unknown, as {IN_DOUBT}. Ask the user to check.")
         return Ask(IN_DOUBT)
     if policy.needs_approval:
         return Ask(NEEDS_APPROVAL)
     return None
+
+
+def unknown_rows(call: Call, run: RunView) -> list[Row]:
+    """The open rows of the call's tool, from any run of the thread and with any arguments."""
+    if run.step.ledger is None:
+        return []
+    return [row for row in run.step.ledger.unknown() if row.call["tool"] == call.tool]
+
+
+def _is_unknown_to_this_run(call: Call, run: RunView) -> bool:
+    """A call may have no open row: there is no checkpointer, it is a sub-agent, or another process has finished it."""
+    closed = run.graph_state["closed_calls"]
+    rows = run.step.ledger.rows if run.step.ledger else {}
+    for position, stored in enumerate(closed):
+        if stored["outcome"] == "unknown" and call.tool in (stored["tool"], stored.get("via")):
+            row = rows.get(stored.get("key", ""))
+            if row is None or not (row.is_settled or _was_run_again(row, closed[position + 1 :])):
+                return True
+    return False
+
+
+def _was_run_again(row: Row, later: Sequence[Stored]) -> bool:
+    return any(stored.get("key") == row.key and stored["outcome"] != "rejected" for stored in later)
 
 
 def within_call_budget(call: Call, run: RunView) -> Verdict:

@@ -12,9 +12,11 @@ from surefoot.nodes.agent.guards.view import RunView
 
 
 def in_time(reply: AIMessage, run: RunView) -> Verdict:
-    """No call starts after the deadline. An answer that came late is still given."""
+    """No call starts after the deadline, or too near `recursion_limit`. A late answer is still given."""
     if reply.tool_calls and budgets.is_late(run.agent, run.step):
         return Stop(reason="time_limit")
+    if reply.tool_calls:
+        return budgets.too_few_steps(["guard", "act", "observe"], run.agent, run.step)
     return None
 
 
@@ -33,7 +35,7 @@ CHANGED_CALL_RULES: list[Rule] = [calls.known_tool, calls.valid_arguments, calls
 ANSWER_RULES: list[Rule] = [form.fits_format, citations.cites_real_passages]
 
 
-def judged(call: Call, objections: list[Objection], *, can_pause: bool) -> Call:
+def judged(call: Call, objections: list[Objection], run: RunView) -> Call:
     """Move a call to the stage that the objections to it allow: ready, asking, or back as rejected."""
     verdicts = [objection.verdict for objection in objections]
     match verdicts:
@@ -43,6 +45,7 @@ def judged(call: Call, objections: list[Objection], *, can_pause: bool) -> Call:
     reasons = [verdict.why for verdict in verdicts if isinstance(verdict, Ask)]
     if set(reasons) <= set(call.approved):
         return replace(call, stage="ready")
-    if not can_pause:
+    if run.step.checkpointer is None:
         return call.ended("rejected", "Error: not run: it needs a person's yes, and a run with no thread cannot pause.")
-    return replace(call, stage="asking", reasons=reasons)
+    doubts = [[row.key, row.claim] for row in calls.unknown_rows(call, run)]
+    return replace(call, stage="asking", reasons=reasons, doubts=doubts)

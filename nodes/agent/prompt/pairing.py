@@ -48,7 +48,10 @@ def _is_paired(messages: Sequence[AnyMessage], taken: set[str]) -> bool:
 
 
 def _results_by_place(messages: Sequence[AnyMessage]) -> dict[Place, ToolMessage]:
-    """A result belongs to the latest reply before it that has a call with its id."""
+    """A result belongs to the latest reply before it that has a call with its id.
+
+    Of two results for one call the later counts: the earlier was sent in by a client, before the call had run.
+    """
     results: dict[Place, ToolMessage] = {}
     waiting: dict[str, list[Place]] = {}
     for position, message in enumerate(messages):
@@ -58,7 +61,8 @@ def _results_by_place(messages: Sequence[AnyMessage]) -> dict[Place, ToolMessage
                 places.setdefault(call["id"] or "", []).append((position, slot))
             waiting |= places
         elif message.type == "tool" and waiting.get(message.tool_call_id):
-            results[waiting[message.tool_call_id].pop(0)] = message
+            places_left = waiting[message.tool_call_id]
+            results[places_left.pop(0) if len(places_left) > 1 else places_left[0]] = message
     return results
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from surefoot.core.calls import Call
 from surefoot.core.phrases import say
 from surefoot.core.report import CallRecord, Status
-from surefoot.core.text import Language, call_text, one_line
+from surefoot.core.text import Language, call_text, one_line, whole_call_text
 from surefoot.nodes.agent.state import AgentState, Stopping, text_of
 
 MAX_LISTED = 12
@@ -19,7 +19,7 @@ def unfinished(state: AgentState, calls: Sequence[CallRecord], status: Status, a
     for call in _left_undone(calls, status):
         lines.append(say(call["outcome"], language, call=call_text(call["tool"], call["args"])))
     for waiting in awaiting:
-        lines.append(say("awaiting", language, call=call_text(waiting.tool, waiting.args)))
+        lines.append(say("awaiting", language, call=whole_call_text(waiting.tool, waiting.args)))
     if status != "completed":
         lines.append(say("answering", language, question=one_line(text_of(state, state["run"]["question"]))))
     return list(dict.fromkeys(lines))
@@ -53,10 +53,10 @@ def account(stop: Stopping | None, calls: Sequence[Call], undone: list[str], ste
     succeeded = [call for call in calls if call.outcome == "ok"]
     done = [f"{call_text(call.tool, call.args)} -> {one_line(call.gist or call.result, 200)}" for call in succeeded]
     if done:
-        lines += _listed("done", list(dict.fromkeys(done)), language)
+        lines += _listed("done", list(dict.fromkeys(done)), language, MAX_LISTED)
     else:
         lines.append(say("nothing_done", language))
-    lines += _listed("not_done", undone, language)
+    lines += _listed("not_done", undone, language, MAX_LISTED if stop else len(undone))  # all that waits is shown
     lines.append(say("next", language, step=step))
     return "\n".join(lines)
 
@@ -72,8 +72,8 @@ def _opening(stop: Stopping | None, language: Language) -> list[str]:
     return lines
 
 
-def _listed(heading: str, items: Sequence[str], language: Language) -> list[str]:
-    shown = list(items[-MAX_LISTED:])
-    if len(items) > MAX_LISTED:
-        shown.append(say("more", language, count=len(items) - MAX_LISTED))
+def _listed(heading: str, items: Sequence[str], language: Language, most: int) -> list[str]:
+    shown = list(items[-most:])
+    if len(items) > most:
+        shown.append(say("more", language, count=len(items) - most))
     return [say(heading, language), *(f"- {item}" for item in shown)]

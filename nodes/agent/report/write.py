@@ -10,11 +10,14 @@ from surefoot.core.calls import Call
 from surefoot.core.passages import Citation, cite
 from surefoot.core.phrases import say
 from surefoot.core.report import CallRecord, Report, Status
+from surefoot.nodes.agent.calls.closing import close_call, closing
+from surefoot.nodes.agent.calls.effects import with_outcome
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply, open_calls
 from surefoot.nodes.agent.report import wording
 from surefoot.nodes.agent.report.metrics import measure
 from surefoot.nodes.agent.state import AgentState, after, text_of
 from surefoot.nodes.step import Step
+from surefoot.stores.effects import Ledger
 from surefoot.stores.upgrades import upgrade_thread
 
 MAX_QUESTION_CHARS = 2000  # that a citation's quote is chosen by
@@ -62,15 +65,23 @@ def waiting_report(state: AgentState, step: Step, why: str) -> Report:
     return write_report(paused, "waiting", step.options.get("thread_id"), awaiting=open_calls(state, "asking"))
 
 
-def report_of(snapshot: StateSnapshot) -> Report:
-    """The report of a stored thread. A tool, a hook or a sub-agent may pause the run before one is written."""
+def report_of(snapshot: StateSnapshot, dropped: Ledger | None = None) -> Report:
+    """The report of a stored thread. A tool, a hook or a sub-agent may pause the run before one is written.
+
+    A run that was dropped is reported as cancelled. Its ledger is given, for the calls that were in flight.
+    """
     state: Any = snapshot.values | upgrade_thread(snapshot.values)
     report: Report | None = state.get("report")
     if report:
         return report
+    thread_id = snapshot.config["configurable"]["thread_id"]
+    if dropped:
+        closed = [close_call(with_outcome(call, dropped), "the run was cancelled") for call in open_calls(state)]
+        stopped = closing(closed) | {"run": {**state["run"], "stop": {"reason": "cancelled"}}}
+        return write_report(after(state, stopped), "stopped", thread_id)
     asked = [action for pause in snapshot.interrupts for action in actions_in(pause.value)]
     awaiting = [Call("", action["name"], action["args"]) for action in asked] or open_calls(state, "sent")
-    return write_report(state, "waiting", snapshot.config["configurable"]["thread_id"], awaiting=awaiting)
+    return write_report(state, "waiting", thread_id, awaiting=awaiting)
 
 
 def _call_records(calls: Sequence[Call]) -> list[CallRecord]:

@@ -1,0 +1,202 @@
+"""Draw one schedule from a seed, play it, and judge it."""
+
+import itertools
+import multiprocessing
+import os
+import random
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+import uuid
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
+
+from benchmarks.chaos import shop
+from surefoot import open_threads, unknown_calls
+from surefoot.nodes.agent.guards.calls import IN_DOUBT
+
+SECONDS = 60  # for one step of a schedule
+fork = multiprocessing.get_context("fork")
+
+
+@dataclass(frozen=True)
+class Setting:
+    shape: str
+    database: str  # "memory", "sqlite" or "postgres"
+    url: str = ""
+    restart: tuple[str, ...] = ()  # a command that restarts PostgreSQL; without one, its connections are only cut
+
+
+class Killed(BaseException):
+    """An in-memory thread would die with its process, so there a kill is an exception that nothing handles."""
+
+
+def play(seed: int, setting: Setting) -> list[str]:
+    """The promises that were broken. All of it runs in child processes, so this one holds no thread or connection."""
+    with tempfile.TemporaryDirectory() as folder:
+        verdict = Path(folder, "verdict")
+        _join(
+            [_start(lambda: verdict.write_text("\n".join(_Schedule(seed, setting, Path(folder)).play())))], 5 * SECONDS
+        )
+        return verdict.read_text().splitlines() if verdict.exists() else ["it hung or crashed"]
+
+
+def _start(job):
+    process = fork.Process(target=job)
+    process.start()
+    return process
+
+
+def _join(processes, seconds: float) -> None:
+    for process in processes:
+        process.join(seconds)
+        process.kill()
+
+
+class _Schedule:
+    def __init__(self, seed: int, setting: Setting, folder: Path) -> None:
+        self.random = random.Random(seed)
+        self.setting = setting
+        self.folder = folder
+        self.payments = folder / "payments"
+        self.payments.touch()
+        self.memory = InMemorySaver()
+        self.thread_id = uuid.uuid4().hex
+        self.asks = self.random.random() < 0.5
+        self.order = 0
+
+    def play(self) -> list[str]:
+        actions = ["new question", *self.random.choices(["resume", "resume", "replay", "same question"], k=4)]
+        actions += ["new question", *self.random.choices(["resume", "replay", "same question"], k=2)]
+        faults = ["none", "kill", "kill", "lost answer"] + ["database"] * 2 * (self.setting.database == "postgres")
+        for action in actions:
+            self.order += action == "new question"
+            plan = {"fault": self.random.choice(faults), "at": self.random.randrange(self.random.choice([4, 12, 40]))}
+            plan |= {"pick": self.random.random(), "run_id": str(uuid.uuid4())}
+            doubled = action == "resume" and self.random.random() < 0.5
+            self._at_once(
+                [(action, plan), *[("resume", {**plan, "fault": "none", "run_id": str(uuid.uuid4())})] * doubled]
+            )
+            if self.setting.shape == "served" and plan["fault"] == "kill":  # the server starts that run again
+                self._at_once([("again", {**plan, "fault": "none"})])
+        self._at_once([("judge", {"fault": "none", "at": 0, "run_id": str(uuid.uuid4())})])
+        problems = self.folder / "problems"
+        return problems.read_text().splitlines() if problems.exists() else ["the thread took no further question"]
+
+    def _at_once(self, steps) -> None:
+        jobs = [lambda step=step: self._step(*step) for step in steps]
+        if self.setting.database != "memory":
+            _join([_start(job) for job in jobs], SECONDS)
+            return
+        threads = [threading.Thread(target=job) for job in jobs]
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join(SECONDS)
+
+    def _step(self, action: str, plan: dict) -> None:
+        """One process's work. It may fail in any way: only the payments and the last question are judged."""
+        points = itertools.count()
+
+        def point(*, in_tool: bool = True) -> None:
+            if next(points) == plan["at"]:
+                self._go_wrong(plan["fault"], in_tool=in_tool)
+
+        with suppress(*([] if action == "judge" else [Exception, Killed])):
+            graph = shop.build(self.setting.shape, self._saver(point), self.payments, point, asks=self.asks)
+            config = {"configurable": {"thread_id": self.thread_id, "run_id": plan["run_id"]}}
+            if action == "judge":
+                self._judge(graph, config)
+            else:
+                shop.run(graph, *self._input(action, plan, graph, config))
+
+    def _saver(self, point):
+        if self.setting.database == "memory":
+            return self.memory
+        if self.setting.url:
+            os.environ["SUREFOOT_DATABASE_URL"] = self.setting.url
+        saver = open_threads(None if self.setting.url else self.folder)
+        if self.setting.url and self.setting.shape == "served":  # a server's checkpointer has no lock of its own
+            del saver.claim
+        write = saver.put_writes
+
+        def put_writes(*arguments, **options):
+            write(*arguments, **options)
+            point(in_tool=False)
+
+        saver.put_writes = put_writes
+        return saver
+
+    def _input(self, action: str, plan: dict, graph, config):
+        """Whoever resumes approves what the policy asks about, and denies what may have been paid already."""
+        question = {"messages": [("user", f"Pay {self.order}")]}
+        if action == "again":
+            return self._read_request(plan)
+        snapshot = graph.get_state(config)
+        given = question
+        if action == "replay":
+            history = list(
+                itertools.takewhile(lambda old: old.metadata["source"] != "input", graph.get_state_history(config))
+            )
+            snapshot = history[int(plan["pick"] * len(history))]
+            config = {"configurable": config["configurable"] | snapshot.config["configurable"]}
+        if action in ("resume", "replay") and snapshot.values:
+            answers = {pause.id: IN_DOUBT not in str(pause.value) for pause in snapshot.interrupts}
+            given = Command(resume=answers) if answers else None
+        self._keep_request(plan, (given, config))
+        return given, config
+
+    def _keep_request(self, plan: dict, request) -> None:
+        (self.folder / plan["run_id"]).write_bytes(self.memory.serde.dumps_typed(request)[1])
+
+    def _read_request(self, plan: dict):
+        return self.memory.serde.loads_typed(("msgpack", (self.folder / plan["run_id"]).read_bytes()))
+
+    def _go_wrong(self, fault: str, *, in_tool: bool) -> None:
+        if fault == "kill" and self.setting.database == "memory":
+            raise Killed
+        if fault == "kill":
+            os.kill(os.getpid(), signal.SIGKILL)
+        if fault == "lost answer" and in_tool:
+            raise ConnectionResetError("the connection was dropped")
+        if fault == "database":
+            self._break_database()
+            time.sleep(0.3)  # its lock is gone, so a second process can start
+
+    def _break_database(self) -> None:
+        import psycopg
+
+        if self.setting.restart and self.random.random() < 0.5:
+            subprocess.run(self.setting.restart, check=True, capture_output=True)
+            return
+        others = "datname = current_database() AND pid <> pg_backend_pid()"
+        with psycopg.connect(self.setting.url, autocommit=True) as connection:
+            connection.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
+
+    def _judge(self, graph, config) -> None:
+        paid = Counter(tuple(map(int, line.split())) for line in self.payments.read_text().splitlines())
+        problems = [f"{payment} was paid {times} times" for payment, times in paid.items() if times > 1]
+        shop.run(graph, {"messages": [("user", "Pay 0 part 9")]}, config)
+        for _ in range(4):
+            pauses = graph.get_state(config).interrupts
+            if pauses:
+                fresh = {"configurable": {"thread_id": self.thread_id}}
+                shop.run(graph, Command(resume={pause.id: False for pause in pauses}), fresh)
+        messages = graph.get_state(config).values["messages"]
+        if messages[-1].text != "Done.":
+            problems.append(f"the last question ended in {messages[-1].text[:80]!r}")
+        record = shop.outcomes_in(messages)
+        listed = {tuple(call["args"].values())[:2] for call in unknown_calls(graph.checkpointer, self.thread_id)}
+        for payment in paid:
+            if not {"ok", "unknown"} & set(record.get(payment, ())):
+                problems.append(f"{payment} is missing from the thread, which says {record.get(payment)}")
+        for payment in listed - record.keys():
+            problems.append(f"{payment} is unknown, and the model was never shown it")
+        (self.folder / "problems").write_text("\n".join(problems))

@@ -1,0 +1,45 @@
+"""Send calls to `act`: side by side, but of the serial ones only the first."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from langgraph.types import Command
+from typing_extensions import TypedDict
+
+from surefoot.core.calls import Call, Stored
+from surefoot.core.report import StepDetails
+from surefoot.nodes.agent.calls.effects import with_key
+from surefoot.nodes.agent.state import AgentState
+from surefoot.nodes.step import Step
+from surefoot.tools.toolbox import Toolbox
+
+
+class Order(TypedDict):
+    """What `act` is sent."""
+
+    call: Stored
+    clock: float
+
+
+def send_to_act(
+    calls: Sequence[Call],
+    state: AgentState,
+    toolbox: Toolbox,
+    step: Step,
+    why: str,
+    update: dict[str, Any],
+    details: StepDetails,
+) -> Command[Any]:
+    """Take the edge to `act`, once for each call that starts now. The others are queued for `observe`."""
+    serial = [call for call in calls if any(toolbox.policy(tool).serial for tool in call.tools)]
+    later = {call.id for call in sorted(serial, key=lambda call: call.position)[1:]}
+    changes = dict(update.get("open_calls", {}))
+    orders: list[Order] = []
+    for call in calls:
+        call = replace(with_key(call, state, toolbox, step), outcome=None, result="", cause="")
+        call.stage = "queued" if call.id in later else "sent"
+        changes[call.id] = call.stored()
+        if call.stage == "sent":
+            orders.append({"call": changes[call.id], "clock": step.clock})
+    return step.go("act", why, update | {"open_calls": changes}, orders, **details)
