@@ -47,9 +47,9 @@ class Counting(BaseChatModel):
         return ChatResult(generations=[ChatGeneration(message=reply)])
 
 
-def surefoot(turns: int, folder: Path | None = None, width: int = 1, tool=fetch) -> Job:
+def surefoot(turns: int, folder: Path | None = None, width: int = 1, tool=fetch, **options) -> Job:
     limits, saver = Limits(max_turns=turns, max_calls=turns * width), folder and open_threads(folder)
-    agent = build_agent(Counting(turns=turns, width=width), [tool], limits=limits, checkpointer=saver)
+    agent = build_agent(Counting(turns=turns, width=width), [tool], limits=limits, checkpointer=saver, **options)
     return lambda: agent.invoke(QUESTION, CONFIG)["messages"][-1].text
 
 

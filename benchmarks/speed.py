@@ -17,6 +17,7 @@ from statistics import median
 
 from benchmarks import contenders
 from benchmarks.common import print_table
+from surefoot import ToolPolicy
 
 os.environ |= {"LANGSMITH_TRACING_V2": "false", "OTEL_SDK_DISABLED": "true"}
 PEERS = {name: getattr(contenders, name) for name in ("surefoot", "bare", "guarded", "pydantic_ai", "smolagents")}
@@ -45,6 +46,16 @@ def stored(name: str, turns: int) -> tuple[float, float]:
                 "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
             ).fetchone()
     return 1000 * seconds / turns, size / 1e6
+
+
+def ledger_cost() -> float:
+    """The CPU of checkpointed turns whose calls have side effects, against those of calls that need no row."""
+
+    def seconds(*, idempotent: bool) -> float:
+        with tempfile.TemporaryDirectory() as folder:
+            return timed(contenders.surefoot(100, Path(folder), policies={"fetch": ToolPolicy(idempotent=idempotent)}))
+
+    return seconds(idempotent=False) / seconds(idempotent=True)
 
 
 def side_by_side(name: str) -> float:
@@ -88,6 +99,7 @@ def main() -> None:
         row = [median(r[name][measure] for r in rounds) if measure in rounds[0][name] else "" for name in PEERS]
         table.append([measure, *row, row[0] / row[1], row[0] / row[2]])
     print_table(table)
+    print(f"With the ledger ÷ without: {median(ledger_cost() for _ in range(2 * count)):.3f}\n")
 
     with tempfile.TemporaryDirectory() as folder:
         runs = [

@@ -19,7 +19,7 @@ from surefoot.stores.database import UnwritableError
 from surefoot.stores.items import readable
 
 FORMAT = 1
-PAGE_SIZE = 12
+PAGE_SIZE = 6  # each write is read back with its page, and each page costs a checkpoint
 _PAGE_ID = "00000000-0000-6000-8000-000000000000"
 _in_memory = threading.Lock()  # `InMemorySaver` looks and then writes, in two steps
 

@@ -27,6 +27,8 @@ def with_key(call: Call, state: AgentState, toolbox: Toolbox, step: Step) -> Cal
     tool = toolbox.all.get(call.tool)
     if tool is None:
         return call
+    if step.ledger is None:  # only a retry can follow
+        return replace(call, key=call.key or f"{state['run']['id']}-{call.turn}-{call.position}")
     args = tool.with_defaults(call.args)
     known = [
         stored
