@@ -25,6 +25,7 @@ from surefoot import (
     settle,
     unknown_calls,
 )
+from surefoot.app.served import ServedAgent
 from surefoot.stores.event_log import PAGE_SIZE
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import FAST, ask, outcomes, question, thread, write
@@ -228,6 +229,26 @@ def test_many_calls_side_by_side_on_an_async_checkpointer():
 
     assert outcomes(asyncio.run(scene())["report"]) == ["ok"] * len(keys)
     assert len(keys) == len(set(keys)) == PAGE_SIZE + 1
+
+
+@pytest.mark.parametrize("writes_again", [False, True])
+def test_a_server_that_starts_a_dead_run_again_does_not_pay_again(writes_again):
+    pay = failing_once(Killed())
+    model = ScriptedModel([PAYS, *["Done."] * 2])
+    agent = ServedAgent.of(build_agent(model, [pay], policies=ASKS, checkpointer=InMemorySaver()))
+
+    def serve(given, run_id, **more):
+        return asyncio.run(agent.ainvoke(given, thread(run_id=run_id, **more)))
+
+    serve(question(), "1")
+    paused = agent.get_state(thread()).config["configurable"]["checkpoint_id"]
+    with pytest.raises(Killed):
+        serve(Command(resume=True), "2", checkpoint_id=paused)
+    if writes_again:
+        serve(question("Hello?"), "3")
+    state = serve(Command(resume=True), "2", checkpoint_id=paused)
+    results = [message.response_metadata["call"]["outcome"] for message in state["messages"] if message.type == "tool"]
+    assert (results, len(pay.keys), len(model.requests)) == (["unknown"], 1, 2)
 
 
 def test_the_command_line_lists_and_settles(cli, database):
