@@ -75,7 +75,7 @@ def replay(flags: Flags, run_id: RunId, user: User = "default", json: Json = Fal
     lines = [
         f"Recorded: {' '.join(before)}",
         f"Replayed: {' '.join(now)}",
-        result.difference or "The path is the same.",
+        result.difference or ("The path is the same." if before == now else "Apart from the hooks, it is the same."),
     ]
     shown = {
         "same": not result.difference,

@@ -31,7 +31,7 @@ from langgraph.types import Command
 from surefoot import InputError, Reject, ToolPolicy, TransientError, build_agent, open_runs, replay, save_run
 from surefoot.stores.documents.folder import SAMPLES
 from surefoot.testing import ScriptedModel, call
-from tests.helpers import FAST, KEY, ask, fast, outcomes, question, write
+from tests.helpers import FAST, KEY, ask, fast, outcomes, question, thread, write
 from tests.server import calling
 
 HOOKS = ["before_agent", "before_model", "wrap_model_call", "after_model", "wrap_tool_call", "after_agent"]
@@ -217,6 +217,20 @@ def test_a_yes_does_not_cover_a_call_that_a_hook_changes_afterwards(run, pay):
     assert (state["__interrupt__"][0].value["approve"][0]["args"], pay.ran) == ({"amount": 500}, [])
     assert {"node": "observe", "edge": "approve"}.items() <= state["step_records"][-1].items()
     assert (run(agent, Command(resume=True))["report"]["answer"], pay.ran) == ("Done.", [500])
+
+
+def test_a_replay_pays_nothing_though_the_hook_changes_its_calls_each_time(pay):
+    amounts = iter(range(10, 99))
+
+    @wrap_tool_call
+    def split(request, handler):
+        handler(request.override(tool_call={**request.tool_call, "args": {"amount": next(amounts)}}))
+        return handler(request)
+
+    agent = agent_with([*PAYS, "Done."], [pay], split, checkpointer=InMemorySaver())
+    agent.invoke(question(), thread())
+    before = next(snapshot for snapshot in agent.get_state_history(thread()) if snapshot.next == ("act",))
+    assert (outcomes(agent.invoke(None, before.config)["report"]), pay.ran) == (["ok", "ok"], [10, 1])
 
 
 def test_a_call_that_a_hook_answers_itself_shows_no_attempt(pay):

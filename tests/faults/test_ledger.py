@@ -254,11 +254,13 @@ def test_a_server_that_starts_a_dead_run_again_does_not_pay_again(writes_again):
 def test_the_command_line_lists_and_settles(cli, database):
     tools = write("shop.py", "def charge(amount: int):\n    raise TimeoutError\n\nTOOLS = [charge]")
     assert "No unknown calls" in cli("threads", "unknown").out
-    cli("ask", "Charge 5", "--tools", tools, "--thread", "t")
+    assert "may or may not" in cli("ask", "Charge 5", "--tools", tools, "--thread", "t").out
     assert "charge(amount=5)" in cli("threads", "unknown", "t").out
     (unknown,) = cli("threads", "unknown", "--json").json["unknown"]
     assert "--done" in cli.refuses("threads", "settle", "t", unknown["id"])
     assert unknown["id"] in cli.refuses("threads", "settle", "t", "nope", "--done")
-    cli("ask", "Charge 6", "--tools", tools, "--thread", "t", status=3)
+    assert "may already have taken effect" in cli("ask", "Charge 6", "--tools", tools, "--thread", "t", status=3).out
     cli("threads", "settle", "t", unknown["id"], "--not-done")
     assert cli("threads", "unknown", "--json").json == {"unknown": []}
+    cli("resume", "t", "--deny")
+    cli("runs", "replay", "last")

@@ -13,7 +13,7 @@ from surefoot.core.verdicts import Stop
 from surefoot.models.arguments import parse_arguments
 from surefoot.nodes.agent.acting.attempt import Attempt, attempt, whole_state
 from surefoot.nodes.agent.calls.closing import close_call
-from surefoot.nodes.agent.calls.effects import with_key
+from surefoot.nodes.agent.calls.effects import key_for
 from surefoot.nodes.agent.calls.history import run_passages
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.judging import Objection, judge
@@ -65,6 +65,8 @@ class Handler:
                 return _handed_back(earlier)
             if earlier:
                 call = replace(earlier.call, outcome=None, result="", cause="", commands=())
+            elif self._made:  # each further call that the hook makes of this one has a row of its own
+                call = replace(call, key=key_for([call.key, len(self._made)]))
             call = replace(call, stage="ready", extra_calls=call.extra_calls + extra)
             self._keep(Attempt(call), toolbox)
 
@@ -123,7 +125,7 @@ class Handler:
         match objections:
             case [Objection(verdict=Stop() as stop)]:
                 raise Halt(stop)
-        call = judged(with_key(call, state, toolbox, step), objections, view)
+        call = judged(call, objections, view)
         if call.stage == "asking":
             with self._lock:
                 self._made = [other for other in self._made if not toolbox.is_same_use(call, other.call)]

@@ -4,8 +4,9 @@ import hashlib
 import json
 import uuid
 from dataclasses import replace
+from typing import Any
 
-from surefoot.core.calls import Call
+from surefoot.core.calls import Call, Stored
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.stores.effects import Ledger, Row
@@ -24,24 +25,27 @@ def with_key(call: Call, state: AgentState, toolbox: Toolbox, step: Step) -> Cal
     The key means "this tool with these arguments, for this input, after n such calls with a known outcome".
     So it is the same in a retry, a resume and a replay, and in another try after an unknown outcome.
     """
-    tool = toolbox.all.get(call.tool)
-    if tool is None:
-        return call
     if step.ledger is None:  # only a retry can follow
-        return replace(call, key=call.key or f"{state['run']['id']}-{call.turn}-{call.position}")
-    args = tool.with_defaults(call.args)
-    known = [
-        stored
-        for stored in state["closed_calls"]
-        if stored["tool"] == call.tool and stored["outcome"] in ("ok", "error") and stored.get("attempts")
-    ]
-    before = sum(tool.with_defaults(stored["args"]) == args for stored in known)
+        return replace(call, key=f"{state['run']['id']}-{call.turn}-{call.position}")
+
+    def as_asked(stored: Stored) -> tuple[str, dict[str, Any]]:
+        """Before any hook changed it, since a hook may add something new each time."""
+        asked = stored.get("original") or stored
+        tool = toolbox.all.get(asked["tool"])
+        return asked["tool"], tool.with_defaults(asked["args"]) if tool else asked["args"]
+
+    asked = as_asked(call.stored())
+    known = [stored for stored in state["closed_calls"] if stored["outcome"] in ("ok", "error")]
+    before = sum(as_asked(stored) == asked for stored in known if stored.get("attempts"))
     scope = scope_of(state)
-    identity = [str(step.options.get("thread_id")), step.owner.path, scope, call.tool, args, before]
-    if tool.policy.polled:  # one reply may hold it twice
+    identity = [str(step.options.get("thread_id")), step.owner.path, scope, asked, before]
+    if toolbox.policy(call.tool).polled:  # one reply may hold it twice
         identity.append(call.position)
-    digest = hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode()).hexdigest()
-    return replace(call, key=digest[:32], scope=scope)
+    return replace(call, key=key_for(identity), scope=scope)
+
+
+def key_for(identity: object) -> str:
+    return hashlib.sha256(json.dumps(identity, sort_keys=True, default=str).encode()).hexdigest()[:32]
 
 
 def scope_of(state: AgentState) -> str:

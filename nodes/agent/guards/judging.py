@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from surefoot.core.calls import Call
 from surefoot.core.report import StepDetails
 from surefoot.core.verdicts import Ask, Reject, Stop, Verdict
+from surefoot.nodes.agent.guards.calls import IN_DOUBT
 from surefoot.nodes.agent.guards.user_code import call_user_code, name_of, stop_for
 from surefoot.nodes.agent.guards.view import RunView, copied
 from surefoot.parts.agent import Guard
@@ -53,8 +54,8 @@ async def _ask_guard(guard: Guard, subject: object, run: RunView) -> Verdict:
 
 
 def for_replay(objections: Sequence[Objection], subject: str, details: StepDetails) -> None:
-    """Note the verdicts of the user's guards in the step's record, since a replay does not have those guards."""
+    """Note the verdicts of the user's guards in the step's record, since a replay has neither them nor the ledger."""
     for rule, verdict, is_built_in in objections:
-        if not is_built_in:
+        if not is_built_in or verdict == Ask(IN_DOUBT):
             noted = {"on": subject, "guard": rule, "type": type(verdict).__name__, "fields": asdict(verdict)}
             details.setdefault("verdicts", []).append(noted)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from surefoot.core.calls import Call
 from surefoot.core.phrases import say
 from surefoot.core.report import CallRecord, Status
-from surefoot.core.text import Language, call_text, one_line, whole_call_text
+from surefoot.core.text import Language, call_text, one_line, visible, whole_call_text
+from surefoot.nodes.agent.guards.calls import NEEDS_APPROVAL
 from surefoot.nodes.agent.state import AgentState, Stopping, text_of
 
 MAX_LISTED = 12
@@ -19,7 +20,9 @@ def unfinished(state: AgentState, calls: Sequence[CallRecord], status: Status, a
     for call in _left_undone(calls, status):
         lines.append(say(call["outcome"], language, call=call_text(call["tool"], call["args"])))
     for waiting in awaiting:
-        lines.append(say("awaiting", language, call=whole_call_text(waiting.tool, waiting.args)))
+        line = say("awaiting", language, call=whole_call_text(waiting.tool, waiting.args))
+        reasons = [f"({visible(reason)})" for reason in waiting.reasons if reason != NEEDS_APPROVAL]
+        lines.append(" ".join([line, *reasons]))
     if status != "completed":
         lines.append(say("answering", language, question=one_line(text_of(state, state["run"]["question"]))))
     return list(dict.fromkeys(lines))

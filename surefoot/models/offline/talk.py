@@ -25,6 +25,7 @@ class Result:
     cause: str  # of a failure
     passages: Sequence[Passage]
     artifact: Any
+    is_unknown: bool = False
 
     @property
     def data(self) -> dict[str, Any]:
@@ -98,6 +99,9 @@ class Talk:
             return self.say(f"You denied {result.tool}, so it was not run.", f"你拒绝了 {result.tool}，所以没有执行。")
         if result.cause == "respond":
             return result.text
+        if result.is_unknown:
+            doubt = self.say("may or may not have taken effect: ", "可能已经生效，也可能没有：")
+            return f"{result.tool} {doubt}{result.text.removeprefix('Error: ')}"
         return self.say(f"{result.tool} did not succeed: ", f"{result.tool} 没有成功：") + result.text.removeprefix(
             "Error: "
         )
@@ -117,7 +121,8 @@ def _result(call: ToolCall, message: ToolMessage) -> Result:
     text = message.text[: about.get("length")]  # without the notes for a language model
     cause = about.get("cause", "")
     ok = message.status == "success" and cause != "respond"
-    return Result(call["name"], call["args"], text, ok, cause, about.get("passages", ()), message.artifact)
+    is_unknown = about.get("outcome") == "unknown"
+    return Result(call["name"], call["args"], text, ok, cause, about.get("passages", ()), message.artifact, is_unknown)
 
 
 def _is_question(message: BaseMessage) -> bool:
