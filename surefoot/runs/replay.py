@@ -14,6 +14,7 @@ from surefoot.core.policies import ToolPolicy
 from surefoot.core.report import Report, StepRecord
 from surefoot.core.text import one_line
 from surefoot.graphs.agent import build_agent
+from surefoot.nodes.agent.guards.calls import needs_a_yes
 from surefoot.runs import stand_ins
 from surefoot.runs.read import own_steps
 from surefoot.runtime.pauses import UnclearAnswerError
@@ -68,7 +69,7 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
         "docs": stand_ins.RecordedRetriever(run) if setup["has_docs"] else None,
         "response_format": setup["response_format"],
         "system_prompt": setup["system_prompt"],
-        "call_guards": stand_ins.recorded_guards(run, setup.get("call_guards", [])),
+        "call_guards": stand_ins.recorded_guards(run, [needs_a_yes.__name__, *setup.get("call_guards", [])]),
         "answer_guards": stand_ins.recorded_guards(run, setup.get("answer_guards", [])),
     }
     if setup.get("answers_by_call"):
