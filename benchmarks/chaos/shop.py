@@ -26,8 +26,9 @@ def outcomes_in(messages) -> dict[tuple[int, int], list[str]]:
         for call in getattr(message, "tool_calls", ()):
             numbers = re.findall(r"\d+", call["args"].get("task", "")) or list(call["args"].values())[:2]
             asked[call["id"]] = tuple(map(int, numbers))
-        if message.type == "tool" and len(asked[message.tool_call_id]) == 2:
-            found.setdefault(asked[message.tool_call_id], []).append(message.response_metadata["call"]["outcome"])
+        if message.type == "tool" and len(asked.get(message.tool_call_id, ())) == 2:
+            outcome = message.response_metadata.get("call", {}).get("outcome", "unknown")
+            found.setdefault(asked[message.tool_call_id], []).append(outcome)
     return found
 
 

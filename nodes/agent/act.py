@@ -9,7 +9,7 @@ from surefoot.core.report import StepDetails
 from surefoot.core.text import call_text, one_line
 from surefoot.nodes.agent.acting.attempt import attempt, whole_state
 from surefoot.nodes.agent.calls.effects import IN_FLIGHT, adopt, with_key
-from surefoot.nodes.agent.calls.format_1 import was_paused
+from surefoot.nodes.agent.calls.pending import was_paused
 from surefoot.nodes.agent.calls.sending import Order
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent

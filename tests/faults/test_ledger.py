@@ -148,6 +148,15 @@ def test_a_killed_subgraphs_calls_are_shown_to_the_model(saver, pay):
         assert (paid, "unknown" in shipped) == ("paid 1", True)
 
 
+def test_a_result_that_was_parted_from_its_call_is_shown_again(pay):
+    model = ScriptedModel([PAYS, "Done.", "It was paid."])
+    graph = inside(build_agent(model, [pay]), InMemorySaver())
+    reply = graph.invoke(question(), thread())["messages"][1]
+    other = reply.model_copy(update={"tool_calls": [{**PAYS, "id": "from_the_other_resume"}]})
+    graph.invoke({"messages": [other, ("user", "And now?")]}, thread())
+    assert "paid 1" in [message.text for message in model.requests[-1]]
+
+
 def test_an_unknown_call_needs_a_yes_in_later_runs_whatever_the_arguments(saver):
     pay = failing_once(TimeoutError())
     script = [PAYS, "Check.", call("pay", amount=1, note="retry"), "No.", call("pay", amount=2), PAYS, "Done."]

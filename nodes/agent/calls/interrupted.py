@@ -11,8 +11,8 @@ from surefoot.core.calls import Call
 from surefoot.nodes.agent.calls.closing import close_call, closing, tool_message
 from surefoot.nodes.agent.calls.commands import with_commands
 from surefoot.nodes.agent.calls.effects import OUTER_SCOPE, adopt, as_recorded, with_key, with_outcome
-from surefoot.nodes.agent.calls.format_1 import finished_in_flight
 from surefoot.nodes.agent.calls.history import calls_in, open_calls
+from surefoot.nodes.agent.calls.pending import finished_in_flight
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
@@ -25,6 +25,8 @@ async def close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -
     replies = [position for position, message in enumerate(messages) if message.type == "ai"]
     since_reply = messages[replies[-1] :] if replies else []
     calls = {call.id: with_outcome(call, step.ledger) for call in open_calls(state)}
+    if step.ledger and any(call.stage == "sent" for call in calls.values()):
+        calls |= await finished_in_flight(calls, step)
     if calls and state["run"].get("upgraded"):
         calls = await _upgraded(calls, state, agent, step)
 
@@ -47,7 +49,8 @@ async def close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -
 
 
 async def _upgraded(calls: dict[str, Call], state: AgentState, agent: Agent, step: Step) -> dict[str, Call]:
-    calls = calls | await finished_in_flight(calls, step)
+    """A side effect that was in flight in format 1 gets the row that it would have today."""
+    calls = dict(calls)
     for call in list(calls.values()):
         if call.stage == "sent" and not call.key and not agent.toolbox.policy(call.tool).idempotent:
             calls[call.id] = close_call(with_key(call, state, agent.toolbox, step), "the run was interrupted")
@@ -60,11 +63,23 @@ def unreported_rows(messages: Sequence[AnyMessage], step: Step) -> list[Row]:
     if step.ledger is None or not step.ledger.rows or not messages or OUTER_SCOPE in step.options:
         return []
     unanswered = _unanswered(messages)
-    rows = [row for row in list(step.ledger.rows.values()) if not row.is_reported or row.run in unanswered]
+    stray = {result.get("key") for result in _results(messages, paired=False)}
+    rows = list(step.ledger.rows.values())
+    rows = [row for row in rows if not row.is_reported or row.run in unanswered or row.key in stray]
     rows = [row for row in rows if row.path.startswith(step.owner.path) and not row.is_running_here]
     rows = [row for row in rows if row.state not in ("transient", "paused")]
     # This run may be a replay of the one that made them. It then finds them when it makes those calls.
     return [row for row in rows if row.run != messages[-1].id]
+
+
+def _results(messages: Sequence[AnyMessage], *, paired: bool) -> list[dict[str, Any]]:
+    """The data of the results whose calls are in the conversation, or of those whose calls are not.
+
+    When a subgraph is resumed twice at once, LangGraph may store the reply of one and the result of the other.
+    """
+    asked = {call["id"] for message in messages if message.type == "ai" for call in message.tool_calls}
+    results = [message for message in messages if message.type == "tool"]
+    return [each.response_metadata.get("call", {}) for each in results if (each.tool_call_id in asked) == paired]
 
 
 def _unanswered(messages: Sequence[AnyMessage]) -> set[str | None]:
@@ -85,8 +100,9 @@ def recover_lost_calls(rows: Sequence[Row], messages: Sequence[AnyMessage], agen
 
     A killed subgraph leaves nothing in its parent's messages, and neither does a branch that time travel has left.
     """
-    results = [message.response_metadata.get("call", {}) for message in messages if rows and message.type == "tool"]
-    known = {(result.get("key"), result.get("outcome")) for result in results}
+    if not rows:
+        return {}
+    known = {(result.get("key"), result.get("outcome")) for result in _results(messages, paired=True)}
     lost: list[BaseMessage] = []
     for row in rows:
         asked = Call(f"call_{uuid.uuid4().hex[:24]}", row.call["tool"], row.call["args"], attempts=1)

@@ -1,4 +1,4 @@
-"""What became of a call that was in flight in a thread of format 1, which had no ledger but left marks."""
+"""What a killed step's pending writes say of calls that have no row: idempotent ones, and those of format 1."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ LOOK_BACK = 12  # checkpoints; each new question that died before `recall` ended
 
 
 async def was_paused(step: Step) -> bool:
-    """A tool that called `interrupt` was marked once when it paused, and once when it went on."""
+    """In format 1, a tool that called `interrupt` was marked once when it paused, and once when it went on."""
     task = step.runtime.execution_info
     assert task is not None
     marks = [value for channel, value in await _pending_writes(step) if channel == "surefoot_pause"]
