@@ -19,7 +19,7 @@ from surefoot.stores.database import UnwritableError
 from surefoot.stores.items import readable
 
 FORMAT = 1
-PAGE_SIZE = 6  # each write is read back with its page, and each page costs a checkpoint
+PAGE_SIZE = 8  # part of the format; a write may be read back with its whole page
 _PAGE_ID = "00000000-0000-6000-8000-000000000000"
 _in_memory = threading.Lock()  # `InMemorySaver` looks and then writes, in two steps
 
@@ -49,7 +49,10 @@ class EventLog:
             if not self._length:
                 await self._read_on(blocking=blocking)
             while True:
-                await self._write_next(event, blocking=blocking)
+                if await self._write_next(event, blocking=blocking):
+                    self._apply(event)
+                    self._length += 1
+                    return
                 found = await self._read_page(blocking=blocking)
                 if not found:
                     raise UnwritableError("The checkpointer did not keep what was written to it.")
@@ -57,14 +60,19 @@ class EventLog:
                     return
                 await self._read_on(blocking=blocking)
 
-    async def _write_next(self, event: Event, *, blocking: bool) -> None:
+    async def _write_next(self, event: Event, *, blocking: bool) -> bool:
+        """True if the write is known to have got its position. Most checkpointers do not say."""
         page, position = divmod(self._length, PAGE_SIZE)
         if page >= self._pages:
             checkpoint = {**empty_checkpoint(), "id": _PAGE_ID}
             metadata = {"source": "update", "step": -1, "parents": {}}
             await self._call("put", self._config(page), checkpoint, metadata, {}, blocking=blocking)
+            self._pages = page + 1
         config = self._config(page, checkpoint_id=_PAGE_ID)
+        if hasattr(self._saver, "put_if_first"):
+            return bool(await self._call("put_if_first", config, "event", event, _task_id(position), blocking=blocking))
         await self._call("put_writes", config, [("event", event)], _task_id(position), blocking=blocking)
+        return False
 
     async def _read_on(self, *, blocking: bool) -> None:
         while await self._read_page(blocking=blocking) and self._length % PAGE_SIZE == 0:

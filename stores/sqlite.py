@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import Op, Result
 from langgraph.store.sqlite import SqliteStore
@@ -37,6 +38,22 @@ class SqliteThreads(Threads, SqliteSaver):
     def sql(self, statement: str, *values: str) -> Sequence[Any]:
         with self.cursor() as cursor:
             return [row[0] for row in cursor.execute(statement, values)]
+
+    def put_if_first(self, config: RunnableConfig, channel: str, value: Any, task_id: str) -> bool:
+        """Make one write, as `put_writes` does, and say whether it was kept. The ledger then need not read it back."""
+        place = [config["configurable"][name] for name in ("thread_id", "checkpoint_ns", "checkpoint_id")]
+        row = [*place, task_id, channel, *self.serde.dumps_typed(value)]
+        columns = "thread_id, checkpoint_ns, checkpoint_id, task_id, channel, type, value, idx"
+
+        def insert() -> bool:
+            with self.cursor() as cursor:
+                statement = f"INSERT OR IGNORE INTO writes ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, 0)"
+                return cursor.execute(statement, row).rowcount == 1
+
+        return bool(self._write(insert))
+
+    async def aput_if_first(self, *arguments: Any) -> bool:
+        return await asyncio.to_thread(self.put_if_first, *arguments)
 
     @contextmanager
     def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:

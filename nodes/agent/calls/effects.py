@@ -4,9 +4,8 @@ import hashlib
 import json
 import uuid
 from dataclasses import replace
-from typing import Any
 
-from surefoot.core.calls import Call, Stored
+from surefoot.core.calls import Call
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.stores.effects import Ledger, Row
@@ -28,20 +27,19 @@ def with_key(call: Call, state: AgentState, toolbox: Toolbox, step: Step) -> Cal
     if step.ledger is None:  # only a retry can follow
         return replace(call, key=f"{state['run']['id']}-{call.turn}-{call.position}")
 
-    def as_asked(stored: Stored) -> tuple[str, dict[str, Any]]:
-        """Before any hook changed it, since a hook may add something new each time."""
-        asked = stored.get("original") or stored
-        tool = toolbox.all.get(asked["tool"])
-        return asked["tool"], tool.with_defaults(asked["args"]) if tool else asked["args"]
-
-    asked = as_asked(call.stored())
-    known = [stored for stored in state["closed_calls"] if stored["outcome"] in ("ok", "error")]
-    before = sum(as_asked(stored) == asked for stored in known if stored.get("attempts"))
+    asked = call.original or {"tool": call.tool, "args": call.args}  # a hook may add something new each time
+    tool = toolbox.all.get(asked["tool"])
+    args = tool.with_defaults(asked["args"]) if tool else asked["args"]
     scope = scope_of(state)
-    identity = [str(step.options.get("thread_id")), step.owner.path, scope, asked, before]
+    identity = [str(step.options.get("thread_id")), step.owner.path, scope, asked["tool"], args]
     if toolbox.policy(call.tool).polled:  # one reply may hold it twice
         identity.append(call.position)
-    return replace(call, key=key_for(identity), scope=scope)
+
+    used = {stored.get("key") for stored in state["closed_calls"] if stored["outcome"] in ("ok", "error")}
+    key = key_for(identity)
+    while key in used:
+        key = key_for([key, "again"])
+    return replace(call, key=key, scope=scope)
 
 
 def key_for(identity: object) -> str:
