@@ -42,6 +42,10 @@ async def run_hook(hook: Hook, state: AgentState, agent: Agent, step: Step) -> C
         if hook.name in run.get("ended_hooks", ()):  # a later one failed, so the run comes by again from `abort`
             return step.go("next", "it has run already")
         run = {**run, "ended_hooks": [*run.get("ended_hooks", ()), hook.name]}
+    else:
+        stop = budgets.too_few_steps([hook.name, "guard", "plan"], agent, step)
+        if stop:
+            return _failed(stop, hook, state, step)
 
     try:
         written, jump = await _call(hook, state, agent, step)
@@ -118,6 +122,10 @@ def _jump(jump: str, hook: Hook, state: AgentState, update: dict[str, Any], agen
     update["run"] = run
     if run["jumps"] > budgets.whole_budget(agent, step).turns:
         return to_abort(step, run, Stop(f"{hook.name} kept jumping.", reason="turn_limit"), update)
+
+    stop = budgets.too_few_steps([hook.name, "guard", "plan"], agent, step)  # `after_agent` has not looked yet
+    if stop:
+        return to_abort(step, run, stop, update)
 
     if jump == "model":
         update = combined(update, close_unjudged(after(state, update), agent.toolbox, f"{hook.name} asked again"))

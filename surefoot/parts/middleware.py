@@ -38,7 +38,6 @@ class Middleware:
         for kind in KINDS:
             owners = reversed(self.given) if kind.startswith("after") else self.given
             self.hooks[kind] = [_hook(owner, kind) for owner in owners if _own(owner, kind) or _own(owner, f"a{kind}")]
-        self.node_count = sum(len(hooks) for kind, hooks in self.hooks.items() if not kind.startswith("wrap"))
 
 
 def _checked(given: object) -> list[Any]:

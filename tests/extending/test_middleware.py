@@ -143,6 +143,13 @@ def test_a_hook_that_always_jumps_meets_the_turn_limit(hook):
     assert ask(agent_with(["Done."] * 9, [], again, limits=fast(max_turns=3)))["stop_reason"] == "turn_limit"
 
 
+@pytest.mark.parametrize("limit", range(8, 20))
+def test_hooks_do_not_take_a_run_past_the_recursion_limit(limit, pay):
+    hooks = [with_hooks(name, HOOKS, str) for name in "AB"]
+    agent = agent_with([call("pay", amount=n) for n in range(9)], [pay], *hooks)
+    assert ask(agent, config={"recursion_limit": limit})["stop_reason"] == "turn_limit"
+
+
 def test_langchains_own_limit_is_reported_as_a_stop(pay):
     report = ask(agent_with(PAYS, [pay], ModelCallLimitMiddleware(run_limit=1)))
     assert (report["stop_reason"], "run limit" in report["answer"]) == ("turn_limit", True)

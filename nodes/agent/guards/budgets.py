@@ -65,7 +65,7 @@ def is_late(agent: Agent, step: Step, wait: float = 0) -> bool:
 
 def too_few_steps(ahead: Sequence[str], agent: Agent, step: Step) -> Stop | None:
     """LangGraph's `recursion_limit` ends a run with no report. So stop unless these nodes fit, and an ending too."""
-    if step.steps_left >= len([*ahead, "abort", "finish"]) + agent.middleware.node_count:
+    if step.steps_left >= len([*ahead, "abort", *agent.middleware.hooks["after_agent"], "finish"]):
         return None
     limit = step.config.get("recursion_limit")
     return Stop(
