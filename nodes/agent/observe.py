@@ -55,7 +55,7 @@ def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     if critical:
         return to_abort(step, run, Stop(_failures(critical), reason="critical_tool_failed"), update)
     if len(done) < len(calls):
-        stop = budgets.too_few_steps(["observe", "fallback", "guard", "act", "observe"], agent, step)
+        stop = budgets.too_few_steps(["observe", "fallback", "guard", "act", "observe", "plan"], agent, step)
         if stop:
             return to_abort(step, run, stop, update)
     asking = [call.tool for call in calls if call.stage == "asking"]

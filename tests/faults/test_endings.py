@@ -58,7 +58,7 @@ def test_a_cancelled_task_has_a_report():
     assert len(unknown_calls(agent.checkpointer, "t")) == 1
 
 
-@pytest.mark.parametrize("limit", range(5, 26, 2))
+@pytest.mark.parametrize("limit", range(5, 26))
 def test_a_parents_recursion_limit_stops_the_run_with_a_report(limit, pay):
     def down(amount: int) -> str:
         raise TransientError("down")

@@ -16,7 +16,7 @@ def in_time(reply: AIMessage, run: RunView) -> Verdict:
     if reply.tool_calls and budgets.is_late(run.agent, run.step):
         return Stop(reason="time_limit")
     if reply.tool_calls:
-        return budgets.too_few_steps(["guard", "act", "observe"], run.agent, run.step)
+        return budgets.too_few_steps(["guard", "act", "observe", "plan"], run.agent, run.step)
     return None
 
 
