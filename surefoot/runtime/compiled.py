@@ -164,7 +164,7 @@ class AgentGraph(Compiled):
         return merge_configs(self.config, ensure_config(), config)
 
     def _durable(self, config: RunnableConfig | None, options: dict[str, Any]) -> dict[str, Any]:
-        """A call must be on record before it starts, so each checkpoint is written before the next step."""
+        """Write each checkpoint before the next step, so that a crash loses one step at most."""
         whole = self._whole(config)
         checkpointer = lent_checkpointer(whole) if is_nested(whole) else self.checkpointer
         if not checkpointer or self.checkpointer is False or options.get("durability"):
