@@ -82,9 +82,13 @@ class Facts:
 
     def for_prompt(self, question: str) -> list[Fact]:
         """All the live facts, or as many as fit: the most relevant first, and among equals the newest."""
+        return self.chosen_for(question)[0]
+
+    def chosen_for(self, question: str) -> tuple[list[Fact], bool]:
+        """The facts of `for_prompt`, and whether others were left out."""
         facts = self.list()
         if sum(map(_tokens, facts)) <= PROMPT_TOKENS:
-            return facts
+            return facts, False
         wanted = frozenset(query_terms(question[:MAX_CHARS]))
         shared = {fact.id: wanted.intersection(terms(f"{fact.id} {fact.content}")) for fact in facts}
         counts = Counter(term for found in shared.values() for term in found)
@@ -96,7 +100,7 @@ class Facts:
             if _tokens(fact) <= room:
                 chosen.append(fact)
                 room -= _tokens(fact)
-        return chosen
+        return chosen, True
 
     def _facts(self, items: Iterable[Item], *, expired: bool) -> list[Fact]:
         values, now = (readable(item.value, FORMAT, f"The fact {item.key!r}") for item in items), self._clock()

@@ -25,6 +25,9 @@ class Reply:
     usage: tuple | None = (10, 5)
     extra: dict = field(default_factory=dict)  # more fields of a Chat message
     ends: bool = True  # False breaks a stream off
+    commentary: str | None = None  # a message before the answer, on Responses
+    deltas: list = field(default_factory=list)  # further chunks of a Chat stream
+    usage_details: dict = field(default_factory=dict)
 
 
 def calling(name, /, **args):
@@ -94,6 +97,9 @@ def history(body):
 
 def objection(body):
     seen, waiting = set(), set()
+    roles = " ".join(message["role"] for message in body.get("messages", ()))
+    if re.search("tool user|(user|assistant|tool) system", roles):
+        return f"the roles {roles}"
     for kind, call_id, text in history(body):
         if kind == "call":
             if not call_id or call_id in seen:
@@ -185,13 +191,15 @@ def _chat(reply):
     if reply.calls:
         message["tool_calls"] = [
             {"id": c["id"], "type": "function", "function": {"name": c["name"], "arguments": c["arguments"]}}
+            | c.get("extra", {})
             for c in reply.calls
         ]
-    finish = reply.finish or ("tool_calls" if reply.calls else "stop")
+    finish = ("tool_calls" if reply.calls else "stop") if reply.finish is None else reply.finish or None
     body = {"id": "c", "model": "m", "choices": [{"index": 0, "message": message, "finish_reason": finish}]}
     if reply.usage:
         sent, written = reply.usage
         body["usage"] = {"prompt_tokens": sent, "completion_tokens": written, "total_tokens": sent + written}
+        body["usage"] |= reply.usage_details
     return body
 
 
@@ -201,10 +209,11 @@ def _chat_events(reply):
         return {"id": "c", "object": "chat.completion.chunk", "model": "m", "choices": choices}
 
     yield chunk({"role": "assistant", **reply.extra})
+    yield from map(chunk, reply.deltas)
     yield from (chunk({"content": piece}) for piece in _pieces(reply.text))
     for index, call in enumerate(reply.calls):
         start = {"index": index, "id": call["id"], "type": "function", "function": {"name": call["name"]}}
-        yield chunk({"tool_calls": [start]})
+        yield chunk({"tool_calls": [start | call.get("extra", {})]})
         for piece in _pieces(call["arguments"]):
             yield chunk({"tool_calls": [{"index": index, "function": {"arguments": piece}}]})
     whole = _chat(reply)
@@ -217,15 +226,20 @@ def _response(reply):
     output = []
     if "reasoning_content" in reply.extra:
         output.append({"type": "reasoning", "id": f"rs_{next(_ids)}", "summary": [], "encrypted_content": "sealed"})
+    if reply.commentary:
+        part = {"type": "output_text", "text": reply.commentary, "annotations": []}
+        output.append({"type": "message", "id": f"msg_{next(_ids)}", "role": "assistant", "content": [part]})
+        output[-1]["phase"] = "commentary"
     if reply.text or "refusal" in reply.extra:
         part = {"type": "output_text", "text": reply.text, "annotations": []}
         part = {"type": "refusal", **reply.extra} if "refusal" in reply.extra else part
         output.append({"type": "message", "id": f"msg_{next(_ids)}", "role": "assistant", "content": [part]})
+        output[-1] |= {"phase": "final_answer"} if reply.commentary else {}
     for call in reply.calls:
         item = {"type": "function_call", "id": f"fc_{next(_ids)}", "call_id": call["id"], "name": call["name"]}
         output.append(item | {"arguments": call["arguments"]})
     body = {"id": f"resp_{next(_ids)}", "object": "response", "model": "m", "status": "completed", "output": output}
-    if reply.finish in ("length", "content_filter"):
+    if reply.finish in ("length", "content_filter", "max_messages"):
         reason = "max_output_tokens" if reply.finish == "length" else reply.finish
         body |= {"status": "incomplete", "incomplete_details": {"reason": reason}}
     if reply.usage:
@@ -247,6 +261,8 @@ def _response_events(reply):
         elif item["type"] == "message" and "refusal" in reply.extra:
             yield {"type": "response.refusal.done", **reply.extra, **at}
         elif item["type"] == "message":
-            yield from ({"type": "response.output_text.delta", "delta": piece, **at} for piece in _pieces(reply.text))
+            for piece in _pieces(item["content"][0]["text"]):
+                yield {"type": "response.output_text.delta", "delta": piece, **at}
+            yield {"type": "response.output_text.done", "text": item["content"][0]["text"], **at}
         yield {"type": "response.output_item.done", "item": item, **at}
     yield {"type": f"response.{whole['status']}", "response": whole}

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from surefoot import build_agent
 from surefoot.testing import ScriptedModel, call
 from surefoot.tools.calculator import calculator
-from tests.helpers import ask, write
+from surefoot.tools.web import web_search
+from tests.helpers import FAST, ask, write
 
 
 def result_of(name, docs=None, **args):
@@ -55,3 +56,15 @@ def test_nothing_outside_or_hidden_can_be_reached(docs):
 def test_long_files_come_in_pages(docs):
     assert result_of("read_file", docs, path="long.txt")[1].endswith("page=2 to go on]")
     assert result_of("read_file", docs, path="long.txt", page=2)[1].endswith("line 999\n\n[page 2 of 2]")
+
+
+def test_a_search_that_finds_nothing_may_have_been_blocked(monkeypatch):
+    ddgs = pytest.importorskip("ddgs")
+
+    def text(*args, **kwargs):
+        raise ddgs.exceptions.DDGSException("No results found.")
+
+    monkeypatch.setattr(type(ddgs.DDGS()), "text", text)
+    model = ScriptedModel([call("search_web", query="tides"), "Sorry."])
+    (made,) = ask(build_agent(model, [web_search()], limits=FAST))["calls"]
+    assert (made["attempts"], "nothing found, or blocked" in made["result"]) == (3, True)

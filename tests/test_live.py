@@ -9,6 +9,7 @@ from tests.helpers import ask, outcomes, question
 
 pytestmark = pytest.mark.live
 LIMITS = Limits(max_output_tokens=100, max_turns=8)
+ON_OLLAMA = "SUREFOOT_TEST_OLLAMA" in os.environ
 PARIS = "What is the weather in Paris?"
 
 
@@ -36,6 +37,25 @@ def test_a_tool_round_trip_with_real_token_counts(streamed):
     assert not report["metrics"]["estimated"]
 
 
+@pytest.mark.skipif(not ON_OLLAMA, reason="needs Ollama's own API")
+@pytest.mark.parametrize("streamed", [False, True])
+def test_ollamas_own_class(streamed):
+    from langchain_ollama import ChatOllama
+
+    address = os.environ["SUREFOOT_BASE_URL"].removesuffix("/v1")
+    model = ChatOllama(model=os.environ["OPENAI_MODEL"], base_url=address, temperature=0)
+    agent = build_agent(model, [get_weather], limits=LIMITS)
+    events = agent.invoke(question(PARIS), stream_mode=["values", *["messages"] * streamed])
+    report = [event for mode, event in events if mode == "values"][-1]["report"]
+    assert (report["status"], outcomes(report)) == ("completed", ["ok"])
+
+
+def test_a_real_reply_that_is_cut_off_is_no_answer():
+    agent = build_agent(chat_model(temperature=0), [], limits=Limits(max_output_tokens=3))
+    assert ask(agent, "Tell me a long story about the sea.")["stop_reason"] == "output_limit"
+
+
+@pytest.mark.skipif(ON_OLLAMA, reason="Ollama ignores tool_choice")
 def test_a_real_loop_is_stopped():
     """A model that is made to call a tool in every reply cannot leave the loop."""
     model = chat_model(temperature=0).bind(tool_choice="required")
@@ -44,6 +64,7 @@ def test_a_real_loop_is_stopped():
     assert report["stop_reason"] in ("repeated_action", "turn_limit")
 
 
+@pytest.mark.skipif(ON_OLLAMA, reason="Ollama cuts a long prompt without an error")
 def test_a_real_context_overflow():
     """The words must not fit the model's context: raise SUREFOOT_TEST_WORDS for a larger one."""
     words = " ".join(map(str, range(int(os.environ.get("SUREFOOT_TEST_WORDS", 1000)))))
@@ -55,4 +76,4 @@ def test_a_real_context_overflow():
 
 
 def test_doctor(cli):
-    assert cli("doctor", "--live", "--timeout", 120, "--json").json["input_tokens"] > 0
+    assert cli("doctor", "--live", "--timeout", 120, "--max-output-tokens", 200, "--json").json["input_tokens"] > 0

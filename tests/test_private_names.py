@@ -3,7 +3,6 @@
 import inspect
 import re
 
-import openai
 import pytest
 from langchain_core.messages import HumanMessage
 from langchain_openai import ChatOpenAI
@@ -19,7 +18,6 @@ HOMES = {
     r"__pregel|langgraph[\w.]*\._|from langgraph\S* import .*\b_": {"surefoot/runtime/private.py"},
     r"\b_cursor\b": {"stores/sqlite.py", "stores/postgres.py"},
     r"\b_(get_request_payload|create_chat_result|convert_chunk_to|convert_input)": {"surefoot/models/live.py"},
-    r"_process_response_data": {"surefoot/models/wire.py"},
 }
 
 
@@ -53,7 +51,6 @@ def test_langgraph_hands_down_its_checkpointer_and_state_and_gives_messages_ids(
         (ChatOpenAI, "_get_request_payload", "self input_ stop kwargs"),
         (ChatOpenAI, "_create_chat_result", "self response generation_info"),
         (ChatOpenAI, "_convert_chunk_to_generation_chunk", "self chunk default_chunk_class base_generation_info"),
-        (openai.OpenAI, "_process_response_data", "self data cast_to response"),
     ],
 )
 def test_a_private_method_keeps_its_signature(owner, method, parameters):

@@ -78,13 +78,13 @@ def test_token_metrics():
     assert (metrics["input_tokens"], metrics["output_tokens"], metrics["tools"]["calculator"]["calls"]) == (230, 12, 1)
 
 
-def test_the_prompt_is_system_text_passages_history_and_question():
+def test_the_prompt_is_system_text_history_passages_and_question():
     model = ScriptedModel(["In .env [1]."])
     history = [("user", "Hi"), ("ai", "Hello"), ("user", "Where do I keep my API key?")]
     report = build_agent(model, system_prompt="Be brief.").invoke({"messages": history})["report"]
-    system, *rest = model.requests[0]
-    assert system.text.index("Be brief.") < system.text.index("[1] Keep your API key")
-    assert [message.text for message in rest] == [text for _, text in history]
+    system, *earlier, passages, asked = model.requests[0]
+    assert (system.text, "[1] Keep your API key" in passages.text) == ("Be brief.", True)
+    assert [message.text for message in [*earlier, asked]] == [text for _, text in history]
     assert report["citations"][0]["source"] == "setup.md"
 
 
@@ -93,7 +93,7 @@ def test_a_broken_history_that_is_passed_in_is_mended():
     unanswered = AIMessage("", tool_calls=[call("pay") | {"id": "a"}])
     history = [ToolMessage("orphan", tool_call_id="z"), ("user", "Pay"), unanswered, ("user", "Well?")]
     build_agent(model, []).invoke({"messages": history})
-    assert [message.type for message in model.requests[0]] == ["system", "human", "ai", "tool", "human"]
+    assert [message.type for message in model.requests[0]] == ["system", "human", "ai", "tool", "ai", "human"]
 
 
 def test_it_works_as_a_subgraph():

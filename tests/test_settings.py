@@ -67,9 +67,9 @@ def test_nothing_is_sent_without_live(monkeypatch, server, cli):
         (KEEP_ALIVE, "--timeout"),
     ],
 )
-def test_doctor_sends_one_request_and_names_the_cure(monkeypatch, server, cli, step, words):
+def test_doctor_never_retries_and_names_the_cure(monkeypatch, server, cli, step, words):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     server.play(step)
     timeout = 0.5 if step is KEEP_ALIVE else 30
     done = cli("doctor", "--live", "--base-url", server.url, "--timeout", timeout, status=not isinstance(step, Reply))
-    assert (words in done.out, KEY in done.out, len(server.requests)) == (True, False, 1)
+    assert (words in done.out, KEY in done.out, len(server.requests)) == (True, False, 1 + isinstance(step, Reply))

@@ -10,9 +10,9 @@ from surefoot.core.text import cut, estimate_tokens, message_text
 from surefoot.models.failures import ModelError
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent.guards import budgets
-from surefoot.nodes.agent.prompt.compose import background_of, compose
+from surefoot.nodes.agent.prompt.compose import compose, visible
 from surefoot.nodes.agent.prompt.shrink import size
-from surefoot.nodes.agent.prompt.window import first_unsummarised, visible_messages, window_start
+from surefoot.nodes.agent.prompt.window import first_unsummarised, window_of
 from surefoot.nodes.agent.state import AgentState, Run, question_position, summary_of
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
@@ -35,22 +35,20 @@ async def compact(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     if run["shrinks"] >= MAX_SHRINKS:
         return step.go("abort", f"context_overflow: still too long after halving {MAX_SHRINKS} times")
 
-    question = question_position(state["messages"], state["run"]["question"])
-    messages = visible_messages(state, question, agent.limits.max_history_tokens)
-    request = compose(agent.system, messages, background_of(state, agent, state.get("facts") or {}))
+    request = compose(agent.system, *visible(state, agent, state.get("facts") or {}))
     room = size(request) // 2
     update = {"run": {**run, "room": room, "shrinks": run["shrinks"] + 1}}
     return step.go("plan", f"halved the request to {room:,} characters", update, room=room)
 
 
 async def _summarise(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    """Summarise down to half the budget, so that the next few runs need no summary."""
+    """Summarise what has left the window. It moves in large steps, so the next runs need no summary."""
     run, messages, old = state["run"], state["messages"], summary_of(state)
     model, budget = agent.summariser, agent.limits.max_history_tokens
     assert model is not None
     first = first_unsummarised(messages, old)
     question = question_position(messages, run["question"])
-    window = window_start(messages, question, budget, first, share=0.5)
+    window = window_of(messages, question, budget, old).start
 
     text = _transcript(messages[first:window], 2 * budget)
     if old:
@@ -59,13 +57,14 @@ async def _summarise(state: AgentState, agent: Agent, step: Step) -> Command[Any
     if budgets.spent_budget(run, agent, step, 2 * model.input_tokens(request)):  # leave as much for the answer
         return step.go("plan", "no budget is left for a summary")
     try:
-        reply = await model.ask(request, step.wait, min(agent.limits.timeout, budgets.seconds_left(agent, step)))
+        seconds = min(agent.limits.timeout, budgets.seconds_left(agent, step))
+        reply = await model.ask_outside_a_graph(request, step.wait, seconds)
     except (ModelError, CancelError) as error:
         return step.go("plan", "going on without a summary", notice=f"Old messages were not summarised: {error}")
 
     usage = model.usage(request, reply)
     spent: Run = {**run, "tokens": run["tokens"] + usage["input_tokens"] + usage["output_tokens"]}
-    if not reply.text or flaws(reply).get("ending") not in (None, "cut"):
+    if not reply.text or flaws(reply).get("ending") is not None:
         return step.go("plan", "the summary is unusable, so the run goes on without", {"run": spent}, usage=usage)
     summary = {"text": cut(reply.text, MAX_SUMMARY_CHARS), "last": messages[window - 1].id}
     why = f"summarised {window - first} older message(s)"

@@ -9,6 +9,7 @@ from surefoot.core.calls import Call
 from surefoot.core.report import StepDetails
 from surefoot.core.text import cut, one_line
 from surefoot.core.verdicts import Reject, Stop, Verdict
+from surefoot.models.history import ABOUT_THE_SENDER, SENDER
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.closing import closing, tool_message
@@ -22,7 +23,7 @@ from surefoot.nodes.agent.guards.judging import Objection, for_replay, judge
 from surefoot.nodes.agent.guards.rules import ANSWER_RULES, CALL_RULES, REPLY_RULES, judged
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.report.write import waiting_report
-from surefoot.nodes.agent.state import AgentState, Run, after, combined
+from surefoot.nodes.agent.state import AgentState, Correction, Run, after, combined
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.parts.answer_format import AnswerFormat
@@ -174,7 +175,12 @@ def _refuse_reply(verdict: Verdict, view: RunView, details: StepDetails | None =
 
     assert isinstance(verdict, Reject)
     details["note"] = verdict.message
-    update |= {"run": _seen(view), "correction": {"rejected": rejected, "note": verdict.message}}
+    correction: Correction = {"rejected": rejected, "note": verdict.message}
+    if SENDER in reply.response_metadata:
+        correction["metadata"] = {
+            key: value for key, value in reply.response_metadata.items() if key in ABOUT_THE_SENDER
+        }
+    update |= {"run": _seen(view), "correction": correction}
     return step.go("plan", f"sent back: {one_line(verdict.message, 160)}", update, **details)
 
 

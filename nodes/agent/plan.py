@@ -41,6 +41,7 @@ async def plan(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         return _recover(failure, asker)
 
     reply.name = reply.name or agent.name
+    asker.note_background(reply)
     asker.draft.complete(reply)
     run = {**asker.run, "reply": reply.id, "judged": False, "failures": 0, "shrinks": 0, "stop": None}
     run.pop("answer", None)
@@ -110,6 +111,8 @@ def _recovery_for(failure: ModelError, run: Run, agent: Agent, step: Step) -> st
     """The edge to take after this failure, which `run` already counts."""
     if failure.kind == "overflow":
         return "compact"
+    if failure.kind == "adapted":
+        return "retry"
     may_retry = failure.kind == "transient" and agent.limits.may_retry(run["failures"], run["retry_after"])
     may_fall_back = agent.backup is not None and not run["backup"] and failure.kind != "refused"
     has_time = not budgets.is_late(agent, step, wait=agent.limits.backoff(run["failures"], run["retry_after"]))

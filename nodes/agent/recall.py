@@ -15,7 +15,7 @@ from surefoot.core.text import language, one_line
 from surefoot.nodes.agent.calls.history import offered_passages
 from surefoot.nodes.agent.calls.interrupted import close_interrupted_calls, recover_lost_calls, unreported_rows
 from surefoot.nodes.agent.guards import budgets
-from surefoot.nodes.agent.prompt.window import first_unsummarised, window_start
+from surefoot.nodes.agent.prompt.window import first_unsummarised, window_of
 from surefoot.nodes.agent.state import (
     FORMAT,
     AgentState,
@@ -85,7 +85,7 @@ def first_stop(state: AgentState, agent: Agent) -> str:
     messages = state["messages"]
     first = first_unsummarised(messages, summary_of(state))
     question = question_position(messages, state["run"]["question"])
-    if window_start(messages, question, agent.limits.max_history_tokens, first) > first:
+    if window_of(messages, question, agent.limits.max_history_tokens, summary_of(state)).start > first:
         return "compact"
     return "plan"
 
@@ -152,8 +152,10 @@ async def _fetch(
     facts: dict[str, str] = {}
     memory = facts_of(step)
     if memory:
-        kept = await attempt("facts", partial(memory.for_prompt, question))
-        facts = {fact.id: fact.content for fact in kept or ()}
+        kept, is_a_choice = await attempt("facts", partial(memory.chosen_for, question)) or ([], False)
+        facts = {fact.id: fact.content for fact in kept}
+        if is_a_choice:
+            recalled["facts_vary"] = True
     if facts:
         recalled["facts"] = list(facts)
     if agent.retriever:

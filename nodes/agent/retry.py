@@ -25,7 +25,7 @@ async def retry(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         seconds = agent.limits.backoff(failures)
     else:
         failures = run["failures"]
-        seconds = agent.limits.backoff(failures, run["retry_after"])
+        seconds = agent.limits.backoff(failures, run["retry_after"]) if failures else 0  # none if it was adapted
 
     if budgets.is_late(agent, step, wait=seconds):
         return to_abort(step, run, Stop(f"A retry would have to wait {seconds:.3g} s.", reason="time_limit"))

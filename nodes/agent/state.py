@@ -78,6 +78,7 @@ class Recalled(TypedDict, total=False):
     """What `recall` found for this run's question."""
 
     facts: list[str]  # only their ids, so that their text never enters the thread
+    facts_vary: bool  # there are too many for one prompt, so each question gets others
     passages: list[Passage]
     experience: Experience
 
@@ -87,6 +88,7 @@ class Correction(TypedDict):
 
     rejected: str
     note: str
+    metadata: NotRequired[dict[str, Any]]  # what its provider needs back with it
 
 
 class Summary(TypedDict):

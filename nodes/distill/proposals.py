@@ -56,7 +56,7 @@ async def propose(
     if folder and isinstance(known := await step.wait.call(None, lambda: folder.cached(key)), dict):
         return known
     request: list[BaseMessage] = [SystemMessage(INSTRUCTION), HumanMessage(described)]
-    reply = await model.ask(request, step.wait, distiller.limits.timeout)
+    reply = await model.ask_outside_a_graph(request, step.wait, distiller.limits.timeout)
     details["usage"] = model.usage(request, reply)
     lists = _read(reply)
     proposed = {

@@ -34,6 +34,8 @@ async def answer(state: RagState, rag: Rag, step: Step) -> Command[Any]:
     try:
         reply = await rag.model.ask(request, step.wait, rag.limits.timeout)
     except ModelError as failure:
+        if failure.kind == "adapted":
+            return step.go("answer", str(failure))
         failures = state["failures"] + 1
         if failure.kind == "transient" and rag.limits.may_retry(failures, failure.retry_after):
             await step.wait.sleep(rag.limits.backoff(failures, failure.retry_after))

@@ -66,6 +66,8 @@ class Options:
             raise InputError(f"--limits must be default or classroom, not {self.limits!r}.")
         given = {field.name: getattr(self, field.name, None) for field in dataclasses.fields(Limits)}
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
+        if self.max_output_tokens == 0:
+            changes["max_output_tokens"] = None
         return dataclasses.replace(base or sets[self.limits.lower()], **changes)
 
     def allowed(self) -> list[str] | None:

@@ -92,6 +92,11 @@ def metrics_table(metrics: Metrics) -> str:
     rows += [[name, tool["calls"], "", "", f"{tool['seconds']:.2f}"] for name, tool in metrics["tools"].items()]
     totals = [tokens(count, metrics["estimated"]) for count in (metrics["input_tokens"], metrics["output_tokens"])]
     rows.append(["total", metrics["tool_calls"], *totals, f"{metrics['seconds']:.2f}"])
-    return terminal.table(rows) + (
-        "\n~ is an estimate: the provider reported no usage." if metrics["estimated"] else ""
-    )
+    lines = [terminal.table(rows)]
+    if metrics.get("cached_tokens"):
+        lines.append(f"{metrics['cached_tokens']:,} of the tokens in were cached.")
+    if metrics.get("reasoning_tokens"):
+        lines.append(f"{metrics['reasoning_tokens']:,} of the tokens out were reasoning.")
+    if metrics["estimated"]:
+        lines.append("~ is an estimate: the provider reported no usage.")
+    return "\n".join(lines)

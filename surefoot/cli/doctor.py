@@ -1,6 +1,8 @@
 """`doctor`."""
 
 import platform
+from contextlib import ExitStack
+from dataclasses import replace
 
 import typer
 
@@ -12,13 +14,13 @@ app = group()
 
 
 @app.command()
-@takes({**LIVE, "timeout": (*LIMITS["timeout"][:2], "For the one request. Default: 30.")})
+@takes({**LIVE, "timeout": LIMITS["timeout"], "max_output_tokens": LIMITS["max_output_tokens"]})
 def doctor(flags: Flags, json: Json = False) -> None:
-    """Check the set-up and ping the model."""
-    from surefoot.app.assembly import model_for
+    """Check the set-up and, with --live, the model: a small run with one tool call."""
+    from surefoot.app.assembly import agent_arguments
+    from surefoot.app.doctor import check
     from surefoot.cli.setup import options_from
     from surefoot.core import settings
-    from surefoot.models.doctor import ping
 
     options = options_from(flags)
     facts = {"surefoot": __version__, "python": platform.python_version(), "home": str(settings.home())}
@@ -26,7 +28,9 @@ def doctor(flags: Flags, json: Json = False) -> None:
         endpoint = options.endpoint()
         key = f"{endpoint.key_setting} is {'set' if endpoint.key else 'not set'}"
         facts |= {"endpoint": endpoint.base_url, "api": endpoint.api, "key": key}
-    result = ping(model_for(options), flags.get("timeout", 30))
+    with ExitStack() as resources:
+        arguments = agent_arguments(replace(options, save=False), resources)
+        result = check(arguments, streams=not json and terminal.stdout().isatty())
     if json:
         terminal.out_json(facts | result)
     else:
@@ -34,8 +38,10 @@ def doctor(flags: Flags, json: Json = False) -> None:
         if not result["ok"]:
             terminal.out(f"The request failed: {result['error']}\n{result['cure']}")
         elif result["fixed"]:
-            terminal.out(f"{result['reply']} (a fixed reply: no model was asked; --live sends one real request)")
+            terminal.out(f"{result['reply']} (a fixed reply: no model was asked; --live asks a real one)")
         else:
             tokens = f"{result['input_tokens']} tokens in, {result['output_tokens']} out"
             terminal.out(f"{result['reply'] or '(no text)'} (a real reply in {result['seconds']:.2f} s; {tokens})")
+            if not result["called_a_tool"]:
+                terminal.out("The model made no tool call. Check that it can, and that its server has tools turned on.")
     raise typer.Exit(0 if result["ok"] else 1)

@@ -38,7 +38,7 @@ LIMITS: dict[str, Flag] = {
     "max_calls": (int, "N", "Tool calls for one question. Default: 40."),
     "max_tokens": (int, "N", "Input plus output tokens for one question. Default: no limit."),
     "max_seconds": (float, "SECONDS", "Working time for one question. Default: no limit."),
-    "max_output_tokens": (int, "N", "The length of one reply. Default: 8192."),
+    "max_output_tokens": (int, "N", "The length of one reply, thinking included. 0 sends no cap. Default: 32768."),
     "max_history_tokens": (int, "N", "How much of the thread the model is sent. Default: 16000."),
     "timeout": (float, "SECONDS", "For one model call. Default: 120."),
     "tool_timeout": (float, "SECONDS", "For one tool call. Default: 60."),

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated
@@ -26,7 +27,7 @@ from surefoot.cli import (
     terminal,
 )
 from surefoot.cli.flags import group
-from surefoot.core.errors import InputError
+from surefoot.core.errors import InputError, Notice
 
 app = group(
     "A tool-using agent that always ends with an honest report.\n\n"
@@ -64,7 +65,10 @@ def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
     terminal.prepare()
     try:
-        app(args=list(arguments), prog_name="surefoot", windows_expand_args=False, obj=run)  # labs run commands too
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", Notice)
+            warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
+            app(args=list(arguments), prog_name="surefoot", windows_expand_args=False, obj=run)  # labs run commands too
     except SystemExit as end:
         return 1 if end.code == 130 else int(end.code or 0)
     except InputError as error:

@@ -42,6 +42,7 @@ class Call:
     cause: str = ""  # of a failure: a guard's reason, a person's decision, or the class of the error
     notes: Sequence[str] = ()  # advice for the model, which follows the result and is left out of the report
     gist: str = ""  # the result in words for people, where it holds markup for the model
+    pictures: Sequence[dict[str, Any]] = ()  # content blocks for the model
     artifact: Any = None
     message_fields: Any = None  # the `additional_kwargs` of the tool's own message
     commands: Sequence[dict[str, Any]] = ()  # what the tool wants done to the state, or by a parent graph

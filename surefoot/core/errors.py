@@ -23,3 +23,7 @@ def needing_extra(extra: str) -> Iterator[None]:
         raise InputError(
             f'This needs the extra `{extra}` ({error}). In the checkout: pip install -e ".[{extra}]"'
         ) from None
+
+
+class Notice(UserWarning):
+    """Something that the user should know, though the work goes on. The command line prints it as one line."""

@@ -6,6 +6,7 @@ from typing import Literal
 
 from surefoot.core.errors import InputError
 
+DEFAULT_CAP = 32_768  # output tokens, which a model's thinking counts towards
 MAX_BACKOFF = 30
 MAX_RETRY_AFTER = 600  # a provider that asks for a longer wait is treated as down
 
@@ -36,8 +37,8 @@ class Limits:
     """Seconds for one model call, by the clock."""
     retries: int = 2
     """Further tries after a model call fails for a transient reason."""
-    max_output_tokens: int | None = 8192
-    """The length of one reply. `None` leaves it to the model."""
+    max_output_tokens: int | None = DEFAULT_CAP
+    """The length of one reply. The default yields to a cap that is set on the model. `None` sends no cap."""
     tool_timeout: float = 60
     tool_retries: int = 2
     """Further tries of a tool call, where that is safe."""

@@ -39,10 +39,13 @@ PREFACE = (
 )
 _TAG = re.compile(r"<(?=\s*/?\s*passage)", re.IGNORECASE)
 _CODE = re.compile(r"```.*?(?:```|\Z)|~~~.*?(?:~~~|\Z)|`[^`\n]+`", re.DOTALL)
-_QUOTED = re.compile(r'["“]([^"”\n]+)["”]')
+_QUOTED = re.compile(r'["“]([^"“”\n]+)["”]')
 _NUMBER = r"[1-9１-９]\d{0,3}"
 _MARK = re.compile(rf"[\[【［]\^?\s*({_NUMBER}(?:\s*[,，、;\-–]\s*{_NUMBER})*)\s*[\]】］](?!\((?:https?:|[./#]))")
 _LIST_FOLLOWS = re.compile(r"(?:\b(?:is|are|was|list|array|range|interval|returns|gives)|[=:：是为\[])\s*$")
+_LABELLED = re.compile(r"[ *]*(?!(?:and|or|says?|states?|shows?)\b|[和与及说])\w")
+_LIST_STARTS = re.compile(r"(?:^|[:：?？\n])[ *-]*$")
+_NEXT_OPTION = re.compile(r"(?:[,;，；、/|\n]|\b(?:or|and)|或者?|还是)[ *-]*$|\S $")
 _SUBSCRIPT = re.compile(r"[A-Za-z0-9_](?:\(\))?(?:\[[^\[\]]*\])*$")
 
 
@@ -93,7 +96,10 @@ def cited_numbers(answer: str, offered: Iterable[int], sources: Sequence[str] = 
     if _MARK.search(prose):
         prose = _QUOTED.sub(lambda quote: " " if any(quote[1] in source for source in sources) else quote[0], prose)
     cited: list[int] = []
+    labels = _option_labels(prose, known)
     for mark in _MARK.finditer(prose):
+        if mark.start() in labels:
+            continue
         before, after = prose[max(mark.start() - 40, 0) : mark.start()], prose[mark.end() : mark.end() + 12]
         numbers = [int(n) for n in re.findall(r"\d+", mark[1])]
         if len(numbers) == 2 and re.search("[-–]", mark[1]) and 0 < numbers[1] - numbers[0] < 10:
@@ -108,6 +114,25 @@ def cited_numbers(answer: str, offered: Iterable[int], sources: Sequence[str] = 
         if is_citation and not (context != mark[0] and any(context in source for source in sources)):
             cited += numbers
     return list(dict.fromkeys(cited))
+
+
+def _option_labels(prose: str, known: set[int]) -> set[int]:
+    """The positions of marks that number a list, as in "[1] refund, [2] exchange". They stand before their words."""
+    lists: list[list[re.Match[str]]] = []
+    for mark in _MARK.finditer(prose):
+        before, after = prose[max(mark.start() - 8, 0) : mark.start()], prose[mark.end() : mark.end() + 16]
+        if not _LABELLED.match(after):
+            continue
+        if mark[1] == "1":
+            lists.append([mark])
+        elif lists and mark[1] == str(len(lists[-1]) + 1) and _NEXT_OPTION.search(before):
+            lists[-1].append(mark)
+    labels: set[int] = set()
+    for marks in lists:
+        is_introduced = _LIST_STARTS.search(prose[max(marks[0].start() - 8, 0) : marks[0].start()])
+        if len(marks) > 1 and (is_introduced or not known.issuperset(range(1, len(marks) + 1))):
+            labels |= {mark.start() for mark in marks}
+    return labels
 
 
 def cite(passage: Passage, question: str, answer: str) -> Citation:

@@ -63,6 +63,11 @@ class Record:
 
 def read_values(path: Path) -> list[Any]:
     """One value for a JSON file, and one a line for JSON Lines or a table. The ending need not say which JSON it is."""
+    if path.suffix.lower() == ".parquet":
+        raise InputError(
+            f"{path} is a Parquet file. Convert it to JSON Lines first, with pandas: "
+            f"pandas.read_parquet({path.name!r}).to_json({path.stem + '.jsonl'!r}, orient='records', lines=True)"
+        )
     text = read_text(path, MAX_BYTES)
     try:
         values = list(_rows(text) if path.suffix.lower() in _TABLES else _values(text))

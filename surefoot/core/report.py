@@ -43,6 +43,8 @@ class Usage(TypedDict):
     input_tokens: int
     output_tokens: int
     estimated: bool
+    cached_tokens: NotRequired[int]  # those of the input that the provider had cached, if any
+    reasoning_tokens: NotRequired[int]  # those of the output that were thinking, if any
 
 
 class ModelCall(Usage):
@@ -60,6 +62,8 @@ class Metrics(TypedDict):
     tool_calls: int
     input_tokens: int
     output_tokens: int
+    cached_tokens: NotRequired[int]  # a part of the input; older reports lack this and the next
+    reasoning_tokens: NotRequired[int]  # a part of the output
     seconds: float
     estimated: bool
     model_calls: list[ModelCall]
@@ -99,6 +103,7 @@ class StepDetails(TypedDict, total=False):
     passages: list[Passage]  # recall
     experience: Experience  # recall
     facts: list[str]  # recall: their ids; plan: those that are left, once one has gone
+    facts_vary: bool  # recall: they are a choice among more
     history: int  # compact: how many earlier messages the model is sent beside the summary
     room: int  # compact: how many characters a request may have from now on
     seen: int  # plan: how many of the run's own messages the model was sent

@@ -70,7 +70,7 @@ def embed_in_batches(embeddings: Embeddings, texts: Sequence[str]) -> Iterator[l
     while done < len(texts):
         batch = list(texts[done : done + size])
         try:
-            vectors = _embed(embeddings.embed_documents, batch)
+            vectors = _embed(embeddings, embeddings.embed_documents, batch)
         except ModelError as failure:
             if len(batch) == 1 or not _may_be_too_big(failure):
                 raise
@@ -81,16 +81,25 @@ def embed_in_batches(embeddings: Embeddings, texts: Sequence[str]) -> Iterator[l
 
 
 def embed_question(embeddings: Embeddings, question: str) -> list[float]:
-    return _embed(lambda texts: [embeddings.embed_query(texts[0])], [question])[0]
+    return _embed(embeddings, lambda texts: [embeddings.embed_query(texts[0])], [question])[0]
 
 
 def _may_be_too_big(failure: ModelError) -> bool:
+    if failure.status == 500:
+        return _is_about_size(failure)
     return failure.status in _TOO_BIG or (failure.kind in ("invalid", "overflow") and not failure.status)
 
 
-def _embed(send: Callable[[list[str]], list[list[float]]], batch: list[str]) -> list[list[float]]:
+def _is_about_size(failure: ModelError) -> bool:
+    return failure.status in _TOO_BIG and any(word in str(failure) for word in ("large", "long", "token"))
+
+
+def _embed(
+    embeddings: Embeddings, send: Callable[[list[str]], list[list[float]]], batch: list[str]
+) -> list[list[float]]:
     """Wait out a transient failure. A single text that is refused is represented by its start."""
-    delays = list(RETRY_DELAYS)
+    retries_itself = bool(getattr(embeddings, "max_retries", 0))  # one layer of retries is enough
+    delays = [] if retries_itself else list(RETRY_DELAYS)
     while True:
         try:
             vectors = send(batch)
@@ -99,7 +108,7 @@ def _embed(send: Callable[[list[str]], list[list[float]]], batch: list[str]) -> 
             return vectors
         except Exception as error:
             failure = classify(error)
-        about_size = failure.status in _TOO_BIG and any(word in str(failure) for word in ("large", "long", "token"))
+        about_size = _is_about_size(failure)
         if (about_size or failure.kind == "overflow") and len(batch) == 1 and len(batch[0]) > SHORTEST_TEXT:
             batch = [batch[0][: len(batch[0]) * 2 // 3]]
         elif failure.kind == "transient" and not about_size and delays and failure.retry_after <= MAX_WAIT:

@@ -1,18 +1,23 @@
-"""The live chat model: langchain-openai, with the repairs that compatible providers need.
+"""The live chat model: langchain-openai, with what compatible providers need.
 
 This is the only module that uses private names of langchain-openai.
 """
 
+from functools import cache
 from typing import Any
 
 from langchain_core.language_models import LanguageModelInput
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from langchain_openai import ChatOpenAI
+from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import Field, PrivateAttr
 
 from surefoot.core.settings import Endpoint, chat_endpoint
-from surefoot.models.wire import client_options, install_repairs
+from surefoot.models import extra_fields
+from surefoot.models.blocks import blocks_of
+from surefoot.models.extra_fields import THINKING
+from surefoot.models.wire import client_options, with_repairs
 
 # Parameters that some server refuses or demands, by the name that its error message mentions.
 _NEGOTIABLE = ("max_completion_tokens", "stream_options", "enable_thinking")
@@ -47,13 +52,85 @@ def model_at(endpoint: Endpoint, **options: Any) -> ChatOpenAI:
         "stream_usage": True,
         "require_finish_signal": True,
     }
-    chat = CompatibleChat(surefoot_endpoint=endpoint, **(client_options(endpoint) | fixed | options))
-    install_repairs(chat.root_client)
-    install_repairs(chat.root_async_client)
-    return chat
+    options = client_options(endpoint) | fixed | options
+    for name in ("http_client", "http_async_client"):
+        options[name] = with_repairs(options[name])
+    return CompatibleChat(surefoot_endpoint=endpoint, **options)
 
 
-class CompatibleChat(ChatOpenAI):
+class KeepsFields(BaseChatOpenAI):
+    """Keeps the fields that a Chat Completions server adds to a reply, and sends them back."""
+
+    def _get_request_payload(
+        self, input_: LanguageModelInput, *, stop: list[str] | None = None, **kwargs: Any
+    ) -> dict[str, Any]:
+        messages = self._convert_input(input_).to_messages()
+        payload: dict[str, Any] = super()._get_request_payload(messages, stop=stop, **kwargs)
+        if len(payload.get("messages", ())) != len(messages):  # as on Responses
+            return payload
+        # DeepSeek wants the field back on every reply once it has thought, even where it is empty.
+        thinks = any(THINKING in message.additional_kwargs for message in messages)
+        for message, sent in zip(messages, payload["messages"], strict=True):
+            if not isinstance(message, AIMessage):
+                continue
+            if any("cache_control" in block for block in blocks_of(message)):
+                sent["content"] = [block for block in blocks_of(message) if block.get("type") == "text"]
+            elif isinstance(sent["content"], list):
+                sent["content"] = str(message.text) or None  # many servers take no blocks here
+            extra_fields.put_back(message.additional_kwargs.get(extra_fields.KEY, ()), sent)
+            if thinks:
+                sent[THINKING] = message.additional_kwargs.get(THINKING, "")
+        return payload
+
+    def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
+        result = super()._create_chat_result(response, generation_info)
+        body = response if isinstance(response, dict) else response.model_dump(warnings=False)
+        for generation, choice in zip(result.generations, body["choices"], strict=True):
+            _keep(choice["message"], generation.message)
+        return result
+
+    def _convert_chunk_to_generation_chunk(
+        self, chunk: dict[str, Any], default_chunk_class: type, base_generation_info: dict[str, Any] | None
+    ) -> ChatGenerationChunk | None:
+        choices = chunk.get("choices") or []
+        for choice in choices:
+            choice["delta"] = choice.get("delta") or {}  # else its finish reason is dropped with it
+        generation = super()._convert_chunk_to_generation_chunk(
+            {**chunk, "choices": choices}, default_chunk_class, base_generation_info
+        )
+        if generation and choices:
+            _keep(choices[0]["delta"], generation.message)
+        return generation
+
+
+def _keep(received: dict[str, Any], message: BaseMessage) -> None:
+    for field in (THINKING, "refusal"):
+        if isinstance(received.get(field), str):
+            message.additional_kwargs[field] = received[field]
+    piece = extra_fields.piece_of(received)
+    if piece:
+        message.additional_kwargs[extra_fields.KEY] = [piece]
+
+
+def keeping_fields(chat: BaseChatOpenAI) -> BaseChatOpenAI:
+    """A copy of the user's own model, such as a `ChatDeepSeek`, that has `KeepsFields` among its classes."""
+    if isinstance(chat, KeepsFields):
+        return chat
+    copy = chat.model_copy()
+    object.__setattr__(copy, "__class__", _subclass_of(type(chat)))
+    return copy
+
+
+@cache
+def _subclass_of(kind: type) -> type:
+    if kind is BaseChatOpenAI:
+        return KeepsFields
+    return type(kind.__name__, (KeepsFields, kind), {"__module__": kind.__module__})
+
+
+class CompatibleChat(KeepsFields, ChatOpenAI):
+    """What `chat_model` makes."""
+
     surefoot_endpoint: Endpoint = Field(exclude=True, repr=False)
     _adapted: set[str] = PrivateAttr(default_factory=set)
 
@@ -61,58 +138,30 @@ class CompatibleChat(ChatOpenAI):
     def is_lc_serializable(cls) -> bool:
         return False  # the endpoint holds the key, which must not reach a tracer
 
-    def adapt_to(self, complaint: str) -> bool:
-        """Change later requests as a server's error asks. True if that makes another try worthwhile."""
+    def adapt_to(self, complaint: str) -> str:
+        """Change later requests as a server's error asks. Returns the parameters that will change."""
         new = {name for name in _NEGOTIABLE if name in complaint} - self._adapted
         self._adapted |= new
-        return bool(new)
+        return ", ".join(sorted(new))
 
     def _get_request_payload(
         self, input_: LanguageModelInput, *, stop: list[str] | None = None, **kwargs: Any
     ) -> dict[str, Any]:
-        messages = self._convert_input(input_).to_messages()
-        payload: dict[str, Any] = super()._get_request_payload(messages, stop=stop, **kwargs)
+        payload = super()._get_request_payload(input_, stop=stop, **kwargs)
         if "messages" not in payload:
             return payload
         endpoint = self.surefoot_endpoint
         # Most compatible servers silently ignore OpenAI's newer name for the cap.
-        if (
-            "max_completion_tokens" in payload
-            and not endpoint.official
-            and "max_completion_tokens" not in self._adapted
-        ):
+        wants_new_name = endpoint.official or "max_completion_tokens" in self._adapted
+        if "max_completion_tokens" in payload and not wants_new_name:
             payload["max_tokens"] = payload.pop("max_completion_tokens")
         if "stream_options" in self._adapted:
             payload.pop("stream_options", None)
         if "enable_thinking" in self._adapted and not payload.get("stream"):
             payload["extra_body"] = {**payload.get("extra_body", {}), "enable_thinking": False}
-        # DeepSeek wants the field back on every reply once it has thought, even where it is empty.
-        thinks = endpoint.provider == "deepseek" or any("reasoning_content" in m.additional_kwargs for m in messages)
-        for message, sent in zip(messages, payload["messages"], strict=True):
-            if isinstance(message, AIMessage):
-                if isinstance(sent["content"], list):  # blocks from another API, earlier in the thread
-                    sent["content"] = str(message.text) or None
-                if thinks and not endpoint.official:
-                    sent["reasoning_content"] = message.additional_kwargs.get("reasoning_content", "")
+        for sent in payload["messages"]:
+            if endpoint.official:
+                sent.pop(THINKING, None)
+            elif endpoint.provider == "deepseek" and sent["role"] == "assistant":
+                sent.setdefault(THINKING, "")
         return payload
-
-    def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
-        result = super()._create_chat_result(response, generation_info)
-        for generation, choice in zip(result.generations, response.choices, strict=True):
-            if isinstance(thought := getattr(choice.message, "reasoning_content", None), str):
-                generation.message.additional_kwargs["reasoning_content"] = thought
-        return result
-
-    def _convert_chunk_to_generation_chunk(
-        self, chunk: dict[str, Any], default_chunk_class: type, base_generation_info: dict[str, Any] | None
-    ) -> ChatGenerationChunk | None:
-        for choice in chunk.get("choices") or ():
-            choice["delta"] = choice.get("delta") or {}  # else its finish reason is dropped with it
-        generation = super()._convert_chunk_to_generation_chunk(
-            {**chunk, "choices": chunk.get("choices") or []}, default_chunk_class, base_generation_info
-        )
-        for choice in (chunk.get("choices") or ())[:1]:
-            for field in ("reasoning_content", "refusal"):
-                if generation and isinstance(text := choice["delta"].get(field), str):
-                    generation.message.additional_kwargs[field] = text
-        return generation

@@ -1,7 +1,6 @@
 """Turn any model's message into one that every strict server accepts back, and note what was wrong with it."""
 
 import hashlib
-import json
 import re
 import uuid
 from collections.abc import Collection, Mapping, Sequence
@@ -13,29 +12,25 @@ from typing_extensions import TypedDict
 
 from surefoot.core.secrets import redact, redact_all
 from surefoot.core.text import one_line, well_formed
+from surefoot.models import blocks, extra_fields
 from surefoot.models.arguments import parse_arguments
+from surefoot.models.endings import ending_of
 from surefoot.models.markup import call_as_text_at, without_thinking
 
-_CUT = {"length", "max_tokens", "max_output_tokens", "model_length"}
-_REFUSED = {"content_filter", "refusal", "safety", "sensitive", "prohibited_content"}
-_CALL_BLOCKS = {"function_call", "tool_use", "tool_call", "tool_call_chunk", "invalid_tool_call"}
 _LEGAL_ID = re.compile(r"[\w.:|-]{1,64}", re.ASCII)
+_REPLACED = ("tool_calls", "function_call", "refusal", "parsed", extra_fields.KEY)
 
 
 class Flaws(TypedDict, total=False):
-    ending: Literal["cut", "refused", "call_as_text", "unreadable"]
-    text: str  # the refusal, or the call as it was written
+    ending: Literal["cut", "refused", "call_as_text", "unreadable", "commentary"]
+    text: str  # the refusal, the commentary, or the call as it was written
     broken: dict[str, str]  # call id -> why its arguments cannot be read
 
 
 def flaws(reply: BaseMessage) -> Flaws:
+    """What `clean_reply` found wrong with a reply."""
     found: Flaws = reply.response_metadata.get("flaws", {})
     return found
-
-
-def finish_reason(message: BaseMessage) -> set[str]:
-    keys = ("normalized_finish_reason", "finish_reason", "stop_reason", "done_reason")
-    return {str(value).lower() for key in keys if (value := message.response_metadata.get(key))}
 
 
 def legal_name(name: str, *, unique: bool = False) -> str:
@@ -48,74 +43,117 @@ def legal_name(name: str, *, unique: bool = False) -> str:
 
 def clean_reply(
     message: AIMessage,
-    chunks: Sequence[AIMessageChunk],
+    chunks: Sequence[AIMessageChunk] = (),
     *,
     names: Mapping[str, str],
-    taken_ids: Collection[str],
-    max_output_tokens: int | None,
+    taken_ids: Collection[str] = (),
+    cap: int | None = None,
+    expects_json: bool = False,
 ) -> AIMessage:
-    """`chunks` are the pieces that `message` was streamed in. `names` maps each tool's own name to its legal one."""
-    found: Flaws = {}
-    calls: list[ToolCall] = []
-    for raw_id, raw_name, raw_arguments in _raw_calls(message, chunks):
-        usable = isinstance(raw_id, str) and _LEGAL_ID.fullmatch(raw_id) and raw_id not in taken_ids
-        call_id = raw_id if usable and all(call["id"] != raw_id for call in calls) else f"call_{uuid.uuid4().hex[:24]}"
-        try:
-            arguments = redact_all(parse_arguments(raw_arguments))
-        except ValueError as error:
-            arguments = {}
-            found.setdefault("broken", {})[call_id] = (
-                f"{error}: {one_line(redact(well_formed(str(raw_arguments))), 200)}"
-            )
-        name = str(raw_name or "").strip()
-        calls.append(ToolCall(id=call_id, name=names.get(name) or legal_name(name), args=arguments, type="tool_call"))
+    """The reply without thinking, keys and unusable calls. Its metadata holds its `flaws`.
 
-    text = redact(well_formed(without_thinking(message.text)))
+    Args:
+        message: What the model returned.
+        chunks: The pieces that it was streamed in.
+        names: Each tool's own name, and its legal one.
+        taken_ids: Those of the earlier calls in the request.
+        cap: The most output tokens that the request allowed.
+        expects_json: A structured answer was asked for, so JSON is not taken for a call.
+    """
+    calls, broken = _calls(message, chunks, names, taken_ids)
+    found: Flaws = {"broken": broken} if broken else {}
     usage = _usage(message, chunks)
-    refusal = message.additional_kwargs.get("refusal") or "".join(_blocks(message, "refusal", "refusal"))
-    if refusal or finish_reason(message) & _REFUSED:
+    ending = ending_of(message)
+    # Over Responses, llama.cpp reports a reply that it cut off as completed.
+    is_cut = ending == "cut" or bool(usage and usage["output_tokens"] == cap)
+
+    answer = blocks.answer_blocks(message)
+    written = str(message.text) if calls else "".join(block["text"] for block in answer)
+    text = redact(well_formed(without_thinking(written)))
+    refusal = message.additional_kwargs.get("refusal") or "".join(_fields(message, "refusal", "refusal"))
+    if refusal or ending == "refused":
         found |= {"ending": "refused", "text": well_formed(str(refusal or text))}
         text, calls = "", []
-    # Over Responses, llama.cpp reports a reply that it cut off as completed.
-    elif finish_reason(message) & _CUT or (usage and usage["output_tokens"] == max_output_tokens):
+    elif is_cut:
         found["ending"] = "cut"
-    if (start := call_as_text_at(text, {*names, *names.values()})) is not None:
+    elif answer and not calls and blocks.phase_of(answer[0]) == "commentary":
+        found |= {"ending": "commentary", "text": text}
+        text = ""
+    start = call_as_text_at(text, {*names, *names.values()}, expects_json=expects_json)
+    if start is not None:
         if not calls:
             found |= {"ending": "call_as_text", "text": text}
         text = text[:start].strip()
 
     metadata = {key: value for key, value in message.response_metadata.items() if key != "token_usage"}
-    replaced = ("tool_calls", "function_call", "refusal", "parsed")
-    content = _content(message, text, calls)
+    if found:
+        metadata["flaws"] = found
+    content: Any = text
     if found.get("ending") == "refused":  # middleware may look for these blocks
         content = [dict(block) for block in message.content_blocks if block["type"] == "refusal"] or ""
+    elif calls and isinstance(message.content, list):
+        content = blocks.beside_calls(message, text, calls)
+    elif blocks.around_answer(message):
+        metadata[blocks.KEY] = blocks.around_answer(message)
     return AIMessage(
         content=redact_all(content),
         tool_calls=calls,
         usage_metadata=usage,
-        additional_kwargs={
-            key: redact_all(well_formed(value) if isinstance(value, str) else value)
-            for key, value in message.additional_kwargs.items()
-            if key not in replaced
-        },
-        response_metadata=redact_all({**metadata, "flaws": found} if found else metadata),
+        additional_kwargs=redact_all(_providers_fields(message)),
+        response_metadata=redact_all(metadata),
     )
 
 
-def _blocks(message: AIMessage, kind: str, field: str) -> list[Any]:
-    return [block.get(field, "") for block in message.content if isinstance(block, dict) and block.get("type") == kind]
+def _providers_fields(message: AIMessage) -> dict[str, Any]:
+    fields = {}
+    for name, value in message.additional_kwargs.items():
+        if name not in _REPLACED:
+            fields[name] = well_formed(value) if isinstance(value, str) else value
+    added = extra_fields.joined(message.additional_kwargs.get(extra_fields.KEY, ()))
+    if added:
+        fields[extra_fields.KEY] = [added]
+    return fields
+
+
+def _calls(
+    message: AIMessage, chunks: Sequence[AIMessageChunk], names: Mapping[str, str], taken_ids: Collection[str]
+) -> tuple[list[ToolCall], dict[str, str]]:
+    """The calls, each with a usable id and name, and by id why the arguments of some cannot be read."""
+    calls: dict[str, ToolCall] = {}
+    broken = {}
+    for call_id, raw_name, raw_arguments in _raw_calls(message, chunks):
+        is_legal = isinstance(call_id, str) and _LEGAL_ID.fullmatch(call_id)
+        if not is_legal or call_id in taken_ids or call_id in calls:
+            call_id = f"call_{uuid.uuid4().hex[:24]}"
+        try:
+            arguments = redact_all(parse_arguments(raw_arguments))
+        except ValueError as error:
+            arguments = {}
+            broken[call_id] = f"{error}: {one_line(redact(well_formed(str(raw_arguments))), 200)}"
+        name = str(raw_name or "").strip()
+        calls[call_id] = ToolCall(
+            id=call_id, name=names.get(name) or legal_name(name), args=arguments, type="tool_call"
+        )
+    return list(calls.values()), broken
+
+
+def _fields(message: AIMessage, kind: str, field: str) -> list[Any]:
+    return [block.get(field, "") for block in blocks.blocks_of(message) if block.get("type") == kind]
 
 
 def _raw_calls(message: AIMessage, chunks: Sequence[AIMessageChunk]) -> list[tuple[Any, Any, Any]]:
     """Each call's id, name and arguments, from wherever the arguments are least altered."""
-    if pieces := [chunk for chunk in chunks if chunk.tool_call_chunks]:
+    pieces = [chunk for chunk in chunks if chunk.tool_call_chunks]
+    if pieces:
         merged = add_ai_message_chunks(*pieces).tool_call_chunks
         return [(call["id"], call["name"], call["args"]) for call in merged]
-    if arguments := _blocks(message, "function_call", "arguments"):
-        ids, names = _blocks(message, "function_call", "call_id"), _blocks(message, "function_call", "name")
+    arguments = _fields(message, "function_call", "arguments")
+    if arguments:
+        ids, names = _fields(message, "function_call", "call_id"), _fields(message, "function_call", "name")
         return list(zip(ids, names, arguments, strict=True))
     calls: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
-    if not calls and (legacy := message.additional_kwargs.get("function_call")):
+    legacy = message.additional_kwargs.get("function_call")
+    if legacy and not calls:
         return [(None, legacy.get("name"), legacy.get("arguments"))]
     return [(call["id"], call["name"], call["args"]) for call in calls]
 
@@ -124,23 +162,3 @@ def _usage(message: AIMessage, chunks: Sequence[AIMessageChunk]) -> UsageMetadat
     """Some servers repeat the running total on every chunk, which LangChain adds up."""
     totals = [chunk.usage_metadata for chunk in chunks if chunk.usage_metadata and chunk.usage_metadata["input_tokens"]]
     return totals[-1] if len(totals) > 1 else message.usage_metadata
-
-
-def _content(message: AIMessage, text: str, calls: Sequence[ToolCall]) -> str | list[str | dict[str, Any]]:
-    """Beside a call, reasoning blocks must go back to the provider, and call blocks are what gets replayed."""
-    if not calls or isinstance(message.content, str):
-        return text
-    content: list[str | dict[str, Any]] = []
-    remaining = iter(calls)
-    for item in message.content:
-        block: dict[str, Any] = {"type": "text"} if isinstance(item, str) else item
-        if block.get("type") == "text":
-            content += [{**block, "text": text}] if text else []
-            text = ""
-        elif block.get("type") == "function_call":
-            if call := next(remaining, None):
-                arguments = json.dumps(call["args"], ensure_ascii=False)
-                content.append({**block, "call_id": call["id"], "name": call["name"], "arguments": arguments})
-        elif block.get("type") not in _CALL_BLOCKS:  # LangChain writes the other kinds anew from `tool_calls`
-            content.append(block)
-    return content

@@ -1,9 +1,9 @@
-"""The HTTP side of a live model: a real deadline, and repairs made before LangChain parses a response."""
+"""The HTTP side of a live model: a transport that repairs each response before the SDK parses it."""
 
-import json
+import re
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
 import httpx2
@@ -11,7 +11,9 @@ import openai
 
 from surefoot.core.errors import InputError
 from surefoot.core.settings import Endpoint
-from surefoot.models.arguments import parse_arguments
+from surefoot.models.repairs import BodyRepair
+
+_OF_THE_OLD_BODY = re.compile(r"content-(length|encoding)", re.IGNORECASE)
 
 
 def client_options(endpoint: Endpoint) -> dict[str, Any]:
@@ -21,8 +23,7 @@ def client_options(endpoint: Endpoint) -> dict[str, Any]:
         # Loading the certificates is most of the cost of a client, and plain HTTP on loopback needs none.
         is_plain = endpoint.loopback and endpoint.base_url.startswith("http:")
         verify = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else httpx2.create_ssl_context()
-        hooks = {"response": [_add_deadline]}
-        sync_client = openai.DefaultHttpxClient(trust_env=trust_env, verify=verify, event_hooks=hooks)
+        sync_client = openai.DefaultHttpxClient(trust_env=trust_env, verify=verify)
         # A kept connection belongs to one event loop, and would fail the first request of the next `asyncio.run`.
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
         async_client = openai.DefaultAsyncHttpxClient(trust_env=trust_env, verify=verify, limits=limits)
@@ -43,79 +44,68 @@ def client_options(endpoint: Endpoint) -> dict[str, Any]:
     }
 
 
-class _DeadlineStream(httpx2.SyncByteStream):
-    """An HTTP timeout starts again with every byte, so keep-alive blank lines could hold a connection for ever."""
+def with_repairs(client: Any) -> Any:
+    """A client that sends through this one, so that its proxies, certificates and hooks all stay in force."""
+    if isinstance(client, httpx2.Client):
+        return httpx2.Client(transport=_Transport(client), headers=client.headers, params=client.params)
+    if isinstance(client, httpx2.AsyncClient):
+        return httpx2.AsyncClient(transport=_AsyncTransport(client), headers=client.headers, params=client.params)
+    return client
 
-    def __init__(self, stream: httpx2.SyncByteStream, seconds: float) -> None:
-        self._stream, self._deadline = stream, time.monotonic() + seconds
 
-    def __iter__(self) -> Iterator[bytes]:
-        for piece in self._stream:
-            if time.monotonic() > self._deadline:
-                raise httpx2.ReadTimeout("the response did not end in time")
-            yield piece
+class _Transport(httpx2.BaseTransport):
+    def __init__(self, client: httpx2.Client) -> None:
+        self._client = client
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        response = self._client.send(request, stream=True)
+        return _with_body(response, _Body(response))
 
     def close(self) -> None:
-        self._stream.close()
+        self._client.close()
 
 
-def _add_deadline(response: httpx2.Response) -> None:
-    seconds = response.request.extensions.get("timeout", {}).get("read")
-    if seconds and isinstance(response.stream, httpx2.SyncByteStream):
-        response.stream = _DeadlineStream(response.stream, seconds)
+class _AsyncTransport(httpx2.AsyncBaseTransport):
+    def __init__(self, client: httpx2.AsyncClient) -> None:
+        self._client = client
+
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        response = await self._client.send(request, stream=True)
+        return _with_body(response, _Body(response))
+
+    async def aclose(self) -> None:
+        await self._client.aclose()
 
 
-def install_repairs(client: Any) -> None:
-    """Every body and stream event of both APIs passes through this one private method of the SDK, as plain JSON."""
-    process = client._process_response_data
-
-    def repaired(*, data: object, **rest: Any) -> Any:
-        if isinstance(data, dict):
-            _repair_chat(data)
-            _repair_responses(data)
-        return process(data=data, **rest)
-
-    client._process_response_data = repaired
+def _with_body(response: httpx2.Response, body: "_Body") -> httpx2.Response:
+    headers = [(name, value) for name, value in response.headers.raw if not _OF_THE_OLD_BODY.match(name.decode())]
+    return httpx2.Response(response.status_code, headers=headers, stream=body)
 
 
-def _objects(value: object) -> list[dict[str, Any]]:
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, dict)]
+class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
+    """A response's bytes, repaired as they arrive."""
 
+    def __init__(self, response: httpx2.Response) -> None:
+        self._response = response
+        self._repair = BodyRepair()
+        seconds = response.request.extensions.get("timeout", {}).get("read")
+        self._deadline = time.monotonic() + (seconds or float("inf"))
 
-def _repair_chat(data: dict[str, Any]) -> None:
-    for choice in _objects(data.get("choices")):
-        for part in ("message", "delta"):
-            for message in _objects(choice.get(part)):
-                message["role"] = "assistant"
-                for call in _objects(message.get("tool_calls")):
-                    call["id"] = None if call.get("id") is None else str(call["id"])
-                    if not isinstance(call.get("function"), dict):
-                        call["function"] = {}
-                    _repair_call(call["function"], whole=part == "message")
+    def __iter__(self) -> Iterator[bytes]:
+        for piece in self._response.iter_bytes():
+            # An HTTP timeout starts again with every byte, so blank lines could hold this thread for ever.
+            if time.monotonic() > self._deadline:
+                raise httpx2.ReadTimeout("the response did not end in time")
+            yield self._repair.feed(piece)
+        yield self._repair.end()
 
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for piece in self._response.aiter_bytes():
+            yield self._repair.feed(piece)
+        yield self._repair.end()
 
-def _repair_responses(data: dict[str, Any]) -> None:
-    for response in _objects(data.get("response", data)):
-        for item in _objects(response.get("output")):
-            if item.get("type") == "function_call":
-                _repair_call(item, whole=True)
-    for item in _objects(data.get("item")):
-        if item.get("type") == "function_call":
-            _repair_call(item, whole=False)
-    if data.get("type") == "response.function_call_arguments.delta" and isinstance(data.get("delta"), dict | list):
-        data["delta"] = json.dumps(data["delta"])
-    if data.get("type") == "response.function_call_arguments.done":
-        _repair_call(data, whole=False)
+    def close(self) -> None:
+        self._response.close()
 
-
-def _repair_call(call: dict[str, Any], *, whole: bool) -> None:
-    """Leave arguments as the JSON of an object, or as text that LangChain files under `invalid_tool_calls`."""
-    raw = call.get("arguments")
-    text = raw if isinstance(raw, str) else "" if raw is None else json.dumps(raw)
-    if whole:
-        call["name"] = call.get("name") or ""
-        try:
-            text = json.dumps(parse_arguments(text), ensure_ascii=False)
-        except ValueError:
-            text = text if text.lstrip().startswith("{") else f"{text} (not an object)"
-    call["arguments"] = text
+    async def aclose(self) -> None:
+        await self._response.aclose()

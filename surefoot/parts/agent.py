@@ -13,6 +13,7 @@ from surefoot.core.policies import ToolPolicy
 from surefoot.core.report import Report
 from surefoot.models.client import Model
 from surefoot.models.names import resolve
+from surefoot.models.quirks import Quirks
 from surefoot.models.replies import legal_name
 from surefoot.parts.answer_format import AnswerFormat
 from surefoot.parts.fields import Fields
@@ -88,9 +89,12 @@ class Agent:
         if response_format is not None:
             self.answer_format = AnswerFormat(response_format, model, self.toolbox.model_names.values())
         schemas = [tool.schema for tool in self.toolbox.allowed.values()]
+        self._quirks: dict[str, Quirks] = {}
         self.main = self.with_tools(model, schemas, self.answer_format, {})
         self.backup = None if backup_model is None else self.with_tools(backup_model, schemas, self.answer_format, {})
-        self.summariser = Model(model, self.limits) if summarize and not self.main.offline else None
+        self.summariser = None
+        if summarize and not self.main.offline:
+            self.summariser = Model(model, self.limits, quirks=self._quirks)
 
     def model(self, *, backup: bool) -> Model:
         """The model that serves a run now."""
@@ -125,7 +129,8 @@ class Agent:
         if answer_format:
             schemas = schemas + answer_format.tools
             settings = {**settings, **answer_format.settings}
-        return Model(model, self.limits, schemas, self.toolbox.model_names, settings)
+        names, expects_json = self.toolbox.model_names, answer_format is not None
+        return Model(model, self.limits, schemas, names, settings, quirks=self._quirks, expects_json=expects_json)
 
 
 def _limits(limits: object) -> Limits:

@@ -7,6 +7,8 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolM
 
 from surefoot.core.report import StepRecord
 from surefoot.graphs.agent import EDGES
+from surefoot.models.roles import in_order
+from surefoot.nodes.agent.calls.history import earlier_passages
 from surefoot.nodes.agent.prompt.compose import Background, compose
 from surefoot.nodes.agent.state import Correction
 from surefoot.stores.runs import SavedRun
@@ -18,18 +20,20 @@ def request_at(run: SavedRun, position: int) -> list[BaseMessage]:
     recall: Any = before[0]
     fact_ids = record.get("facts", recall.get("facts", ()))
     rooms = [earlier["room"] for earlier in before if "room" in earlier]
+    passages = earlier_passages(run.history)
     background = Background(
         question=run.messages[0].id,
         instruction="",  # it was saved as part of the system prompt
         facts={name: run.facts[name] for name in fact_ids if name in run.facts},
         summary=run.summary,
         recalled=recall,
+        earlier_passages={key: passages[key] for key in run.setup.get("with_passages", ()) if key in passages},
         correction=_correction(before),
         history_tokens=run.setup["limits"]["max_history_tokens"],
         room=rooms[-1] if rooms else None,
     )
     messages = [*run.history, *run.messages[: record["seen"]]]
-    return compose(SystemMessage(run.setup["system_prompt"]), messages, background)
+    return in_order(compose(SystemMessage(run.setup["system_prompt"]), messages, background))
 
 
 def _correction(records: Sequence[StepRecord]) -> Correction | None:

@@ -8,9 +8,10 @@ from typing import Any
 from langgraph.store.base import BaseStore
 
 from surefoot.core.errors import InputError
+from surefoot.nodes.agent.calls.history import earlier_passages
 from surefoot.nodes.agent.guards.user_code import name_of
 from surefoot.nodes.agent.prompt.compose import joined
-from surefoot.nodes.agent.prompt.window import first_unsummarised, window_start
+from surefoot.nodes.agent.prompt.window import window_of
 from surefoot.nodes.agent.state import leading_system, question_position, summary_of
 from surefoot.runtime.compiled import AgentGraph
 from surefoot.stores.items import DEFAULT_USER
@@ -46,7 +47,7 @@ def save_run(
     if "question_id" in records[0]:  # a hook may have moved it since
         question = question_position(messages, records[0]["question_id"])
     summary = summary_of(state)
-    window = window_start(messages, question, parts.limits.max_history_tokens, first_unsummarised(messages, summary))
+    window = window_of(messages, question, parts.limits.max_history_tokens, summary)
     instructions = [parts.system.text if parts.system else ""]
     instructions.append(parts.answer_format.instruction if parts.answer_format else "")
     instructions += [message.text for message in leading_system(messages)]
@@ -61,12 +62,13 @@ def save_run(
         "answer_guards": [name_of(guard) for guard in parts.answer_guards],
         "has_backup": parts.backup is not None,
         "has_docs": parts.retriever is not None,
+        "with_passages": list(earlier_passages(messages[window.passages_from : question])) if parts.retriever else [],
         "answers_by_call": bool(parts.answer_format and parts.answer_format.tools),
         "response_format": parts.answer_format and parts.answer_format.schema,
     }
     run = SavedRun(
         report=state["report"],
-        history=messages[window:question],
+        history=messages[window.start : question],
         messages=messages[question:],
         step_records=records,
         setup=setup,

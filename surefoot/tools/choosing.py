@@ -13,7 +13,7 @@ from surefoot.tools.calculator import calculator
 from surefoot.tools.documents import file_tools, search_tool
 from surefoot.tools.memory import MEMORY_TOOLS
 from surefoot.tools.samples import convert_currency, get_weather, search_web
-from surefoot.tools.toolbox import POLICY_KEY, ToolLike, as_tool, with_policy
+from surefoot.tools.toolbox import FOREIGN_KEY, POLICY_KEY, ToolLike, as_tool, with_policy
 from surefoot.tools.web import web_search
 
 
@@ -35,7 +35,16 @@ def choose_tools(own: Iterable[ToolLike], wanted: Wanted, of_middleware: Iterabl
         raise InputError("tools must be a list of tools, such as [my_tool].")
     tools = [as_tool(tool) for tool in own]
     tools = [*_others(map(as_tool, of_middleware), tools), *tools]
-    return [*tools, *_others(map(_idempotent_by_default, _built_in(wanted)), tools)]
+    foreign = {tool.name for tool in tools if FOREIGN_KEY in (tool.metadata or {})}
+    built_in = [_idempotent_by_default(_renamed(tool, foreign)) for tool in _built_in(wanted)]
+    return [*tools, *_others(built_in, tools)]
+
+
+def _renamed(tool: BaseTool, taken: set[str]) -> BaseTool:
+    """Ours gives way to an MCP tool of the same name, for which the user may have written a policy."""
+    if tool.name in taken:
+        return tool.model_copy(update={"name": f"surefoot_{tool.name}"})
+    return tool
 
 
 def _others(candidates: Iterable[BaseTool], chosen: list[BaseTool]) -> list[BaseTool]:

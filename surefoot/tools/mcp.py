@@ -1,20 +1,22 @@
 """The tools of MCP servers."""
 
 import json
+import warnings
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from concurrent.futures import wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
-from surefoot.core.errors import InputError, TransientError, needing_extra
+from surefoot.core.errors import InputError, Notice, TransientError, needing_extra
 from surefoot.core.policies import ToolPolicy
 from surefoot.runtime.waiting import SideLoop
 from surefoot.tools.mcp_config import config_name, read_config
-from surefoot.tools.toolbox import with_policy
+from surefoot.tools.schemas import Checker
+from surefoot.tools.toolbox import FOREIGN_KEY, with_policy
 
 START_SECONDS = 60
 
@@ -43,11 +45,22 @@ def mcp_tools(
             ]
         except TransientError as error:
             raise InputError(f"{error} Check its entry in {config_name(config)}.") from None
+        offered = [(each, tool) for each, tool in offered if _is_usable(each.server.name, tool)]
         names = Counter(tool.name for _, tool in offered)
         yield [_tool(each, tool, is_unique=names[tool.name] == 1, trust=trust) for each, tool in offered]
     finally:
         wait([loop.submit(connection.close()) for connection in connections], timeout=15)
         loop.stop()
+
+
+def _is_usable(server: str, offered: Any) -> bool:
+    """One tool whose calls cannot be checked must not cost the user all the others."""
+    try:
+        Checker(offered.input_schema, offered.name)
+    except InputError as error:
+        warnings.warn(f"A tool of the MCP server {server} is left out. {error}", Notice, stacklevel=1)
+        return False
+    return True
 
 
 def policy_for(hints: Any, *, waived: bool) -> ToolPolicy:
@@ -66,7 +79,9 @@ def _tool(connection: Any, offered: Any, *, is_unique: bool, trust: bool) -> Bas
         if result.is_error:
             raise ToolException(" ".join(block.get("text", "") for block in blocks) or "the server reported an error")
         data = result.structured_content
-        return blocks or [{"type": "text", "text": "" if data is None else json.dumps(data, ensure_ascii=False)}], data
+        if data is not None and not _repeats(blocks, data):
+            blocks.append({"type": "text", "text": json.dumps(data, ensure_ascii=False)})
+        return blocks or [{"type": "text", "text": ""}], data
 
     tool = StructuredTool(
         name=offered.name if is_unique else f"{connection.server.name}_{offered.name}",
@@ -74,11 +89,25 @@ def _tool(connection: Any, offered: Any, *, is_unique: bool, trust: bool) -> Bas
         args_schema=offered.input_schema,
         coroutine=call,
         response_format="content_and_artifact",
+        metadata={FOREIGN_KEY: True},
     )
     return with_policy(tool, policy_for(offered.annotations, waived=trust or offered.name in connection.server.waived))
 
 
+def _repeats(blocks: list[dict[str, Any]], data: Any) -> bool:
+    """Is the structured result only what the text says already? Servers wrap a plain value as {"result": ...}."""
+    texts = [block["text"] for block in blocks if block["type"] == "text"]
+    values = []
+    for text in texts:
+        with suppress(ValueError, RecursionError):
+            values.append(json.loads(text))
+    said = [*texts, *values, texts, values]
+    return bool(texts) and any(data in (each, {"result": each}) for each in said)
+
+
 def _block(part: dict[str, Any]) -> dict[str, Any]:
+    if part["type"] == "image":
+        return {"type": "image", "base64": part["data"], "mime_type": part.get("mime_type") or part.get("mimeType")}
     inner = part.get("resource", part)
     return {
         "type": "text",

@@ -12,6 +12,7 @@ from surefoot.core.calls import Call
 from surefoot.core.errors import TransientError
 from surefoot.core.network import lost_contact
 from surefoot.core.passages import gist
+from surefoot.core.pictures import MAX_PICTURES, SHOWN, as_picture
 from surefoot.core.policies import ToolPolicy
 from surefoot.core.secrets import redact, redact_all, redact_bytes, redact_error
 from surefoot.core.text import cut, well_formed
@@ -44,10 +45,11 @@ def after_output(call: Call, output: Any, max_chars: int) -> Call:
 
 
 def _after_message(call: Call, message: ToolMessage, max_chars: int) -> Call:
-    text = _text_of(message)
+    text, pictures = _text_and_pictures(message)
     failed = message.status == "error" or _is_error_line(text.strip())
     result = well_formed(cut(redact(text), max_chars)) if text.strip() else "(no output)"
     call = call.ended("error" if failed else "ok", result, message_fields=_storable(message.additional_kwargs or None))
+    call.pictures = pictures or ()
 
     marks = message.artifact if isinstance(message.artifact, dict) else {}
     if REPORT_KEY in marks:
@@ -99,10 +101,17 @@ def _is_error_line(text: str) -> bool:
     return text.startswith("Error:") and "\n" not in text and len(text) <= MAX_ERROR_LINE
 
 
-def _text_of(message: ToolMessage) -> str:
+def _text_and_pictures(message: ToolMessage) -> tuple[str, list[dict[str, Any]]]:
     if isinstance(message.content, str):
-        return message.content
-    return "\n".join(map(_block_text, message.content)) or "[]"
+        return message.content, []
+    texts: list[str] = []
+    pictures: list[dict[str, Any]] = []
+    for block in message.content:
+        picture = as_picture(block) if len(pictures) < MAX_PICTURES else None
+        if picture:
+            pictures.append(picture)
+        texts.append(SHOWN if picture else _block_text(block))
+    return "\n".join(texts) or "[]", pictures
 
 
 def _block_text(block: str | dict[str, Any]) -> str:

@@ -1,10 +1,13 @@
 """Check a value against a JSON Schema, and say what fits in words that a model can act on."""
 
+import copy
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
+from decimal import Decimal
+from functools import cache, reduce
+from operator import getitem
 from typing import Any
 
 from jsonschema import Draft7Validator, Draft202012Validator, FormatChecker, SchemaError, ValidationError
@@ -15,8 +18,11 @@ from referencing.exceptions import Unresolvable
 
 from surefoot.core.errors import InputError
 from surefoot.core.text import one_line
+from surefoot.models.arguments import parse_arguments
 
 MAX_PROBLEMS = 5
+MAX_ENCODINGS = 3  # strings of JSON inside each other
+_JSON_STRING = re.compile(r'"(?:\\[nt]| )*(?:[\[{\d-]|true|false|null)')
 _OPEN_ENDED = (
     "additionalProperties",
     "patternProperties",
@@ -60,6 +66,50 @@ class Checker:
             return f"the schema refers to {error.ref!r}, which is not part of it"
         said = dict.fromkeys(text for error in errors for text in _describe(error))
         return "; ".join(list(said)[:MAX_PROBLEMS]) or None
+
+    def decoded(self, args: dict[str, Any]) -> dict[str, Any]:
+        """Many models send a list or a number as a string of JSON. Decode those, if that makes the arguments fit."""
+        if not _JSON_STRING.search(json.dumps(list(args.values()), default=str)):
+            return args
+        changed = copy.deepcopy(args)
+        with suppress(Unresolvable):
+            for _ in range(MAX_ENCODINGS + 1):
+                errors = [error for error in self._validator.iter_errors(changed) if not _is_default_null(error)]
+                if not errors:
+                    return changed
+                for *parents, last in {path for error in errors for path in _misplaced_strings(error)}:
+                    parent = reduce(getitem, parents, changed)
+                    parent[last] = _value_of(parent[last])
+        return args
+
+
+def _misplaced_strings(error: ValidationError) -> Iterator[tuple[Any, ...]]:
+    """The paths of the strings that stand where the schema wants another type."""
+    if not isinstance(error.instance, str):
+        for inner in error.context:
+            yield from _misplaced_strings(inner)
+    elif error.absolute_path and _wants_no_string(error):
+        yield tuple(error.absolute_path)
+
+
+def _wants_no_string(error: ValidationError) -> bool:
+    if error.context:
+        return any(map(_wants_no_string, error.context))
+    return error.validator in ("type", "enum", "const")
+
+
+def _value_of(text: str) -> Any:
+    """What a string of JSON stands for. It stays a string if it is no JSON, or if a digit would be lost."""
+
+    def exact(digits: str) -> float:
+        if Decimal(repr(float(digits))) != Decimal(digits):
+            raise ValueError(digits)
+        return float(digits)
+
+    try:
+        return parse_arguments({"value": json.loads(text, parse_float=exact, strict=False)})["value"]
+    except (ValueError, ArithmeticError, RecursionError):
+        return text
 
 
 @cache

@@ -18,10 +18,12 @@ from surefoot.core.text import one_line
 from surefoot.models.replies import legal_name
 from surefoot.tools.delegation import AgentTool
 from surefoot.tools.injection import direct, injected_arguments
+from surefoot.tools.offering import as_offered, is_recursive
 from surefoot.tools.schemas import Checker
 
 ToolLike = BaseTool | Callable[..., Any]
 POLICY_KEY = "surefoot_policy"  # in a tool's metadata: the policy that it has unless the user gives another
+FOREIGN_KEY = "surefoot_foreign"  # likewise: somebody else chose its name, so it replaces no built-in tool
 
 
 def as_tool(tool: ToolLike) -> BaseTool:
@@ -72,6 +74,9 @@ def function_schema(tool: BaseTool) -> dict[str, Any]:
             parameters = {"type": "object", **tool.args_schema}
             return {"name": tool.name, "description": tool.description, "parameters": parameters}
         function: dict[str, Any] = convert_to_openai_tool(tool)["function"]
+        own = tool.tool_call_schema
+        if hasattr(own, "model_json_schema") and is_recursive(own.model_json_schema()):
+            function["parameters"] = {"type": "object", **own.model_json_schema()}
         function["parameters"].setdefault("required", [])
     except Exception as error:
         raise InputError(f"Cannot describe the arguments of {tool.name}: {one_line(str(error), 200)}") from None
@@ -84,7 +89,7 @@ class Tool:
     def __init__(self, tool: BaseTool, policy: ToolPolicy, model_name: str) -> None:
         self.name, self.policy, self.model_name = tool.name, policy, model_name
         function = function_schema(tool)
-        parameters = {"properties": {}, **function["parameters"]}
+        parameters = as_offered(function["parameters"])
         if any(name.startswith("v__") for name in parameters["properties"]) and getattr(tool, "func", None):
             _check_signature(tool.func)  # type: ignore[attr-defined]
         self.schema: dict[str, Any] = {
@@ -164,6 +169,10 @@ class Toolbox:
 
     def own_name(self, model_name: str) -> str:
         return self._by_model_name[model_name].name if model_name in self._by_model_name else model_name
+
+    def decoded(self, name: str, args: dict[str, Any]) -> dict[str, Any]:
+        """A call's arguments, with those decoded that the model sent as JSON strings."""
+        return self.all[name].checker.decoded(args) if name in self.all else args
 
     def policy(self, name: str) -> ToolPolicy:
         return self.all[name].policy if name in self.all else ToolPolicy()

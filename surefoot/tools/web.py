@@ -26,9 +26,9 @@ def web_search() -> BaseTool:
         try:
             found = ddgs.DDGS(timeout=15).text(query, max_results=RESULTS)
         except DDGSException as error:
-            if "no results" not in str(error).lower():
-                raise TransientError(f"the search failed: {error}") from None
-            found = []
+            if "no results" in str(error).lower():  # which ddgs also says when an engine answers 429
+                raise TransientError("nothing found, or blocked by the search engines; try other words") from None
+            raise TransientError(f"the search failed: {error}") from None
         return {"results": [{"title": r.get("title"), "url": r.get("href"), "snippet": r.get("body")} for r in found]}
 
     return with_policy(search_web, ToolPolicy(idempotent=True))

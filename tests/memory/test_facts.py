@@ -64,7 +64,7 @@ def test_of_too_many_facts_the_relevant_ones_come_first():
     model = ScriptedModel(["Fine."] * 2)
     for user in ("ann@example.org", "ann"):
         ask(build_agent(model, [], store=store), "What is my locker code?", thread(user_id=user))
-    hers, others = (request[0].text for request in model.requests)
+    hers, others = (request[-2].text for request in model.requests)
     assert (hers.index("4711") < hers.index("gardening"), len(hers) < 15_000, "fact" in others) == (True, True, False)
 
 

@@ -131,3 +131,16 @@ def test_the_servers_may_be_given_as_a_dict():
         mcp_tools({"mcpServers": {"shop": {}}}),
     ):
         pass
+
+
+def test_rows_pictures_an_old_schema_and_a_name_of_ours(cli, server):
+    write("docs/a.md", "Ours.")
+    other = config(command=sys.executable, args=[str(Path(__file__).with_name("odd_mcp_server.py"))])
+    server.play(calling("read_file", path="a.md"), calling("surefoot_read_file", path="a.md"), "Done.")
+    done = cli(
+        "ask", "Go.", "--mcp", other, "--trust-mcp", "--docs", "docs", "--live", "--base-url", server.url, "--json"
+    )
+    theirs, ours = (made["result"] for made in done.json["calls"])
+    assert (theirs, ours) == ('Found 2 rows.\n[a picture]\n{"rows": [1, 2]}', "Ours.")
+    assert ("data:image/png;base64,AAAA" in server.sent(), "old_tool" in server.sent()) == (True, False)
+    assert "left out. The schema of old_tool" in done.err

@@ -67,7 +67,7 @@ def _as_returned(output: Any, handler: Handler, agent: Agent, step: Step) -> Cal
 
     real = made[-1].call
     call = replace(real, outcome=real.record()["outcome"])  # the hook has dealt with a failure, so there is no retry
-    for field in ("result", "gist", "artifact", "message_fields", "commands"):
+    for field in ("result", "gist", "pictures", "artifact", "message_fields", "commands"):
         setattr(call, field, getattr(shown, field))
     return _with_others(call, made[:-1])
 

@@ -53,8 +53,9 @@ def tool_message(call: Call) -> ToolMessage:
     notes += call.notes
     if outcome == "unknown":
         notes.append(UNKNOWN)
+    text = call.result + "".join(f"\n[{note}]" for note in notes)
     return ToolMessage(
-        call.result + "".join(f"\n[{note}]" for note in notes),
+        [{"type": "text", "text": text}, *call.pictures] if call.pictures else text,
         id=str(uuid.uuid4()),
         tool_call_id=call.id,
         name=call.tool,

@@ -10,6 +10,8 @@ from surefoot.core.passages import Passage
 from surefoot.nodes.agent.state import AgentState, position_of
 from surefoot.tools.toolbox import Toolbox
 
+RECALLED = "recalled"  # in the `response_metadata` of a run's first reply: the passages that came with the question
+
 
 def open_calls(state: AgentState, stage: str | None = None) -> list[Call]:
     """The calls of the current turn that have no tool message yet: all of them, or those at one stage."""
@@ -44,11 +46,12 @@ def latest_reply(state: AgentState) -> AIMessage | None:
 
 
 def calls_in(reply: AIMessage, turn: int, toolbox: Toolbox) -> list[Call]:
-    """The calls that a reply asks for, under the tools' own names."""
-    return [
-        Call(asked["id"] or "", toolbox.own_name(asked["name"]), asked["args"], turn, position)
-        for position, asked in enumerate(reply.tool_calls)
-    ]
+    """The calls that a reply asks for, under the tools' own names and with their arguments decoded."""
+    calls = []
+    for position, asked in enumerate(reply.tool_calls):
+        name = toolbox.own_name(asked["name"])
+        calls.append(Call(asked["id"] or "", name, toolbox.decoded(name, asked["args"]), turn, position))
+    return calls
 
 
 def unjudged_calls(state: AgentState, toolbox: Toolbox) -> list[Call]:
@@ -62,10 +65,11 @@ def unjudged_calls(state: AgentState, toolbox: Toolbox) -> list[Call]:
 
 
 def offered_passages(messages: Sequence[AnyMessage], recalled: Sequence[Passage] = ()) -> dict[int, Passage]:
-    """What an answer may cite: this run's recalled passages, and those that searches and answers left in the thread."""
+    """What an answer may cite: this run's recalled passages, and all those of the thread so far."""
     passages: list[Passage] = []
     for message in messages:
         if message.type == "ai":
+            passages += recalled_with(message)
             passages += message.response_metadata.get("passages", ())
         elif message.type == "tool":
             passages += message.response_metadata.get("call", {}).get("passages", ())
@@ -74,3 +78,15 @@ def offered_passages(messages: Sequence[AnyMessage], recalled: Sequence[Passage]
 
 def run_passages(state: AgentState) -> dict[int, Passage]:
     return offered_passages(state["messages"], state["recalled"].get("passages", ()))
+
+
+def recalled_with(message: AnyMessage) -> Sequence[Passage]:
+    """The passages that were recalled for the question that this reply is the first of."""
+    passages: Sequence[Passage] = message.response_metadata.get(RECALLED, {}).get("passages", ())
+    return passages
+
+
+def earlier_passages(messages: Sequence[AnyMessage]) -> dict[str | None, Sequence[Passage]]:
+    """By the id of each question among these messages, the passages that came with it."""
+    replies = [message for message in messages if RECALLED in message.response_metadata]
+    return {reply.response_metadata[RECALLED]["question"]: recalled_with(reply) for reply in replies}

@@ -12,11 +12,13 @@ MAX_UNREADABLE = 2  # replies in a row
 HOW_TO_FIX = {
     "call_as_text": "You wrote a tool call as text, so nothing ran. Make a proper tool call, or answer in plain words.",
     "unreadable": "Your tool call could not be read, so nothing ran. Send its arguments as one valid JSON object.",
+    "commentary": "You only said what you are going to do. Now call a tool, or give your final answer.",
     "empty": "Your reply was empty. Call a tool, or answer the question.",
 }
 WHAT_HAPPENED = {
     "call_as_text": "It wrote a tool call as text, so nothing ran.",
     "unreadable": "Its tool call could not be read, so nothing ran.",
+    "commentary": "It only said what it was going to do.",
     "empty": "Its reply was empty.",
 }
 

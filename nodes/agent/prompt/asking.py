@@ -7,14 +7,15 @@ from typing import Any, NamedTuple, Unpack
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, SystemMessage
 
-from surefoot.core.report import ModelCall, StepDetails
+from surefoot.core.report import ModelCall, StepDetails, Usage
 from surefoot.core.verdicts import Stop
-from surefoot.models.client import Model
+from surefoot.models.blocks import has_signed_thinking
+from surefoot.models.client import Model, result_ids
 from surefoot.models.failures import ModelError
+from surefoot.nodes.agent.calls.history import RECALLED
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.user_code import Halt
-from surefoot.nodes.agent.prompt.compose import background_of, compose
-from surefoot.nodes.agent.prompt.window import visible_messages
+from surefoot.nodes.agent.prompt.compose import CORRECTED, compose, visible
 from surefoot.nodes.agent.state import AgentState, Run, question_position
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
@@ -40,12 +41,12 @@ class Asker:
         self.run: Run = {**state["run"]}
         self.model = agent.model(backup=self.run["backup"])
         self._question = question_position(state["messages"], self.run["question"])
-        self.messages = visible_messages(state, self._question, agent.limits.max_history_tokens)
+        self.messages, self._background = visible(state, agent, facts)
         self.draft = Draft()
         self.failures: list[ModelError] = []
         self.is_closed = False  # the step has ended, though an abandoned hook may still be running
-        self._background = background_of(state, agent, facts)
         self._paid: list[ModelCall] = []
+        self._last_usage: Usage | None = None
 
     async def ask(
         self, model: Model, system: SystemMessage | None, messages: Sequence[AnyMessage], wait: Waiter, instruction: str
@@ -59,20 +60,31 @@ class Asker:
         seconds = min(self.agent.limits.timeout, budgets.seconds_left(self.agent, self.step))
         started = time.monotonic()
         try:
-            reply = await model.ask(request, wait, seconds, self.draft.show)
+            reply = await model.ask(
+                request, wait, seconds, self.draft.show, result_ids(self.state["messages"][self._question :])
+            )
         except ModelError as failure:
             if failure.kind != "unreadable":
                 self.failures.append(failure)
-                self.run["failures"] += failure.kind != "overflow"
+                self.run["failures"] += failure.kind not in ("overflow", "adapted")
                 raise
             reply = AIMessage("", response_metadata={"flaws": {"ending": "unreadable"}})
 
-        usage = model.usage(request, reply)
+        usage = self._last_usage = model.usage(request, reply)
         self._paid.append(ModelCall(**usage, seconds=round(time.monotonic() - started, 4)))
         self.run["turns"] += 1
         self.run["tokens"] += usage["input_tokens"] + usage["output_tokens"]
         self.run["last_input_tokens"] = usage["input_tokens"]
         return reply
+
+    def note_background(self, reply: AIMessage) -> None:
+        """Keep with the reply what later requests must repeat before it, in order to start as this one did."""
+        passages = self._background.recalled.get("passages")
+        own = self.state["messages"][self._question :]
+        if passages and not any(RECALLED in message.response_metadata for message in own):
+            reply.response_metadata[RECALLED] = {"question": self.run["question"], "passages": passages}
+        if self._background.correction and has_signed_thinking(reply):
+            reply.response_metadata[CORRECTED] = self._background.correction
 
     def details(self, **details: Unpack[StepDetails]) -> StepDetails:
         """What the step's record holds beside these: what was sent, and what was paid."""
@@ -80,14 +92,8 @@ class Asker:
             details["seen"] = len(self.state["messages"]) - self._question
         if len(self._background.facts) < len(self.state["recalled"].get("facts", ())):
             details["facts"] = list(self._background.facts)
-        if self._paid:
-            last = self._paid[-1]
-            details["usage"] = {
-                "model": last["model"],
-                "input_tokens": last["input_tokens"],
-                "output_tokens": last["output_tokens"],
-                "estimated": last["estimated"],
-            }
+        if self._last_usage:
+            details["usage"] = self._last_usage
         if len(self._paid) > 1:
             details["model_calls"] = self._paid
         return details

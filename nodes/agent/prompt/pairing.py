@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolCall, ToolMessage
 
+from surefoot.models import extra_fields
+from surefoot.models.extra_fields import THINKING
+from surefoot.models.history import SENDER
 from surefoot.nodes.agent.calls.closing import UNKNOWN
 
 Place = tuple[int, int]  # a reply's position in the history, and a call's position in that reply
@@ -83,8 +86,9 @@ def _with_results(reply: AIMessage, results: list[ToolMessage | None], taken: se
         answers.append(result)
 
     if calls != reply.tool_calls or reply.invalid_tool_calls:
-        kept = {key: value for key, value in reply.additional_kwargs.items() if key == "reasoning_content"}
-        reply = AIMessage(str(reply.text), tool_calls=calls, additional_kwargs=kept)
+        kept = {key: value for key, value in reply.additional_kwargs.items() if key in (THINKING, extra_fields.KEY)}
+        sender = {key: value for key, value in reply.response_metadata.items() if key == SENDER}
+        reply = AIMessage(str(reply.text), tool_calls=calls, additional_kwargs=kept, response_metadata=sender)
     if not calls and not reply.content:
         return []
     return [reply, *answers]

@@ -4,32 +4,36 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
+from surefoot.core.pictures import TOKENS_A_PICTURE, pictures_in, without_pictures
 from surefoot.core.text import cut
 from surefoot.models.client import message_tokens
 
 SHORTEST = 100
+NO_ROOM = "The picture is not shown: the request was too large."
 _MARK = 60  # about what `cut` adds
 
 
 def size(messages: Sequence[BaseMessage]) -> int:
-    """The characters of the messages' texts and of their calls' arguments."""
+    """The characters of the messages' texts and of their calls' arguments. A picture counts as a long text."""
     total = 0
     for message in messages:
-        total += len(message.text)
+        total += len(message.text) + 4 * TOKENS_A_PICTURE * len(pictures_in(message))
         total += sum(len(str(call["args"])) for call in getattr(message, "tool_calls", ()))
     return total
 
 
 def shrink(
-    recalled: str, earlier: list[BaseMessage], current: list[BaseMessage], room: int
-) -> tuple[str, list[BaseMessage], list[BaseMessage]]:
+    recalled: Sequence[str], earlier: list[BaseMessage], current: list[BaseMessage], room: int
+) -> tuple[list[str], list[BaseMessage], list[BaseMessage]]:
     """Fit `room` characters as far as that is possible. The question, `current[0]`, stays whole.
 
     In order: cut the largest texts, drop the oldest exchanges, cut harder, drop the oldest turns of this run.
     """
     question, own = current[0], current[1:]
+    earlier = [without_pictures(message, NO_ROOM) for message in earlier]
+    own = [without_pictures(message, NO_ROOM) for message in own]
     room -= size([question])
-    passages: list[BaseMessage] = [SystemMessage(recalled)]
+    passages: list[BaseMessage] = [SystemMessage(text) for text in recalled]
     for shortest in (max(room // 4, SHORTEST), SHORTEST):
         level = _level([*passages, *earlier, *own], room, shortest)
         cut_passages = _cut(passages, level)
@@ -46,7 +50,7 @@ def shrink(
 
     newest = max((n for n, message in enumerate(own) if message.type == "ai"), default=0)
     dropped = min(_oldest(cut_own, "ai", excess), newest)
-    return cut_passages[0].text, cut_earlier, [question, *cut_own[dropped:]]
+    return [message.text for message in cut_passages], cut_earlier, [question, *cut_own[dropped:]]
 
 
 def cut_to_tokens(messages: list[BaseMessage], budget: int) -> list[BaseMessage]:

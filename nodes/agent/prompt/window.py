@@ -1,20 +1,74 @@
-"""Which earlier messages the model sees. The stored history stays whole."""
+"""Which earlier messages the model sees. The stored history stays whole.
+
+A provider caches only the start of a request. So the window stands still until it is full, and then moves a long way.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from langchain_core.messages import AnyMessage
 
+from surefoot.core.text import estimate_tokens
 from surefoot.models.client import message_tokens
-from surefoot.nodes.agent.state import AgentState, Summary, leading_system, position_of, summary_of
+from surefoot.nodes.agent.calls.history import recalled_with
+from surefoot.nodes.agent.state import Summary, leading_system, position_of
 
 MAX_MESSAGES = 200  # however short they are: each costs time in every request
+PASSAGE_MARKUP_TOKENS = 40
 
 
-def visible_messages(state: AgentState, question: int, budget: int) -> list[AnyMessage]:
-    """The system messages that open the thread, the window of history, and this run's own messages."""
-    messages = state["messages"]
-    start = window_start(messages, question, budget, first_unsummarised(messages, summary_of(state)))
-    return [*leading_system(messages), *messages[start:]]
+class Window(NamedTuple):
+    """Two positions in the thread."""
+
+    start: int  # of the oldest message that is sent
+    passages_from: int  # questions before this are sent without their passages
+
+
+@dataclass(slots=True)
+class _Exchange:
+    """A question and all that follows it, with the tokens that it takes."""
+
+    start: int
+    talk: int = 0
+    passages: int = 0
+
+
+def window_of(messages: Sequence[AnyMessage], question: int, budget: int, summary: Summary | None) -> Window:
+    """Follow the window from the thread's start, so that the same thread always gives the same window.
+
+    Old passages go first, as they can be found again. No call is parted from its result. The newest exchange is
+    always in, because a follow-up needs it; if it is too large, it is cut when it is sent.
+    """
+    exchanges = _exchanges(messages, question, budget)
+    oldest = with_passages = talk = passages = 0
+    for newest, exchange in enumerate(exchanges):
+        talk += exchange.talk
+        passages += exchange.passages
+        if talk + passages <= budget:
+            continue
+        with_passages, passages = newest + 1, 0
+        if talk <= budget / 2:
+            continue
+        while talk > budget / 3 and oldest < newest:
+            talk -= exchanges[oldest].talk
+            oldest += 1
+
+    starts = [*(exchange.start for exchange in exchanges), question]
+    start = min(max(starts[oldest], first_unsummarised(messages, summary)), question)
+    return Window(start, max(start, starts[with_passages]))
+
+
+def _exchanges(messages: Sequence[AnyMessage], question: int, budget: int) -> list[_Exchange]:
+    exchanges: list[_Exchange] = []
+    for position in range(len(leading_system(messages)), question):
+        message = messages[position]
+        if message.type == "human" or not exchanges:
+            exchanges.append(_Exchange(position))
+        exchanges[-1].talk += max(message_tokens(message), budget // MAX_MESSAGES)
+        for passage in recalled_with(message):
+            exchanges[-1].passages += PASSAGE_MARKUP_TOKENS + estimate_tokens(passage["text"])
+    return exchanges
 
 
 def first_unsummarised(messages: Sequence[AnyMessage], summary: Summary | None) -> int:
@@ -23,18 +77,3 @@ def first_unsummarised(messages: Sequence[AnyMessage], summary: Summary | None) 
     if last is None:
         return len(leading_system(messages))
     return last + 1
-
-
-def window_start(messages: Sequence[AnyMessage], question: int, budget: int, floor: int, share: float = 1) -> int:
-    """The oldest position from which whole exchanges fit a `share` of the budget. No call is parted from its result.
-
-    The newest exchange is always in, because a follow-up needs it. If it is too large, it is cut when it is sent.
-    """
-    start, tokens = question, 0
-    for position in reversed(range(floor, question)):
-        tokens += max(message_tokens(messages[position]), budget // MAX_MESSAGES)
-        if tokens > budget * share and start < question:
-            break
-        if messages[position].type == "human" or position == floor:
-            start = position
-    return start

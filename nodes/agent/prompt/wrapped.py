@@ -19,6 +19,7 @@ from surefoot.parts.answer_format import AnswerFormat
 from surefoot.runtime.layers import Layers
 from surefoot.runtime.waiting import Waiter
 from surefoot.tools.commands import goto_of, update_of
+from surefoot.tools.offering import as_offered
 from surefoot.tools.toolbox import function_schema
 
 
@@ -86,6 +87,8 @@ class _Handler:
             reply = await self.asker.ask(model, request.system_message, request.messages, wait, instruction)
         except ModelError as failure:
             self._has_failed = True
+            if failure.kind == "adapted":  # no fault for a hook to recover from: `plan` takes the edge to `retry`
+                failure.original = failure
             raise failure.original from None  # hooks know the provider's errors, not ours
         self._has_failed = False
         self._called = {call["name"] for call in reply.tool_calls}
@@ -123,7 +126,11 @@ class _Handler:
         if known is None and not self.agent.middleware.hooks["wrap_tool_call"]:
             raise InputError(f"it offers {tool.name}, which nothing can run; add that to the middleware's tools")
         name = known.model_name if known else legal_name(tool.name)
-        return {"type": "function", "function": {**function_schema(tool), "name": name}}
+        function = function_schema(tool)
+        return {
+            "type": "function",
+            "function": {**function, "name": name, "parameters": as_offered(function["parameters"])},
+        }
 
     def _structured_response(self, reply: AIMessage) -> Any:
         """As in LangChain, a strategy raises where it does not ask the model again itself."""
@@ -166,7 +173,7 @@ class _Handler:
     def _checked(self, reply: AIMessage) -> AIMessage:
         """A reply that a hook changed or made up is read as strictly as a model's."""
         names = self.agent.toolbox.model_names
-        checked = clean_reply(reply, (), names=names, taken_ids=(), max_output_tokens=None)
+        checked = clean_reply(reply, names=names, expects_json=self._format is not None)
         checked.name = reply.name
         return checked
 

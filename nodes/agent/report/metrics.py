@@ -13,6 +13,8 @@ def measure(records: Sequence[StepRecord], calls: Sequence[CallRecord], turns: i
         "tool_calls": sum(tool["calls"] for tool in tools.values()),
         "input_tokens": sum(call["input_tokens"] for call in model_calls),
         "output_tokens": sum(call["output_tokens"] for call in model_calls),
+        "cached_tokens": sum(call.get("cached_tokens", 0) for call in model_calls),
+        "reasoning_tokens": sum(call.get("reasoning_tokens", 0) for call in model_calls),
         "seconds": max(record["clock"] for record in records),
         "estimated": any(call["estimated"] for call in model_calls),
         "model_calls": model_calls,

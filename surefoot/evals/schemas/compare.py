@@ -71,7 +71,7 @@ def _ask(model: Model, question: str, limits: Limits) -> AIMessage:
     failures = 0
     while True:
         try:
-            return run_blocking(model.ask(request, Waiter(blocking=True), limits.timeout))
+            return run_blocking(model.ask_outside_a_graph(request, Waiter(blocking=True), limits.timeout))
         except ModelError as failure:
             if failure.kind == "unreadable":  # the server could not parse the model's call: that is a decision too
                 return AIMessage("", response_metadata={"flaws": {"ending": "unreadable", "text": str(failure)}})

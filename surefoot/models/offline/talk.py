@@ -126,4 +126,4 @@ def _result(call: ToolCall, message: ToolMessage) -> Result:
 
 
 def _is_question(message: BaseMessage) -> bool:
-    return message.type == "human" and not message.response_metadata.get("is_correction")
+    return message.type == "human" and not message.response_metadata.get("is_note")

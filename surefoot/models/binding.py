@@ -1,0 +1,162 @@
+"""Prepare one LangChain chat model: bind its tools, cap its output, and switch its own retries off."""
+
+import copy
+import hashlib
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
+from pydantic import SecretStr
+
+from surefoot.core.errors import InputError
+from surefoot.core.limits import DEFAULT_CAP, Limits
+from surefoot.core.secrets import protect
+
+_CAP_FIELDS = ("max_tokens", "max_output_tokens", "num_predict")
+_CAP_NAMES = (*_CAP_FIELDS, "max_completion_tokens")
+_ADDRESS_FIELDS = ("openai_api_base", "api_base", "azure_endpoint", "anthropic_api_url", "base_url")
+# The streams of these always say how a reply ended.
+_STRICT_PACKAGES = {"langchain_openai", "langchain_anthropic", "langchain_google_genai", "langchain_ollama"}
+
+
+def members(model: Any, options: Mapping[str, Any], config: Mapping[str, Any]) -> Iterator[tuple[Any, Any, Any]]:
+    """Each chat model inside `bind`, `with_config` and `with_fallbacks`, with the options and the config around it."""
+    if isinstance(model, RunnableBinding):
+        yield from members(model.bound, {**model.kwargs, **options}, {**model.config, **config})
+    elif isinstance(model, RunnableWithFallbacks):
+        for each in model.runnables:
+            yield from members(each, options, config)
+    else:
+        yield model, dict(options), dict(config)
+
+
+class Binding:
+    """One chat model, ready to be called with any output cap."""
+
+    def __init__(
+        self,
+        member: tuple[Any, dict[str, Any], dict[str, Any]],
+        limits: Limits,
+        schemas: Sequence[dict[str, Any]],
+        settings: Mapping[str, Any],
+    ) -> None:
+        chat, self._options, self._config = member
+        self._schemas, self._settings = schemas, dict(settings)
+        self._bound: dict[int | None, Any] = {}
+        for value in vars(chat).values():
+            if isinstance(value, SecretStr):
+                protect(value.get_secret_value())
+
+        packages = {kind.__module__.partition(".")[0] for kind in type(chat).__mro__}
+        self.is_provider = any(name.startswith("langchain_") and name != "langchain_core" for name in packages)
+        self.ends_streams = (
+            bool(packages & _STRICT_PACKAGES) and getattr(chat, "require_finish_signal", None) is not False
+        )
+        self.name = str(getattr(chat, "model_name", None) or getattr(chat, "model", None) or type(chat).__name__)
+        self.sender = _sender(chat, self.name)
+        self.profile: Mapping[str, Any] = getattr(chat, "profile", None) or {}
+        self.is_async = any(
+            getattr(type(chat), method, None) is not getattr(BaseChatModel, method)
+            for method in ("_agenerate", "_astream")
+        )
+
+        self.chat = _without_retries(chat, packages)
+        openai = sys.modules.get("langchain_openai.chat_models.base")  # slow to import, and loaded if it matters
+        self.is_openai = bool(openai and isinstance(chat, openai.BaseChatOpenAI))
+        if self.is_openai:
+            self._prepare_openai(limits)
+        self._cap_field = next((name for name in _CAP_FIELDS if name in getattr(type(chat), "model_fields", ())), None)
+        self.cap = self._usual_cap(limits.max_output_tokens)
+        self.with_cap(self.cap)  # so that a model that cannot call tools is refused now
+
+    @property
+    def speaks_chat_completions(self) -> bool:
+        return self.is_openai and not self.chat.use_responses_api
+
+    def with_cap(self, cap: int | None) -> Any:
+        """The runnable to call."""
+        if cap not in self._bound:
+            self._bound[cap] = self._bind(cap)
+        return self._bound[cap]
+
+    def _bind(self, cap: int | None) -> Any:
+        bound, options = self.chat, self._options
+        if self._cap_field and cap is not None:
+            bound = bound.model_copy(update={self._cap_field: cap})
+        if not self._schemas:
+            options = options | self._settings
+        else:
+            try:
+                bound = bound.bind_tools(list(self._schemas), **self._settings)
+            except NotImplementedError:
+                name = type(self.chat).__name__
+                raise InputError(f"{name} cannot call tools. Use another model, or pass tools=[].") from None
+        if options:
+            bound = bound.bind(**options)
+        if self._config:
+            bound = bound.with_config(self._config)
+        return bound
+
+    def _usual_cap(self, limit: int | None) -> int | None:
+        """A cap that the user set on the model stays, unless they set a lower one in `Limits` too."""
+        if self._cap_field is None:
+            return None
+        own: int | None = getattr(self.chat, self._cap_field)
+        for bound in (self._options, self._settings):
+            for name in _CAP_NAMES:
+                own = bound.pop(name, own)
+        if limit is None:
+            return own
+        if limit != DEFAULT_CAP:
+            return own if own is not None and 0 < own < limit else limit
+        if own is not None or self._has_cap_in_the_body():
+            return own
+        return int(min(limit, self.profile.get("max_output_tokens") or limit))
+
+    def _has_cap_in_the_body(self) -> bool:
+        bodies = [getattr(self.chat, name, None) for name in ("extra_body", "model_kwargs")]
+        bodies.append(self._options.get("extra_body"))
+        return any(name in (body or ()) for body in bodies for name in _CAP_NAMES)
+
+    def _prepare_openai(self, limits: Limits) -> None:
+        from surefoot.models.live import keeping_fields
+
+        self.chat = keeping_fields(self.chat)
+        self._options.setdefault("timeout", limits.timeout + 1)  # frees the connection after the deadline
+        if "response_format" not in self._settings or self.chat.use_responses_api:
+            return
+        # Given a `response_format`, OpenAI's SDK parses a Chat Completions reply itself, and takes only strict tools.
+        if self.chat.use_responses_api is None:  # LangChain picks the API later, so they are made strict, as it does
+            self._schemas = [copy.deepcopy(schema.get("function", schema)) for schema in self._schemas]
+            self._settings["strict"] = True
+        else:
+            answer_format = self._settings.pop("response_format")
+            self._settings["extra_body"] = {**(self.chat.extra_body or {}), "response_format": answer_format}
+
+
+def _sender(chat: Any, name: str) -> str:
+    """Tells one model at one address from any other. It is a digest, as an address may hold a secret."""
+    addresses = [getattr(chat, field, None) for field in _ADDRESS_FIELDS]
+    parts = [type(chat).__name__, name, getattr(chat, "use_responses_api", None), *addresses]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def _without_retries(chat: Any, packages: set[str]) -> Any:
+    """Retries belong to the graph, where they can be seen and counted. A `max_retries` that the user set stays."""
+    if "max_retries" not in getattr(type(chat), "model_fields", ()):
+        return chat
+    if "max_retries" in chat.model_fields_set and chat.max_retries is not None:
+        return chat
+    update: dict[str, Any] = {"max_retries": 1 if "langchain_google_genai" in packages else 0}  # Google counts attempts
+    for root, resource in (("root_client", "client"), ("root_async_client", "async_client")):
+        if getattr(chat, root, None) is not None:
+            client = getattr(chat, root).with_options(max_retries=0)
+            update |= {root: client, resource: client.chat.completions}
+    chat = chat.model_copy(update=update)
+    for name in list(vars(chat)):  # a client that was made on first use has the old setting
+        if isinstance(getattr(type(chat), name, None), cached_property):
+            del vars(chat)[name]
+    return chat
