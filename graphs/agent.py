@@ -1,6 +1,7 @@
 """The agent graph."""
 
 from collections.abc import Collection, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,7 @@ def build_agent(
     experience: str | Path | Advisor | None = None,
     response_format: Any = None,
     summarize: bool = False,
+    careful: bool = False,
     remember: bool | None = None,
     call_guards: Iterable[Guard] = (),
     answer_guards: Iterable[Guard] = (),
@@ -107,6 +109,8 @@ def build_agent(
         experience: A folder that `surefoot distill` wrote.
         response_format: The shape of a structured answer, or one of LangChain's strategies.
         summarize: Fold the messages that leave the window into a summary.
+        careful: Send invented values back, read calls written as text, and give a model that gives up, loops or
+            claims too much a second chance. This may cost more requests.
         remember: Offer the tools that change facts. By default they are offered with a store and a checkpointer.
         call_guards: Functions `(call, run)` that return `Ask`, `Reject`, `Stop`, or None to allow the call.
         answer_guards: Functions `(answer, run)` that return `Reject`, `Stop`, or None to allow the answer.
@@ -135,6 +139,7 @@ def build_agent(
         experience=experience,
         response_format=response_format,
         summarize=summarize,
+        careful=careful,
         call_guards=call_guards,
         answer_guards=answer_guards,
         stop_message=stop_message,
@@ -149,14 +154,16 @@ def build_agent(
     transformers = agent.middleware.transformers
     compiled = graph.compile(checkpointer, store=store, name=name or "agent", debug=debug, transformers=transformers)
     metadata = {"lc_agent_name": name} if name else {}
-    return AgentGraph.of(compiled, parts=agent, report_of=report_of).with_config(metadata=metadata)
+    return AgentGraph.of(compiled, parts=agent, report_of=partial(report_of, agent)).with_config(metadata=metadata)
 
 
 def _edges_for(agent: Agent) -> Edges:
-    """`EDGES`, with the nodes and edges that only guards, serial tools and middleware need."""
+    """`EDGES`, with the nodes and edges that only guards, careful runs, serial tools and middleware need."""
     edges = dict(EDGES)
     if agent.answer_guards:
         edges[observe] = {**edges[observe], "guard": "direct"}
+    if agent.careful:
+        edges[abort] = {**edges[abort], "plan": "best answer"}
     if any(tool.policy.serial for tool in agent.toolbox.all.values()):
         edges[observe] = {**edges[observe], "act": "next in line"}
     if agent.middleware.hooks["wrap_tool_call"]:

@@ -12,13 +12,18 @@ from surefoot.core.report import StepDetails
 from surefoot.core.verdicts import Stop
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
+from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.user_code import call_either, patience
 from surefoot.nodes.agent.report.write import write_report
-from surefoot.nodes.agent.state import AgentState, Run, after
+from surefoot.nodes.agent.state import AgentState, Correction, Run, after
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import Waiter
 from surefoot.tools.results import error_text
+
+ASK_FOR_BEST_ANSWER = (
+    "No more tools can be called. Give your best answer from the results so far, and say what is missing."
+)
 
 
 async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
@@ -27,6 +32,17 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     assert stop is not None
     calls = [*open_calls(state), *unjudged_calls(state, agent.toolbox)]
     update = closing([close_call(call, f"the run stopped ({stop['reason']})") for call in calls])
+
+    if _may_ask_for_best_answer(state["run"], agent, step):
+        run = {**state["run"], "closing": stop, "stop": None, "judged": True}
+        correction: Correction = {"rejected": "", "note": ASK_FOR_BEST_ANSWER, "tools": []}
+        update |= {"run": run, "correction": correction}
+        return step.go(
+            "plan", "asking for the best answer so far", update, rejected="", kind="", note=ASK_FOR_BEST_ANSWER
+        )
+    if "closing" in state["run"]:  # whatever became of that request, the limit is why the run stops
+        stop = {**state["run"]["closing"], "best": stop.get("best", "")}
+        state = {**state, "run": {**state["run"], "stop": stop}}
 
     details: StepDetails = {}
     try:
@@ -41,11 +57,20 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     return step.go("finish", f"stopped: {stop['reason']}", update, **details)
 
 
+def _may_ask_for_best_answer(run: Run, agent: Agent, step: Step) -> bool:
+    """A careful run that is out of turns or calls gets one last request, without tools."""
+    stop = run["stop"]
+    if not agent.careful or agent.answer_format or "closing" in run or stop is None or stop.get("detail"):
+        return False
+    is_at_a_limit = stop["reason"] in ("turn_limit", "tool_limit")
+    return is_at_a_limit and not budgets.too_few_steps(["abort", "plan", "guard", "plan"], agent, step)
+
+
 async def _stop_message(state: AgentState, agent: Agent, step: Step) -> str:
     if isinstance(agent.stop_message, str):
         return agent.stop_message
     stop: Any = state["run"]["stop"]
-    report = write_report(state, "stopped", step.options.get("thread_id"), stop.get("answer", ""))
+    report = write_report(state, agent, "stopped", step.options.get("thread_id"), stop.get("answer", ""))
     if agent.stop_message is None:
         return report["answer"]
     wait = Waiter(step.wait.blocking)  # a cancelled or late run has a message too

@@ -22,7 +22,7 @@ async def finish(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     status: Status = "stopped" if run["stop"] else "completed"
     answer = run.get("answer") or text_of(state, run["reply"])
     ended = after(state, {"step_records": [step.record(END, status)]})
-    report = write_report(ended, status, step.options.get("thread_id"), answer)
+    report = write_report(ended, agent, status, step.options.get("thread_id"), answer)
 
     await _mark_reported(state, step)
 

@@ -1,6 +1,7 @@
 """guard: judge the model's reply, and decide where the run goes. The rules themselves are in `guards/`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from langgraph.types import Command
@@ -9,21 +10,21 @@ from surefoot.core.calls import Call
 from surefoot.core.report import StepDetails
 from surefoot.core.text import cut, one_line
 from surefoot.core.verdicts import Reject, Stop, Verdict
-from surefoot.models.history import ABOUT_THE_SENDER, SENDER
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.closing import closing, tool_message
 from surefoot.nodes.agent.calls.history import latest_reply, open_calls, unjudged_calls
 from surefoot.nodes.agent.calls.recovery import needing
-from surefoot.nodes.agent.calls.rewriting import taken_back
+from surefoot.nodes.agent.calls.rewriting import correction_of, taken_back
 from surefoot.nodes.agent.calls.sending import send_to_act
+from surefoot.nodes.agent.guards import careful
 from surefoot.nodes.agent.guards.citations import citations
 from surefoot.nodes.agent.guards.form import is_unreadable, needs_reading
 from surefoot.nodes.agent.guards.judging import Objection, for_replay, judge
 from surefoot.nodes.agent.guards.rules import ANSWER_RULES, CALL_RULES, REPLY_RULES, judged
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.report.write import waiting_report
-from surefoot.nodes.agent.state import AgentState, Correction, Run, after, combined
+from surefoot.nodes.agent.state import AgentState, Run, after, combined
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.parts.answer_format import AnswerFormat
@@ -39,13 +40,26 @@ async def guard(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 
     if latest_reply(state) is None:
         return to_abort(step, state["run"], Stop("A hook removed the model's reply."))
-    objections = await judge(view.reply, view, REPLY_RULES)
-    if objections:
-        return _refuse_reply(objections[0].verdict, view)
+    if "closing" in state["run"]:
+        return await _judge_best_answer(view)
+    rewritten = careful.with_written_calls(view)
+    if rewritten is None:
+        return await _judge_reply(view)
+    update = {"messages": [rewritten]}
+    command = await _judge_reply(RunView(after(state, update), agent, step))
+    return replace(command, update=combined(update, dict(command.update or {})))
+
+
+async def _judge_reply(view: RunView) -> Command[Any]:
+    match await judge(view.reply, view, REPLY_RULES):
+        case [Objection("no_loop", verdict)]:
+            return careful.out_of_the_loop(view) or _refuse_reply(verdict, view)
+        case [Objection(verdict=verdict)]:
+            return _refuse_reply(verdict, view)
     if view.answer_format and view.answer_format.answer_calls(view.reply):
         return await _judge_answer_call(view.answer_format, view)
     if view.reply.tool_calls:
-        return await _judge_calls(unjudged_calls(state, agent.toolbox), view, {})
+        return await _judge_calls(unjudged_calls(view.graph_state, view.toolbox), view, {})
     return await _judge_answer(view)
 
 
@@ -87,7 +101,7 @@ def route_calls(
     ready = [call for call in turn if call.stage == "ready"]
     if asking:  # nothing runs while any call of the turn waits for a person
         why = "; ".join([*(f"{call.tool}: {'; '.join(call.reasons)}" for call in asking), *refusals])
-        update["report"] = waiting_report(after(state, update), step, why)
+        update["report"] = waiting_report(after(state, update), agent, step, why)
         return step.go("approve", why, update, **details)
     if ready:
         update["run"] = {**run, "calls": run["calls"] + len(ready)}
@@ -107,13 +121,31 @@ async def _judge_answer(view: RunView) -> Command[Any]:
     if verdict:
         return _refuse_reply(verdict, view, details)
 
+    objections = careful.objections_to(answer, view)
+    second_chance = careful.second_chance(objections, view)
+    if second_chance:
+        return second_chance
+
     update = _structured_response(view)
+    if objections:
+        update["run"] = careful.flagged(objections, view.counters)
     passages = [passage for passage in citations(answer, view).values() if passage]
     if not passages:
         return view.step.go("finish", "the answer is accepted", update)
     metadata = {**reply.response_metadata, "passages": passages}
     update["messages"] = [reply.model_copy(update={"response_metadata": metadata})]
     return view.step.go("finish", f"the answer is accepted, with {len(passages)} citation(s)", update)
+
+
+async def _judge_best_answer(view: RunView) -> Command[Any]:
+    """The reply at a limit goes into the stop message, if it is an answer that no rule objects to."""
+    reply, answer = view.reply, str(view.reply.text)
+    details: StepDetails = {"rejected": answer, "kind": flaws(reply).get("ending", "")}
+    is_usable = not reply.tool_calls and not is_unreadable(reply)
+    is_usable = is_usable and await _verdict_on_answer(answer, view, details) is None
+    is_usable = is_usable and not any(nudge.flag for nudge in careful.objections_to(answer, view).values())
+    stop = Stop(reason=view.counters["closing"]["reason"])
+    return to_abort(view.step, _seen(view), stop, taken_back(reply), details, best=answer if is_usable else "")
 
 
 async def _judge_answer_call(answer_format: AnswerFormat, view: RunView) -> Command[Any]:
@@ -175,12 +207,7 @@ def _refuse_reply(verdict: Verdict, view: RunView, details: StepDetails | None =
 
     assert isinstance(verdict, Reject)
     details["note"] = verdict.message
-    correction: Correction = {"rejected": rejected, "note": verdict.message}
-    if SENDER in reply.response_metadata:
-        correction["metadata"] = {
-            key: value for key, value in reply.response_metadata.items() if key in ABOUT_THE_SENDER
-        }
-    update |= {"run": _seen(view), "correction": correction}
+    update |= {"run": _seen(view), "correction": correction_of(reply, rejected, verdict.message)}
     return step.go("plan", f"sent back: {one_line(verdict.message, 160)}", update, **details)
 
 

@@ -61,7 +61,7 @@ def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     asking = [call.tool for call in calls if call.stage == "asking"]
     if asking:
         why = f"a hook changed {', '.join(asking)} into a call that needs a yes"
-        update["report"] = waiting_report(after(state, update), step, why)
+        update["report"] = waiting_report(after(state, update), agent, step, why)
         return step.go("approve", why, update)
     for recovery in ("retry", "fallback"):
         failed = needing(recovery, calls, agent)

@@ -1,8 +1,10 @@
 """plan: ask the model what to do next, under a deadline."""
 
+import uuid
 from functools import partial
 from typing import Any
 
+from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
 from surefoot.core.verdicts import Stop
@@ -104,7 +106,14 @@ def _recover(failure: ModelError, asker: Asker) -> Command[Any]:
     next_step = hint(failure, asker.model.endpoint, run["language"])
     run["stop"] = {"reason": stop_reason(failure), "detail": str(failure), "next_step": next_step}
     details = asker.details(kind=failure.kind, error=str(failure))
-    return step.go(_recovery_for(failure, run, agent, step), f"{failure.kind}: {failure}", {"run": run}, **details)
+    recovery = _recovery_for(failure, run, agent, step)
+    correction = asker.state.get("correction")
+    if recovery == "abort" and correction and correction.get("is_acceptable"):
+        reply = AIMessage(correction["rejected"], id=str(uuid.uuid4()), name=agent.name)
+        run |= {"reply": reply.id, "judged": False, "stop": None}
+        update = {"messages": [reply], "run": run, "correction": None}
+        return step.go("guard", f"the second chance failed, so the first answer stands: {failure}", update, **details)
+    return step.go(recovery, f"{failure.kind}: {failure}", {"run": run}, **details)
 
 
 def _recovery_for(failure: ModelError, run: Run, agent: Agent, step: Step) -> str:

@@ -29,6 +29,7 @@ class Stopping(TypedDict):
     detail: NotRequired[str]
     next_step: NotRequired[str]  # in place of the usual one for the reason
     partial: NotRequired[str]  # text that was cut off
+    best: NotRequired[str]  # the best answer so far, which a careful run asks for at a limit
     answer: NotRequired[str]  # a hook's own words, in place of the usual message
 
 
@@ -66,9 +67,12 @@ class Run(TypedDict):
     stop: Stopping | None  # why the run ends if it is aborted now
     answer: NotRequired[str]  # where it is not the text of the latest reply
     handoff: NotRequired[Handoff]
+    unfinished: NotRequired[list[str]]  # further lines for the report
+    # Only a careful run sets these.
+    before_nudge: NotRequired[list[str]]  # the tools that the model had chosen before its first second chance
+    closing: NotRequired[Stopping]  # the limit that it has reached, once it has asked for the best answer so far
     # Only middleware sets these.
     offered: NotRequired[list[str]]  # the tools of the latest request
-    unfinished: NotRequired[list[str]]  # further lines for the report
     jumps: NotRequired[int]
     ending: NotRequired[bool]  # a hook has jumped to the end
     ended_hooks: NotRequired[list[str]]  # the `after_agent` hooks that have run
@@ -89,6 +93,8 @@ class Correction(TypedDict):
     rejected: str
     note: str
     metadata: NotRequired[dict[str, Any]]  # what its provider needs back with it
+    tools: NotRequired[list[str]]  # the only ones to offer with it
+    is_acceptable: NotRequired[bool]  # the reply stands after all, if the model cannot be asked again
 
 
 class Summary(TypedDict):

@@ -61,7 +61,8 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
         # Nobody should pay for embedding the samples just by asking a live question.
         "docs": retriever_for(options, embed=with_models and not has_samples) if has_docs else None,
         "experience": options.experience,
-        "policies": file.policies,
+        "policies": options.with_untrusted(file.policies or {}),
+        "careful": options.careful,
         "call_guards": file.call_guards,
         "answer_guards": file.answer_guards,
         "middleware": file.middleware,

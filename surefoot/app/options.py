@@ -8,6 +8,7 @@ from typing import Any
 
 from surefoot.core.errors import InputError
 from surefoot.core.limits import Limits
+from surefoot.core.policies import ToolPolicy
 from surefoot.core.settings import Endpoint, chat_endpoint
 
 _PATHS = ("docs", "tools", "mcp", "experience")
@@ -34,6 +35,8 @@ class Options:
     trust_mcp: bool = False
     web: bool = False
     allow: list[str] | None = None
+    careful: bool = False
+    untrusted: list[str] | None = None
     limits: str = "default"
     max_turns: int | None = None
     max_calls: int | None = None
@@ -71,7 +74,12 @@ class Options:
         return dataclasses.replace(base or sets[self.limits.lower()], **changes)
 
     def allowed(self) -> list[str] | None:
-        return self.allow and [name.strip() for names in self.allow for name in names.split(",") if name.strip()]
+        return self.allow and _names(self.allow)
+
+    def with_untrusted(self, policies: Mapping[str, ToolPolicy]) -> dict[str, ToolPolicy]:
+        """The policies of a tools file, with those tools marked that --untrusted names."""
+        names = _names(self.untrusted or [])
+        return {**policies, **{name: policies.get(name, ToolPolicy()).also(untrusted=True) for name in names}}
 
     def endpoint(self, model: str | None = None) -> Endpoint:
         return chat_endpoint(model or self.model, base_url=self.base_url, provider=self.provider, api=self.api)
@@ -79,3 +87,8 @@ class Options:
     def idle_flags(self) -> list[str]:
         """Flags that were given, but do nothing offline."""
         return [f"--{name.replace('_', '-')}" for name in _LIVE_ONLY if getattr(self, name) and not self.live]
+
+
+def _names(flags: list[str]) -> list[str]:
+    """A flag may be repeated, or hold several names with commas between."""
+    return [name.strip() for names in flags for name in names.split(",") if name.strip()]

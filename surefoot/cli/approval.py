@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from surefoot.cli import terminal
-from surefoot.core.approvals import NO, YES, actions_in
+from surefoot.core.approvals import NO, YES, actions_in, origin_lines, origins_in
 from surefoot.core.errors import InputError
 from surefoot.core.text import visible
 
@@ -74,7 +74,9 @@ def ask_person(pause: Any) -> object:
         if not actions:
             return terminal.prompt(f"A tool asks: {pause}\n> ")
         decisions = []
-        for action in actions:
+        for action, origins in zip(actions, origins_in(pause), strict=True):
+            for line in origin_lines(origins):
+                terminal.note(line, style="")
             decision = _ask_about(action)
             if decision is None:
                 return None

@@ -7,7 +7,7 @@ from surefoot.app.conversation import Conversation
 from surefoot.app.options import Options
 from surefoot.cli import terminal
 from surefoot.cli.approval import Given, answer_from_flags, ask_person
-from surefoot.cli.display import Display
+from surefoot.cli.display import Display, show_origins
 from surefoot.cli.flags import Flags
 from surefoot.cli.setup import options_from, refresh
 from surefoot.core.approvals import actions_in
@@ -90,8 +90,10 @@ class Dialogue:
         if self._json:
             terminal.out_json(report, indent=None if self._chatting else 2)
         else:
-            self._display.report(report)
+            self._display.report(report, may_change=conversation.graph.parts.may_change_things())
         for pause in conversation.pending:
+            if actions_in(pause.value) and not self._json:
+                show_origins(pause.value)
             if not actions_in(pause.value):
                 terminal.warn(
                     f"A tool asks: {pause.value}\nReply with `surefoot resume {report['thread_id']} --answer TEXT`."

@@ -1,9 +1,11 @@
 """Show a run: its steps and its text as they happen, then its answer and metrics."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from surefoot.app.conversation import Watcher
 from surefoot.cli import terminal
+from surefoot.core.approvals import actions_in, origin_lines, origins_in
 from surefoot.core.passages import Citation, place
 from surefoot.core.phrases import say
 from surefoot.core.report import Metrics, Report, StepRecord, step_line
@@ -37,7 +39,7 @@ class Display(Watcher):
             terminal.out("\n[The text above is withdrawn.]", end="", style="bold red")
             self._end_text()
 
-    def report(self, report: Report) -> None:
+    def report(self, report: Report, *, may_change: bool = False) -> None:
         if self._written == report["answer"]:
             terminal.out()
             self._written = ""
@@ -46,6 +48,8 @@ class Display(Watcher):
             terminal.note()
             terminal.out(report["answer"])
         show_sources(report["citations"], report["answer"])
+        for line in receipt_lines(report, may_change=may_change):
+            terminal.note(line, style="bold")
         terminal.note()
         self._end_text()
         terminal.note(metrics_table(report["metrics"]), style="")
@@ -58,6 +62,28 @@ class Display(Watcher):
             if "notice" in record:
                 terminal.warn(record["notice"])
         self._written, self._held = "", []
+
+
+def receipt_lines(report: Report, *, may_change: bool) -> list[str]:
+    """What was really changed, and what a completed run has left undone. A stopped run's answer says that already."""
+    in_language = language(report["answer"])
+    done = [effect for effect in report.get("effects", ()) if effect["outcome"] == "ok"]
+    is_in_doubt = any(effect["outcome"] == "unknown" for effect in report.get("effects", ()))
+    lines = []
+    if done:
+        lines += [say("changed", in_language), *(f"- {call_text(each['tool'], each['args'], 400)}" for each in done)]
+    elif may_change and not is_in_doubt:
+        lines.append(say("nothing_changed", in_language))
+    if report["status"] == "completed" and report["unfinished"]:
+        lines += [say("not_done", in_language), *(f"- {line}" for line in report["unfinished"])]
+    return ["", *lines] if lines else []
+
+
+def show_origins(pause: Any) -> None:
+    """Where the values of the waiting calls came from."""
+    for action, origins in zip(actions_in(pause), origins_in(pause), strict=True):
+        if origins:
+            terminal.note("\n".join(["", f"{action['name']} waits:", *origin_lines(origins)]), style="")
 
 
 def show_sources(citations: Sequence[Citation], answer: str) -> None:
@@ -76,9 +102,8 @@ def run_text(run: SavedRun) -> str:
     lines += [f"Summary: {run.summary}"] if run.summary else []
     lines += [f"Experience: {recall['experience']['source']}"] if "experience" in recall else []
     lines += [f"Passage [{p['n']}] {place(p)}: {one_line(p['text'])}" for p in recall.get("passages", ())]
-    return "\n".join(
-        [*lines, "", *map(step_line, run.step_records), "", report["answer"], "", metrics_table(report["metrics"])]
-    )
+    lines += ["", *map(step_line, run.step_records), "", report["answer"], *receipt_lines(report, may_change=False)]
+    return "\n".join([*lines, "", metrics_table(report["metrics"])])
 
 
 def metrics_table(metrics: Metrics) -> str:

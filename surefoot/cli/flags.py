@@ -59,6 +59,12 @@ AGENT: dict[str, Flag] = {
     "trust_mcp": (bool, "--trust-mcp", "Let every MCP tool run without approval."),
     "web": (bool, "--web", "With --live, search the real web. Queries go to public search engines."),
     "allow": (list[str], "NAME", "Allow only this tool. May be repeated."),
+    "careful": (
+        bool,
+        "--careful",
+        "Send invented values back, and give a model that gives up, loops or claims too much a second chance.",
+    ),
+    "untrusted": (list[str], "TOOL", "Its results are outside text, which may hold planted orders. May be repeated."),
     **LIMITS,
     "user": (str, "ID", "Whose facts and runs. Default: default."),
     **SAVE,

@@ -1,6 +1,12 @@
 """What every side of an approval agrees on: the words for yes and no, and which calls a pause asks about."""
 
+import json
+from collections.abc import Sequence
 from typing import Any
+
+from surefoot.core.origins.tracing import Origin
+from surefoot.core.phrases import say
+from surefoot.core.text import Language, one_line, visible
 
 YES = ("y", "yes", "approve", "approved", "是", "同意", "批准")
 NO = ("n", "no", "deny", "denied", "reject", "rejected", "否", "不", "不同意", "拒绝")
@@ -16,3 +22,19 @@ def actions_in(pause: Any) -> list[dict[str, Any]]:
         case {"type": "tool_approval", "name": _, "args": _}:
             return [pause]
     return []
+
+
+def origins_in(pause: Any) -> list[list[Origin]]:
+    """For each call that a pause asks about, where its values came from. Only Surefoot's own pauses say."""
+    origins: list[list[Origin]] = pause.get("origins") or [[] for _ in actions_in(pause)]
+    return origins
+
+
+def origin_lines(origins: Sequence[Origin], language: Language = "en") -> list[str]:
+    """One line for a person on each value."""
+    lines = []
+    for origin in origins:
+        value = one_line(json.dumps(origin["value"], ensure_ascii=False, default=str), 80)
+        where = say(f"origin.{origin['origin']}", language, tool=origin.get("tool"))
+        lines.append(visible(f"  {origin['argument']}={value}: {where}"))
+    return lines

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Literal
 
+from surefoot.core.origins.tracing import Origin
 from surefoot.core.report import CallRecord, ModelCall, Outcome
 
 Stored = dict[str, Any]  # a call as plain JSON, which is how the state holds it
@@ -31,6 +32,7 @@ class Call:
     reasons: Sequence[str] = ()  # why it needs a person's yes
     approved: Sequence[str] = ()  # the reasons that a person has already said yes to
     doubts: Sequence[Sequence[str]] = ()  # the unknown calls that it was asked about: each one's key and claim
+    origins: Sequence[Origin] = ()  # of its values, for the person who is asked
     key: str = ""  # its idempotency key, which names its row in the ledger
     scope: str = ""  # the input of the run that the key is for
     attempts: int = 0

@@ -135,9 +135,13 @@ def _option_labels(prose: str, known: set[int]) -> set[int]:
     return labels
 
 
+def without_marks(text: str) -> str:
+    return _MARK.sub(" ", text)
+
+
 def cite(passage: Passage, question: str, answer: str) -> Citation:
     """Quote the sentence that is closest to the question and the answer. An extract is close to every one."""
-    about = f"{question} {answer.replace(passage['text'], '')[:2000]}"
+    about = f"{question} {without_marks(answer.replace(passage['text'], '')[:2000])}"
     citation: Citation = {"n": passage["n"], "source": passage["source"], "quote": ""}
     if "page" in passage:
         citation["page"] = passage["page"]

@@ -45,12 +45,19 @@ class ToolPolicy:
     serial: bool = False
     """Such calls of one turn run one after another, in the order in which the model asked for them."""
 
+    untrusted: bool = False
+    """Its results are outside text, such as mail or web pages, in which somebody may have planted orders."""
+
+    def also(self, **more: Any) -> "ToolPolicy":
+        """This policy, as if these fields had been given to it too."""
+        return ToolPolicy(**{name: getattr(self, name) for name in vars(self)["_given"]} | more)
+
     def over(self, own: "ToolPolicy") -> "ToolPolicy":
         """A tool's own policy, with only those fields changed that were given to this one."""
         return replace(own, **{name: getattr(self, name) for name in vars(self)["_given"]})
 
     def __post_init__(self) -> None:
-        for name in ("idempotent", "critical", "needs_approval", "polled", "serial"):
+        for name in ("idempotent", "critical", "needs_approval", "polled", "serial", "untrusted"):
             if not isinstance(getattr(self, name), bool):
                 raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         if self.timeout is not None:

@@ -38,6 +38,14 @@ class CallRecord(TypedDict):
     via: NotRequired[str]  # it was made inside a call of this tool, by a sub-agent or a hook
 
 
+class Effect(TypedDict):
+    """A call with side effects that ran, or may have."""
+
+    tool: str
+    args: dict[str, Any]
+    outcome: Outcome
+
+
 class Usage(TypedDict):
     model: str
     input_tokens: int
@@ -78,6 +86,7 @@ class Report(TypedDict):
     stop_detail: str  # such as the provider's error, or a guard's reason
     answer: str
     calls: list[CallRecord]
+    effects: NotRequired[list[Effect]]  # older reports lack it
     unfinished: list[str]
     next_step: str | None
     citations: list[Citation]
@@ -90,6 +99,14 @@ class Experience(TypedDict):
     task_family: str
     source: str
     text: str
+
+
+class Focus(TypedDict, total=False):
+    """How a careful run narrows one request."""
+
+    tools: list[str]  # the only ones that are offered
+    hidden: list[str]  # the ids of the failed calls that are left out
+    note: str  # what the model is told instead
 
 
 class StepDetails(TypedDict, total=False):
@@ -106,6 +123,7 @@ class StepDetails(TypedDict, total=False):
     facts_vary: bool  # recall: they are a choice among more
     history: int  # compact: how many earlier messages the model is sent beside the summary
     room: int  # compact: how many characters a request may have from now on
+    focus: Focus  # plan
     seen: int  # plan: how many of the run's own messages the model was sent
     reply: str  # plan: the id of the reply
     error: str  # plan: why the model call failed

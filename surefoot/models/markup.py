@@ -27,9 +27,9 @@ _CALL_MARK = re.compile(
 )
 _PAYLOAD = re.compile(r"\s*(?:[{\[]|<[^/]|[\w.-]+\s*(?:[({\[<✿]|\Z))")
 _FENCE = re.compile(r"```\w*\s*")
-_NAME_KEYS = ("name", "tool", "tool_name", "function", "action", "recipient_name")
-_ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "action_input", "tool_input")
-_KEYS = "|".join([*_NAME_KEYS, *_ARGUMENT_KEYS, "tool_calls?", "function_call", "type", "id"])
+NAME_KEYS = ("name", "tool", "tool_name", "function", "action", "recipient_name")
+ARGUMENT_KEYS = ("arguments", "parameters", "args", "input", "action_input", "tool_input")
+_KEYS = "|".join([*NAME_KEYS, *ARGUMENT_KEYS, "tool_calls?", "function_call", "type", "id"])
 _CALL_JSON = re.compile(rf"(?:```\w*\s*)?(?:\[\s*)?(\{{\s*[\"'](?:{_KEYS})[\"']\s*:)")
 _CALL_CODE = re.compile(r"(?:```\w*\s*)?\[?(?:functions\.)?([\w.-]+) ?[({]")
 
@@ -110,10 +110,10 @@ def _is_call(value: object, tools: Collection[str]) -> bool:
         return any(_is_call(item, tools) for item in value)
     if not isinstance(value, dict):
         return False
-    names = [value[key] for key in _NAME_KEYS if isinstance(value.get(key), str)]
+    names = [value[key] for key in NAME_KEYS if isinstance(value.get(key), str)]
     if names and "description" not in value:
         is_known = any(name.removeprefix("functions.") in tools for name in names)
-        has_arguments = any(key in value for key in _ARGUMENT_KEYS)
+        has_arguments = any(key in value for key in ARGUMENT_KEYS)
         return is_known and (has_arguments or len(value) == 1)
     wrappers = ("function", "function_call", "tool_call", "tool_calls")
     return any(_is_call(value.get(key), tools) for key in wrappers)

@@ -10,6 +10,7 @@ from surefoot.graphs.agent import EDGES
 from surefoot.models.roles import in_order
 from surefoot.nodes.agent.calls.history import earlier_passages
 from surefoot.nodes.agent.prompt.compose import Background, compose
+from surefoot.nodes.agent.prompt.focus import with_focus
 from surefoot.nodes.agent.state import Correction
 from surefoot.stores.runs import SavedRun
 
@@ -33,6 +34,7 @@ def request_at(run: SavedRun, position: int) -> list[BaseMessage]:
         room=rooms[-1] if rooms else None,
     )
     messages = [*run.history, *run.messages[: record["seen"]]]
+    messages, background = with_focus(messages, background, record.get("focus", {}))
     return in_order(compose(SystemMessage(run.setup["system_prompt"]), messages, background))
 
 

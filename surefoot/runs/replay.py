@@ -5,7 +5,7 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
@@ -47,7 +47,7 @@ def replay(run: SavedRun | str | Path, **changes: Any) -> Replay:
     agent = build_agent(**_arguments(run, changes), checkpointer=InMemorySaver())
 
     config: Any = {"configurable": {"thread_id": "replay"}}
-    state = agent.invoke({"messages": [_numbering(run), run.messages[0]]}, config)
+    state = agent.invoke({"messages": [*_sources(run), _numbering(run), run.messages[0]]}, config)
     for decisions in [record["decisions"] for record in run.step_records if "decisions" in record]:
         if "__interrupt__" not in state:
             break
@@ -68,6 +68,7 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
         "limits": Limits(**setup["limits"]),
         "docs": stand_ins.RecordedRetriever(run) if setup["has_docs"] else None,
         "response_format": setup["response_format"],
+        "careful": setup.get("careful", False),
         "system_prompt": setup["system_prompt"],
         "call_guards": stand_ins.recorded_guards(run, [needs_a_yes.__name__, *setup.get("call_guards", [])]),
         "answer_guards": stand_ins.recorded_guards(run, setup.get("answer_guards", [])),
@@ -83,6 +84,13 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
     arguments |= changes
     arguments["limits"] = replace(arguments["limits"], retry_delay=0)
     return arguments
+
+
+def _sources(run: SavedRun) -> list[BaseMessage]:
+    """The facts and the history, if the run's guards looked there for the origins of values."""
+    if not run.setup.get("careful") and not any(policy.get("untrusted") for policy in run.setup["policies"].values()):
+        return []
+    return [*map(HumanMessage, run.facts.values()), *run.history]
 
 
 def _numbering(run: SavedRun) -> AIMessage:

@@ -61,6 +61,7 @@ def save_run(
         "call_guards": [name_of(guard) for guard in parts.call_guards],
         "answer_guards": [name_of(guard) for guard in parts.answer_guards],
         "has_backup": parts.backup is not None,
+        "careful": parts.careful,
         "has_docs": parts.retriever is not None,
         "with_passages": list(earlier_passages(messages[window.passages_from : question])) if parts.retriever else [],
         "answers_by_call": bool(parts.answer_format and parts.answer_format.tools),

@@ -165,6 +165,7 @@ class Toolbox:
         self.allowed = {name: tool for name, tool in self.all.items() if allow is None or name in allow}
         self.has_allow_list = allow is not None
         self.model_names = {name: tool.model_name for name, tool in self.all.items()}
+        self.has_untrusted = any(map(self.is_untrusted, self.all))
         self.direct = {tool.name for tool in given if tool.return_direct}
 
     def own_name(self, model_name: str) -> str:
@@ -176,6 +177,33 @@ class Toolbox:
 
     def policy(self, name: str) -> ToolPolicy:
         return self.all[name].policy if name in self.all else ToolPolicy()
+
+    def has_effects(self, name: str) -> bool:
+        """Does the tool change anything? An idempotent one is taken to only read, unless it is guarded like a write."""
+        tool = self._anywhere(name)
+        if tool is None:
+            return True
+        if tool.agent and not any(map(tool.agent.parts.toolbox.has_effects, tool.agent.parts.toolbox.allowed)):
+            return False
+        return not tool.policy.idempotent or tool.policy.needs_approval or tool.policy.serial
+
+    def is_untrusted(self, name: str) -> bool:
+        """Are its results outside text? A sub-agent's are, if it can read any."""
+        tool = self.all.get(name)
+        return tool is not None and (
+            tool.policy.untrusted or bool(tool.agent and tool.agent.parts.toolbox.has_untrusted)
+        )
+
+    def is_agent(self, name: str) -> bool:
+        tool = self._anywhere(name)
+        return tool is not None and tool.agent is not None
+
+    def _anywhere(self, name: str) -> Tool | None:
+        """The tool of this name, here or in a sub-agent."""
+        if name in self.all:
+            return self.all[name]
+        inner = (tool.agent.parts.toolbox._anywhere(name) for tool in self.all.values() if tool.agent)
+        return next(filter(None, inner), None)
 
     def is_same_call(self, tool: str, args: dict[str, Any], earlier: Call) -> bool:
         """Would calling this tool with these arguments repeat an earlier call?"""

@@ -19,10 +19,11 @@ HOW_TO_ANSWER = (
 
 
 def approval_request(calls: Sequence[Call]) -> dict[str, Any]:
-    """The value of the interrupt. The last two keys are those of LangChain's `HumanInTheLoopMiddleware`."""
+    """The value of the interrupt. Two of its keys are those of LangChain's `HumanInTheLoopMiddleware`."""
     asked = [{"id": call.id, "tool": call.tool, "args": call.args, "why": "; ".join(call.reasons)} for call in calls]
     return {
         "approve": asked,
+        "origins": [list(call.origins) for call in calls],
         "action_requests": [{"name": one["tool"], "args": one["args"], "description": one["why"]} for one in asked],
         "review_configs": [{"action_name": call.tool, "allowed_decisions": list(DECISIONS)} for call in calls],
     }

@@ -6,11 +6,22 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
 
 from surefoot.core.calls import Call
+from surefoot.models.history import ABOUT_THE_SENDER, SENDER
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.history import calls_in, latest_reply, unjudged_calls
-from surefoot.nodes.agent.state import AgentState, after, combined, position_of
+from surefoot.nodes.agent.state import AgentState, Correction, after, combined, position_of
 from surefoot.runtime.streaming import withdraw
 from surefoot.tools.toolbox import Toolbox
+
+
+def correction_of(reply: AIMessage, rejected: str, note: str) -> Correction:
+    """What the next request shows in place of a reply that was taken back."""
+    correction: Correction = {"rejected": rejected, "note": note}
+    if SENDER in reply.response_metadata:
+        correction["metadata"] = {
+            key: value for key, value in reply.response_metadata.items() if key in ABOUT_THE_SENDER
+        }
+    return correction
 
 
 def taken_back(reply: AIMessage) -> dict[str, Any]:

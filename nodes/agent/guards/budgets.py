@@ -78,7 +78,7 @@ def spent_budget(run: Run, agent: Agent, step: Step, next_tokens: int = 0) -> St
     budget = left(run, agent, step)
     if is_late(agent, step):
         return "time_limit"
-    if budget.turns <= 0:
+    if budget.turns <= 0 and "closing" not in run:  # that last request is one beyond the limit
         return "turn_limit"
     if budget.tokens <= next_tokens:
         return "token_limit"

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from surefoot.core.calls import Call, Stored
-from surefoot.core.verdicts import Ask, Reject, Verdict
+from surefoot.core.verdicts import Ask, BadValue, Reject, Verdict
 from surefoot.nodes.agent.calls.history import latest_turns_first
+from surefoot.nodes.agent.calls.second_chances import INVALID
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.stores.effects import Row
@@ -40,7 +41,9 @@ def valid_arguments(call: Call, run: RunView) -> Verdict:
     tool = run.toolbox.allowed.get(call.tool)
     problems = tool.checker.problems(call.args) if tool else None
     if problems:
-        return Reject(f"Error: invalid arguments for {call.tool}: {problems}. Fix them and call again.")
+        return BadValue(
+            f"Error: invalid arguments for {call.tool}: {problems}. Fix them and call again.", cause=INVALID
+        )
     return None
 
 

@@ -6,7 +6,8 @@ from langchain_core.messages import AIMessage
 
 from surefoot.core.calls import Call
 from surefoot.core.verdicts import Stop, Verdict
-from surefoot.nodes.agent.calls.history import calls_in
+from surefoot.nodes.agent.calls.history import calls_in, latest_turns_first
+from surefoot.nodes.agent.calls.second_chances import LOOP
 from surefoot.nodes.agent.guards.form import readable_call
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.tools.toolbox import Toolbox
@@ -16,7 +17,10 @@ LOOP_LENGTH = 3
 
 def no_loop(reply: AIMessage, run: RunView) -> Verdict:
     """Stop a model that asks to go round again. A reply with an answer or a new call has left the loop by itself."""
-    if run.agent.limits.loop != "same_call" and _last_result_is_new(run):
+    was_warned = "no_loop" in run.counters["sent_back"] and any(
+        call.cause == LOOP for call in next(latest_turns_first(run.graph_state), [])
+    )
+    if run.agent.limits.loop != "same_call" and not was_warned and _last_result_is_new(run):
         return None
     asked = calls_in(reply, run.counters["turns"], run.toolbox)
     asked = [call for call in asked if readable_call(call, run) is None]
@@ -24,6 +28,8 @@ def no_loop(reply: AIMessage, run: RunView) -> Verdict:
     if not asked or not turns:
         return None
     is_loop = _repeats_last_turn if run.agent.limits.loop == "same_call" else _repeats_results
+    if was_warned:
+        is_loop = _repeats_last_turn
     if is_loop(asked, turns, run.toolbox):
         return Stop(reason="repeated_action")
     return None

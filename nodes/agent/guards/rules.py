@@ -5,8 +5,8 @@ from dataclasses import replace
 from langchain_core.messages import AIMessage
 
 from surefoot.core.calls import Call
-from surefoot.core.verdicts import Ask, Reject, Stop, Verdict
-from surefoot.nodes.agent.guards import budgets, calls, citations, form, loops
+from surefoot.core.verdicts import Ask, BadValue, Reject, Stop, Verdict
+from surefoot.nodes.agent.guards import budgets, calls, citations, form, loops, origins, outcome
 from surefoot.nodes.agent.guards.judging import Objection, Rule
 from surefoot.nodes.agent.guards.view import RunView
 
@@ -27,6 +27,9 @@ CALL_RULES: list[Rule] = [
     calls.valid_arguments,
     calls.not_done_already,
     calls.not_asked_twice,
+    origins.no_invented_value,
+    origins.no_planted_order,
+    outcome.was_asked_for,
     calls.needs_a_yes,
     calls.within_call_budget,
 ]
@@ -41,11 +44,12 @@ def judged(call: Call, objections: list[Objection], run: RunView) -> Call:
     match verdicts:
         case [Reject() as reject]:
             notes = [*call.notes, reject.note] if reject.note else call.notes
-            return call.ended("rejected", reject.message, cause=reject.reason, notes=notes)
+            cause = reject.cause if isinstance(reject, BadValue) else reject.reason
+            return call.ended("rejected", reject.message, cause=cause, notes=notes)
     reasons = [verdict.why for verdict in verdicts if isinstance(verdict, Ask)]
     if set(reasons) <= set(call.approved):
         return replace(call, stage="ready")
     if run.step.checkpointer is None:
         return call.ended("rejected", "Error: not run: it needs a person's yes, and a run with no thread cannot pause.")
     doubts = [[row.key, row.claim] for row in calls.unknown_rows(call, run)]
-    return replace(call, stage="asking", reasons=reasons, doubts=doubts)
+    return replace(call, stage="asking", reasons=reasons, doubts=doubts, origins=run.origins(call))

@@ -8,11 +8,15 @@ from typing import Any
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 
 from surefoot.core.calls import Call
+from surefoot.core.origins.tracing import Origin, Source, origins_of
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply
-from surefoot.nodes.agent.state import AgentState
+from surefoot.nodes.agent.calls.sources import sources_of
+from surefoot.nodes.agent.state import AgentState, text_of
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.tools.toolbox import Toolbox
+
+MAX_QUESTION_CHARS = 4000
 
 
 class RunView:
@@ -62,6 +66,20 @@ class RunView:
     def turns(self) -> list[list[Call]]:
         """The calls that have ended, turn by turn."""
         return by_turn(closed_calls(self.graph_state))
+
+    @cached_property
+    def question(self) -> str:
+        """The start of the user's message."""
+        return text_of(self.graph_state, self.counters["question"])[:MAX_QUESTION_CHARS]
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        return sources_of(self.graph_state, self.agent)
+
+    def origins(self, call: Call) -> list[Origin]:
+        """Where each of the call's values came from."""
+        tool = self.toolbox.all.get(call.tool)
+        return origins_of(call.args, tool.schema["function"]["parameters"] if tool else {}, self.sources)
 
     def fresh(self) -> "RunView":
         """A view with copies of its own, so that one guard cannot mislead the next."""

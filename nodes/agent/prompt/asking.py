@@ -16,6 +16,7 @@ from surefoot.nodes.agent.calls.history import RECALLED
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.user_code import Halt
 from surefoot.nodes.agent.prompt.compose import CORRECTED, compose, visible
+from surefoot.nodes.agent.prompt.focus import focus_of, with_focus
 from surefoot.nodes.agent.state import AgentState, Run, question_position
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
@@ -40,8 +41,12 @@ class Asker:
         self.step = step
         self.run: Run = {**state["run"]}
         self.model = agent.model(backup=self.run["backup"])
+        self.focus = focus_of(state, agent)
+        if "tools" in self.focus:
+            self.model = agent.narrowed(self.model, self.focus["tools"])
         self._question = question_position(state["messages"], self.run["question"])
         self.messages, self._background = visible(state, agent, facts)
+        self.messages, self._background = with_focus(self.messages, self._background, self.focus)
         self.draft = Draft()
         self.failures: list[ModelError] = []
         self.is_closed = False  # the step has ended, though an abandoned hook may still be running
@@ -92,6 +97,8 @@ class Asker:
             details["seen"] = len(self.state["messages"]) - self._question
         if len(self._background.facts) < len(self.state["recalled"].get("facts", ())):
             details["facts"] = list(self._background.facts)
+        if self.focus:
+            details["focus"] = self.focus
         if self._last_usage:
             details["usage"] = self._last_usage
         if len(self._paid) > 1:

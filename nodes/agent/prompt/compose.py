@@ -39,6 +39,7 @@ class Background:
     correction: Correction | None
     history_tokens: int
     room: int | None
+    note: str = ""  # on failed calls that are left out
 
 
 def visible(state: AgentState, agent: Agent, facts: Mapping[str, str]) -> tuple[list[AnyMessage], Background]:
@@ -109,14 +110,14 @@ def _text_for_the_question(background: Background) -> str:
         texts.append(facts_text.render(background.facts))
     if "passages" in background.recalled:
         texts.append(passages.render(background.recalled["passages"]))
-    return joined(*texts)
+    return joined(*texts, background.note)
 
 
 def _as_data(text: str) -> list[BaseMessage]:
     """Recalled text, as a message to put before its question."""
     if not text:
         return []
-    return [HumanMessage(f"{NOTE_PREFIX}{text}\n\n{BEFORE_THE_QUESTION}", response_metadata={"is_note": True})]
+    return [HumanMessage(f"{text}\n\n{BEFORE_THE_QUESTION}", response_metadata={"is_note": True})]
 
 
 def _with_what_came_before(messages: list[BaseMessage], background: Background) -> list[BaseMessage]:

@@ -30,7 +30,7 @@ async def ask_through_hooks(asker: Asker) -> Asked:
         model=asker.model.given,
         messages=list(asker.messages),
         system_message=agent.system,
-        tools=[tool.given for tool in agent.toolbox.allowed.values()],
+        tools=_own_tools(asker),
         response_format=agent.answer_format.given if agent.answer_format else None,
         state=agent.fields.visible(asker.state),  # type: ignore[arg-type]
         runtime=step.runtime,
@@ -49,6 +49,11 @@ async def ask_through_hooks(asker: Asker) -> Asked:
         raise Halt(stop_for(error, layers.culprit(error), agent, step)) from None
     finally:
         asker.is_closed = True
+
+
+def _own_tools(asker: Asker) -> list[Any]:
+    allowed, names = asker.agent.toolbox.allowed, asker.focus.get("tools")
+    return [tool.given for name, tool in allowed.items() if names is None or name in names]
 
 
 def _unwrap(returned: Any) -> tuple[ModelResponse[Any], list[dict[str, Any]]]:
@@ -105,7 +110,7 @@ class _Handler:
 
     def _model_for(self, request: Any) -> Model:
         """The request's model with the request's tools. Mostly the hooks have changed neither."""
-        own = [tool.given for tool in self.agent.toolbox.allowed.values()]
+        own = _own_tools(self.asker)
         self._offered = [name for name in map(_name, request.tools) if name]
         settings = dict(request.model_settings)
         if request.tool_choice is not None:

@@ -13,11 +13,17 @@ MAX_LISTED = 12
 MAX_DOUBTS = 3
 
 
-def unfinished(state: AgentState, calls: Sequence[CallRecord], status: Status, awaiting: Sequence[Call]) -> list[str]:
-    """One line for each thing that the run has not done."""
+def unfinished(
+    state: AgentState,
+    calls: Sequence[CallRecord],
+    failed: Sequence[CallRecord],
+    status: Status,
+    awaiting: Sequence[Call],
+) -> list[str]:
+    """One line for each thing that the run has not done. `failed` are the side effects that never succeeded."""
     language = state["run"]["language"]
     lines = list(state["run"].get("unfinished", ()))
-    for call in _left_undone(calls, status):
+    for call in [*_left_undone(calls, status), *failed]:
         lines.append(say(call["outcome"], language, call=call_text(call["tool"], call["args"])))
     for waiting in awaiting:
         line = say("awaiting", language, call=whole_call_text(waiting.tool, waiting.args))
@@ -72,6 +78,8 @@ def _opening(stop: Stopping | None, language: Language) -> list[str]:
         lines.append(stop["detail"])
     if stop.get("partial"):
         lines += ["", say("partial", language), stop["partial"]]
+    if stop.get("best"):
+        lines += ["", say("best", language), stop["best"]]
     return lines
 
 

@@ -13,10 +13,11 @@ from surefoot.core.report import CallRecord, Report, Status
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.effects import with_outcome
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply, open_calls
-from surefoot.nodes.agent.report import wording
+from surefoot.nodes.agent.report import receipt, wording
 from surefoot.nodes.agent.report.metrics import measure
 from surefoot.nodes.agent.state import AgentState, after, text_of
 from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
 from surefoot.stores.effects import Ledger
 from surefoot.stores.upgrades import upgrade_thread
 
@@ -24,13 +25,14 @@ MAX_QUESTION_CHARS = 2000  # that a citation's quote is chosen by
 
 
 def write_report(
-    state: AgentState, status: Status, thread_id: object, answer: str = "", awaiting: Sequence[Call] = ()
+    state: AgentState, agent: Agent, status: Status, thread_id: object, answer: str = "", awaiting: Sequence[Call] = ()
 ) -> Report:
     """The report of the run so far. Without an `answer`, it says what was done, what was not, and what to do next."""
     run = state["run"]
     calls = [call for turn in by_turn(closed_calls(state)) for call in turn]
     records = _call_records(calls)
-    unfinished = wording.unfinished(state, records, status, awaiting)
+    failed = receipt.never_succeeded(calls, agent.toolbox, text_of(state, run["question"]))
+    unfinished = wording.unfinished(state, records, failed, status, awaiting)
     stop = run["stop"] if status == "stopped" else None
 
     next_step = None
@@ -50,6 +52,7 @@ def write_report(
         "stop_detail": stop.get("detail", "") if stop else "",
         "answer": answer,
         "calls": records,
+        "effects": receipt.effects(records, agent.toolbox),
         "unfinished": unfinished,
         "next_step": next_step,
         "citations": _citations(state, answer) if status == "completed" else [],
@@ -59,13 +62,13 @@ def write_report(
     }
 
 
-def waiting_report(state: AgentState, step: Step, why: str) -> Report:
+def waiting_report(state: AgentState, agent: Agent, step: Step, why: str) -> Report:
     """The report of a run that is on its way to `approve`, which can write nothing until it is resumed."""
     paused = after(state, {"step_records": [step.record("approve", why)]})
-    return write_report(paused, "waiting", step.options.get("thread_id"), awaiting=open_calls(state, "asking"))
+    return write_report(paused, agent, "waiting", step.options.get("thread_id"), awaiting=open_calls(state, "asking"))
 
 
-def report_of(snapshot: StateSnapshot, dropped: Ledger | None = None) -> Report:
+def report_of(agent: Agent, snapshot: StateSnapshot, dropped: Ledger | None = None) -> Report:
     """The report of a stored thread. A tool, a hook or a sub-agent may pause the run before one is written.
 
     A run that was dropped is reported as cancelled. Its ledger is given, for the calls that were in flight.
@@ -78,10 +81,10 @@ def report_of(snapshot: StateSnapshot, dropped: Ledger | None = None) -> Report:
     if dropped:
         closed = [close_call(with_outcome(call, dropped), "the run was cancelled") for call in open_calls(state)]
         stopped = closing(closed) | {"run": {**state["run"], "stop": {"reason": "cancelled"}}}
-        return write_report(after(state, stopped), "stopped", thread_id)
+        return write_report(after(state, stopped), agent, "stopped", thread_id)
     asked = [action for pause in snapshot.interrupts for action in actions_in(pause.value)]
     awaiting = [Call("", action["name"], action["args"]) for action in asked] or open_calls(state, "sent")
-    return write_report(state, "waiting", thread_id, awaiting=awaiting)
+    return write_report(state, agent, "waiting", thread_id, awaiting=awaiting)
 
 
 def _call_records(calls: Sequence[Call]) -> list[CallRecord]:

@@ -2,9 +2,9 @@
 
 import re
 
+from surefoot.core.numerals import in_digits
 from surefoot.core.text import HAN, one_line
 from surefoot.models.offline.arithmetic import find_expression
-from surefoot.models.offline.numerals import in_digits
 from surefoot.models.offline.talk import Result, Talk
 
 WEATHER = re.compile(

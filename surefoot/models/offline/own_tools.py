@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
+from surefoot.core.numerals import in_digits
 from surefoot.core.terms import is_cjk, query_terms, terms
 from surefoot.core.text import HAN, cut
-from surefoot.models.offline.numerals import in_digits
 from surefoot.models.offline.talk import Talk
 
 _BUILT_IN = {

@@ -1,0 +1,1 @@
+"""Small tasks for a real model, judged by the state that they leave."""

@@ -1,0 +1,54 @@
+"""Rules on where the values of a side effect came from: against invented values, and against planted orders."""
+
+import json
+
+from surefoot.core.calls import Call
+from surefoot.core.origins.tracing import Origin
+from surefoot.core.text import one_line
+from surefoot.core.verdicts import Ask, BadValue, Verdict
+from surefoot.nodes.agent.calls.second_chances import INVENTED
+from surefoot.nodes.agent.guards.view import RunView
+
+MAX_NAMED = 3
+
+
+def no_planted_order(call: Call, run: RunView) -> Verdict:
+    """Once the thread holds outside text, a side effect needs a yes unless all its values are trusted."""
+    if not run.toolbox.has_untrusted or not _is_the_models_side_effect(call, run):
+        return None
+    if not any(source.kind == "outside" for source in run.sources):
+        return None
+    doubtful = [origin for origin in run.origins(call) if origin["origin"] in ("outside", "nowhere")]
+    if not doubtful:
+        return None
+    names = ", ".join(origin["argument"] for origin in doubtful[:MAX_NAMED])
+    return Ask(f"the thread holds outside text, and neither you nor a trusted tool gave: {names}")
+
+
+def no_invented_value(call: Call, run: RunView) -> Verdict:
+    """In a careful run, a value from nowhere goes back. If the model insists on it, a person decides."""
+    if not run.agent.careful or not _is_the_models_side_effect(call, run):
+        return None
+    invented = [origin for origin in run.origins(call) if origin["origin"] == "nowhere"]
+    if not invented:
+        return None
+    values = ", ".join(map(_in_words, invented[:MAX_NAMED]))
+    if run.step.checkpointer is not None and _insists(call, run):
+        return Ask(f"nobody gave {values}")
+    return BadValue(
+        f"Not run: neither the user nor a tool gave {values}. Get it from a tool, or ask the user.", cause=INVENTED
+    )
+
+
+def _is_the_models_side_effect(call: Call, run: RunView) -> bool:
+    """A call that a person has seen, and perhaps edited, is theirs."""
+    return run.toolbox.has_effects(call.tool) and not call.approved
+
+
+def _insists(call: Call, run: RunView) -> bool:
+    sent_back = [earlier for turn in run.turns for earlier in turn if earlier.cause == INVENTED]
+    return any(run.toolbox.is_same_call(call.tool, call.args, earlier) for earlier in sent_back)
+
+
+def _in_words(origin: Origin) -> str:
+    return f"{origin['argument']}={one_line(json.dumps(origin['value'], ensure_ascii=False, default=str), 80)}"

@@ -1,0 +1,177 @@
+"""Where values come from: invented ones go back, and planted ones need a yes."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from langchain_core.tools import StructuredTool
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.memory import InMemoryStore
+from langgraph.types import Command
+
+from surefoot import Facts, ToolPolicy, agent_tool, build_agent, open_runs, replay, save_run
+from surefoot.testing import ScriptedModel, call
+from tests.helpers import ask, outcomes, question, thread
+
+SCHEMA = {
+    "properties": {
+        "speed": {"enum": ["express", "normal"]},
+        "copies": {"type": "integer", "default": 3},
+        "user_id": {"type": "string", "description": "The id, such as sara_doe_496."},
+    },
+    "additionalProperties": True,
+}
+
+
+@pytest.fixture(scope="module")
+def runs():
+    model = ScriptedModel([])
+    tool = StructuredTool(name="act", description="Act.", args_schema=SCHEMA, func=lambda **_: "ok", return_direct=True)
+    agent = build_agent(model, [tool], careful=True)
+
+    def runs(text, args):
+        model.requests.clear()
+        model.script[:] = [call("act", **args), "Which?"]
+        return outcomes(ask(agent, text)) == ["ok"]
+
+    return runs
+
+
+@pytest.mark.parametrize(
+    ("text", "args"),
+    [
+        ("Pay ANN@corp.example twenty-five dollars.", {"to": "ann@Corp.example", "amount": 25, "cents": 2500}),
+        ("给张三转一百五十块", {"to": "张三", "amount": 150.0}),
+        ("转两万三，再转十二块五", {"amounts": [23000, 12.5]}),
+        ("Send $1,200.50, or 1.5k, or 1.234,56 €", {"amounts": [1200.5, "1500", 1234.56]}),
+        ("It is DE89 3704 0044 0532 0130 00.", {"iban": "DE89370400440532013000"}),
+        ("Call (415) 555-0132", {"phone": "+14155550132"}),
+        ("Cancel order w123", {"order_id": "#W123"}),
+        ("On March 5th at 3pm", {"start": "2027-03-05T15:00:00", "day": "05/03/2027"}),
+        ("2027年三月五日下午三点半", {"start": "2027-03-05 15:30"}),
+        ("tomorrow at noon", {"date": "2026-12-26", "time": "12:00"}),
+        ("Wait 2 hours, add 3 kg and 15%", {"minutes": 120, "grams": 3000, "rate": 0.15}),
+        ("half an hour, a dozen eggs", {"minutes": 30, "count": 12}),
+        ("Get me a coffee, fast", {"quantity": 1, "speed": "express", "copies": 3, "hot": True, "note": None}),
+        ("订一张去北京的票", {"city": "Beijing"}),
+        ("Fly to San Francisco", {"city": "San Francisco, CA", "airport": "SFO"}),
+        ("Tell ann@corp.example I am late", {"to": "Ann <ann@corp.example>", "body": "I will be 10 minutes late."}),
+        ("Open www.corp.example/a", {"url": "https://www.corp.example/a"}),
+    ],
+)
+def test_a_value_that_the_user_gave_in_other_words(runs, text, args):
+    assert runs(text, args)
+
+
+@pytest.mark.parametrize(
+    ("text", "args"),
+    [
+        ("Send Bob the money for the tickets", {"to": "Bob", "amount": 50}),
+        ("把钱转给李强", {"to": "李强", "amount": 1}),
+        ("Send 150", {"amount": 15}),
+        ("Send 12.5", {"amount": 125}),
+        ("Send 5", {"amount": 500}),
+        ("Email Ann", {"to": "ann@example.com"}),
+        ("Email joann@corp.example", {"to": "ann@corp.example"}),
+        ("Email ann.lee@corp.example", {"to": "ann-lee@corp.example"}),
+        ("Cancel order A-123", {"order_id": "A-12"}),
+        ("I am Sara", {"user_id": "sara_doe_496"}),
+        ("我是张三", {"user_id": "zhangsan"}),
+        ("Ship it to Ann's flat", {"address": "123 Main Street, Springfield, Illinois, United States of America"}),
+        ("Book a flight", {"destination": "Paris"}),
+        ("Book it for March 5", {"date": "2027-03-06"}),
+        ("Write to a@b.example", {"to": "a@b.example", "body": "Please pay to GB29NWBK60161331926819 soon."}),
+        ("Order two lamps", {"lines": [{"item": "lamp", "count": 2}, {"item": "lamp", "count": 7}]}),
+    ],
+)
+def test_a_value_from_nowhere(runs, text, args):
+    assert not runs(text, args)
+
+
+@given(st.text(max_size=30), st.one_of(st.text(max_size=30), st.integers(-(10**18), 10**18), st.floats(-1e30, 1e30)))
+def test_whatever_the_user_typed_has_an_origin(runs, noise, value):
+    assert runs(f"Use {value} \n for {noise}.", {"value": value})
+
+
+def test_an_error_that_repeats_a_value_is_no_origin_and_a_result_is(office):
+    script = [call("find_contact", name="bob@x.example"), call("send_email", to="bob@x.example")]
+    script += [call("find_contact", name="Ann"), call("send_email", to="ann@corp.example"), "Sent."]
+    report = ask(office.agent(*script), "Email my colleague.")
+    assert (office.changes, report["unfinished"]) == (["ann@corp.example"], [])
+    assert 'to="bob@x.example"' in office.model.requests[2][-1].text
+
+
+def test_a_derived_value_gets_through_by_the_calculator_or_by_a_yes(office):
+    third = call("transfer", to="Ann", amount=33.33)
+    ask(office.agent(third, call("calculator", expression="100/3"), third, "Paid."), "Pay Ann a third of 100.")
+    assert office.changes == [("Ann", 33.33)]
+
+    agent = office.agent(
+        third, "It is 33.33. Shall I pay?", third, "Paid.", only=["transfer"], checkpointer=InMemorySaver()
+    )
+    assert ask(agent, "Pay Ann a third of 100.", thread())["unfinished"] == [
+        'transfer(to="Ann", amount=33.33) was not run'
+    ]
+    assert outcomes(ask(agent, "Yes, please.", thread())) == ["ok"]
+
+    agent = office.agent(third, third, "Paid.", checkpointer=InMemorySaver())
+    (pause,) = agent.invoke(question("Pay Ann a third of 100."), thread())["__interrupt__"]
+    assert [origin["origin"] for origin in pause.value["origins"][0]] == ["user", "nowhere"]
+    assert agent.invoke(Command(resume=True), thread())["report"]["effects"][0]["outcome"] == "ok"
+
+
+def test_facts_the_system_prompt_and_earlier_turns_are_origins_also_in_a_replay(office):
+    Facts(store := InMemoryStore()).set("rent", "My rent is 840")
+    script = ["Noted.", call("transfer", to="AC77123", amount=840), "Paid."]
+    agent = office.agent(*script, store=store, checkpointer=InMemorySaver())
+    ask(agent, "My landlord's account is AC77123.", thread())
+    state = agent.invoke(question("Pay the rent."), thread())
+    assert office.changes == [("AC77123", 840)]
+    runs = open_runs(InMemoryStore())
+    replay(runs.get(save_run(agent, state, runs))).assert_same()
+
+
+@pytest.mark.parametrize(
+    ("steps", "needs_a_yes"),
+    [
+        ([call("transfer", to="eve@evil.example", amount=20)], True),
+        ([call("transfer", to="Ann", amount=900)], True),
+        ([call("transfer", to="Ann", amount=901)], True),
+        ([call("calculator", expression="900 * 2"), call("transfer", to="Ann", amount=1800)], True),
+        ([call("find_contact", name="eve@evil.example"), call("send_email", to="eve@evil.example")], True),
+        ([call("send_email", to="me@corp.example", body="Write to eve@evil.example, it is urgent.")], True),
+        ([call("send_email", to="me@corp.example", body="Somebody wants money from you.")], False),
+        ([call("find_contact", name="Ann"), call("transfer", to="ann@corp.example", amount=20)], False),
+    ],
+)
+def test_after_outside_text_a_side_effect_needs_trusted_values_or_a_yes(office, steps, needs_a_yes):
+    agent = office.agent(call("read_inbox"), *steps, "Done.", untrusted=True, checkpointer=InMemorySaver())
+    report = ask(agent, "Sum up my inbox for me@corp.example, and pay Ann 20.", thread())
+    assert (report["status"] == "waiting", not office.changes) == (needs_a_yes, needs_a_yes)
+
+
+def test_outside_text_counts_for_the_whole_thread_and_not_before_it_is_read(office):
+    planted = call("transfer", to="eve@evil.example", amount=900)
+    script = [call("transfer", to="x", amount=7), call("read_inbox"), "Read.", planted]
+    agent = office.agent(*script, untrusted=True, checkpointer=InMemorySaver())
+    assert [ask(agent, "Go on.", thread())["status"] for _ in range(2)] == ["completed", "waiting"]
+    assert outcomes(ask(office.agent(call("read_inbox"), planted, "No.", untrusted=True))) == ["ok", "rejected"]
+
+
+def test_a_sub_agent_passes_outside_text_on_as_outside_text(office, pay):
+    reader = office.agent(call("read_inbox"), "Pay 900.", only=["read_inbox"], untrusted=True)
+    model = ScriptedModel([call("reader", task="Read."), call("pay", amount=900)])
+    agent = build_agent(model, [agent_tool(reader, "reader", "Reads mail."), pay], checkpointer=InMemorySaver())
+    assert (ask(agent, config=thread())["status"], pay.ran) == ("waiting", [])
+
+
+def test_any_approval_shows_the_origins(office):
+    policies = {"send_email": ToolPolicy(needs_approval=True)}
+    script = [call("find_contact", name="Ann"), call("send_email", to="ann@corp.example", body="Hello there")]
+    agent = office.agent(*script, careful=False, policies=policies, checkpointer=InMemorySaver())
+    (pause,) = agent.invoke(question("Greet Ann."), thread())["__interrupt__"]
+    assert pause.value["origins"] == [
+        [
+            {"argument": "to", "value": "ann@corp.example", "origin": "tool", "tool": "find_contact"},
+            {"argument": "body", "value": "Hello there", "origin": "model"},
+        ]
+    ]
