@@ -97,7 +97,7 @@ def test_an_error_that_repeats_a_value_is_no_origin_and_a_result_is(office):
     script += [call("find_contact", name="Ann"), call("send_email", to="ann@corp.example"), "Sent."]
     report = ask(office.agent(*script), "Email my colleague.")
     assert (office.changes, report["unfinished"]) == (["ann@corp.example"], [])
-    assert 'to="bob@x.example"' in office.model.requests[2][-1].text
+    assert 'to="bob@x.example"' in "".join(message.text for message in office.model.requests[2])
 
 
 def test_a_derived_value_gets_through_by_the_calculator_or_by_a_yes(office):

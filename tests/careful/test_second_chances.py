@@ -138,7 +138,7 @@ def test_a_cited_number_or_name_must_be_in_its_passage(answer, missing):
 
 def test_a_run_with_second_chances_replays(office):
     written = '{"name": "send_email", "arguments": {"to": "ann@corp.example"}}'
-    agent = office.agent(call("send_email", to="a@b.example"), "Which address?", LOOK, "Sent.", written, "Sent.")
+    agent = office.agent(call("send_email", to="a@b.example"), "I cannot.", LOOK, "Sent.", written, "Sent.")
     state = agent.invoke(question("Email Ann."))
     runs = open_runs(InMemoryStore())
     replay(runs.get(save_run(agent, state, runs))).assert_same()

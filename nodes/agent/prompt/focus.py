@@ -36,7 +36,6 @@ def focus_of(state: AgentState, agent: Agent) -> Focus:
     changes = [call for call in failed if agent.toolbox.has_effects(call.tool)]
     lookups = untried_lookups(state, agent.toolbox, [call.tool for call in changes]) if changes else []
     if lookups and not correction:
-        names = " or ".join(agent.toolbox.model_names[name] for name in lookups)
         note = f"A first try of {changes[0].tool} failed. {one_line(changes[0].result, 300)}"
         return {"tools": lookups, "hidden": [call.id for call in failed], "note": note}
     invented = [call for call in closed_calls(state) if call.cause == INVENTED] if failed else []
