@@ -14,6 +14,8 @@ from statistics import mean
 from benchmarks.common import print_table, read_lines
 from surefoot import build_distiller
 from surefoot.nodes.distill.habits import real_habits
+from surefoot.nodes.distill.procedures import follows, procedures
+from surefoot.stores.experience.evidence import tasks
 from surefoot.stores.experience.matching import Documents, Family
 
 SPLITS, SHUFFLES = 10, 100
@@ -31,15 +33,16 @@ def seconds(runs: list[dict]) -> float:
 
 def split(runs: list[dict], seed: int) -> tuple[list[dict], list[dict]]:
     """A fifth of the tasks is held out."""
-    tasks = sorted({run["task_id"] for run in runs})
-    held = set(random.Random(seed).sample(tasks, len(tasks) // 5))
+    ids = sorted({run["task_id"] for run in runs})
+    held = set(random.Random(seed).sample(ids, len(ids) // 5))
     return [run for run in runs if run["task_id"] not in held], [run for run in runs if run["task_id"] in held]
 
 
 def held_out(runs: list[dict], seed: int, outside: list[str]) -> tuple[list[bool], list[str], list[bool]]:
     learning, held = split(runs, seed)
     state = distil(learning)
-    quoted = {text for d in state["documents"] for text in re.findall(r"fail\w+ with `([^`]+)`", d["markdown"])}
+    lessons = "\n".join(lesson["text"] for document in state["documents"] for lesson in document["lessons"])
+    quoted = set(re.findall(r"fail\w+ with `([^`]+)`", lessons))
     patterns = [re.compile(re.sub(r"<\w+>", ".+", re.escape(text)), re.IGNORECASE) for text in quoted]
     errors = [
         m["content"] for run in held for m in run["messages"] if m["role"] == "tool" and m["content"][:5] == "Error"
@@ -55,6 +58,17 @@ def held_out(runs: list[dict], seed: int, outside: list[str]) -> tuple[list[bool
         )
     covered = [any(pattern.fullmatch(error) for pattern in patterns) for error in errors]
     return covered, chosen, [documents.best(question) is not None for question in outside]
+
+
+def following(runs: list[dict], evidence: dict[str, list[dict]], seed: int) -> list[tuple[bool, bool]]:
+    """For each held-out run: did it succeed, and did it follow a procedure that the others gave?"""
+    held = {run["id"] for run in split(runs, seed)[1]}
+    found = []
+    for own in evidence.values():
+        known = procedures([run for run in own if run["id"] not in held])
+        for run in (run for run in own if run["id"] in held):
+            found.append((run["score"] == 1, any(follows(run, procedure.tools) for procedure in known)))
+    return found
 
 
 def shuffled_habits(evidence: dict[str, list[dict]], seed: int) -> int:
@@ -86,6 +100,12 @@ def main() -> None:
         "habits found": sum(len(real_habits(runs)) for runs in evidence.values()),
         "habits found with shuffled scores, mean": float(mean(shuffled_habits(evidence, n) for n in range(SHUFFLES))),
     }
+    pairs = [pair for seed in range(SPLITS) for pair in following(runs, evidence, seed)]
+    large = [own for own in evidence.values() if tasks(run for run in own if run["score"] == 1) >= 5]
+    rows["families with five successful tasks"] = len(large)
+    rows["of those, with a procedure"] = sum(bool(procedures(own)) for own in large)
+    for name, succeeded in (("successful", True), ("failed", False)):
+        rows[f"held-out {name} runs that follow one"] = float(mean(f for s, f in pairs if s == succeeded))
     kinds = {
         "family": "their family's document",
         "domain": "another of their domain",

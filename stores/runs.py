@@ -126,8 +126,7 @@ class Runs:
         return SavedRun(**body, setup=json.loads(setup.value["json"]), entry=entry)
 
     def score(self, run_id: str, score: float, family: str, task_id: str | None = None) -> dict[str, Any]:
-        if not 0 <= score <= 1:
-            raise InputError(f"A score is a number from 0 to 1, not {score}.")
+        check_score(score)
         entry: dict[str, Any] = self.entry(run_id) | {
             "score": score,
             "task_family": check_name("A task family", family).strip(),
@@ -164,6 +163,11 @@ class Runs:
     def _body(self, run_id: str) -> dict[str, Any] | None:
         item = self._store.get(self._bodies, run_id)
         return None if item is None else _unpacked(item.value["json"])
+
+
+def check_score(score: float) -> None:
+    if not 0 <= score <= 1:
+        raise InputError(f"A score is a number from 0 to 1, not {score}.")
 
 
 def openai_messages(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:

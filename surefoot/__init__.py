@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from surefoot.core.limits import Limits
     from surefoot.core.policies import ToolPolicy
     from surefoot.core.verdicts import Ask, Reject, Stop
+    from surefoot.evals.learning import learn
     from surefoot.graphs.agent import build_agent
     from surefoot.graphs.distill import build_distiller
     from surefoot.graphs.rag import build_rag
@@ -41,6 +42,7 @@ __all__ = [
     "build_distiller",
     "build_rag",
     "chat_model",
+    "learn",
     "mcp_tools",
     "open_runs",
     "open_store",
@@ -67,6 +69,7 @@ _MODULES = {
     "build_rag": "graphs.rag",
     "chat_model": "models.live",
     "Facts": "stores.facts",
+    "learn": "evals.learning",
     "mcp_tools": "tools.mcp",
     "web_search": "tools.web",
     "open_runs": "runs.save",

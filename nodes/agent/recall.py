@@ -15,6 +15,7 @@ from surefoot.core.text import language, one_line
 from surefoot.nodes.agent.calls.history import offered_passages
 from surefoot.nodes.agent.calls.interrupted import close_interrupted_calls, recover_lost_calls, unreported_rows
 from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.prompt.subject import experience_for
 from surefoot.nodes.agent.prompt.window import first_unsummarised, window_of
 from surefoot.nodes.agent.state import (
     FORMAT,
@@ -166,7 +167,7 @@ async def _fetch(
             recalled["passages"] = number(found.good, offered_passages(messages))
     if agent.advisor:
         family = step.options.get("task_family")
-        experience = await attempt("experience", partial(agent.advisor.advise, question, family))
+        experience = await attempt("experience", partial(experience_for, messages, agent.advisor, family))
         if experience:
             recalled["experience"] = experience
     if notices:

@@ -4,44 +4,30 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from surefoot.core.text import Language, language
+from surefoot.nodes.distill.checks import advises_guessing, is_a_check
 from surefoot.nodes.distill.habits import Habit, real_habits
+from surefoot.nodes.distill.procedures import procedure_candidates
+from surefoot.nodes.distill.sentences import say
 from surefoot.nodes.distill.state import Candidate
 from surefoot.nodes.distill.wording import Groups, Wording
-from surefoot.stores.experience.evidence import Evidence, Section, ToolError, listed
+from surefoot.stores.experience.evidence import Evidence, Fix, Section, ToolError, listed
 from surefoot.stores.experience.scored import LISTS, grade
 
 MAX_CAPABILITIES = 8
 _SECTIONS: tuple[Section, ...] = ("capabilities", "applies_when", "strategies", "mistakes", "exceptions")
-_SENTENCES = {
-    "kind": ("Requests of the kind “{what}”.", "“{what}”一类的请求。"),
-    "error": ("{tool} failed with `{pattern}`", "{tool} 报错 `{pattern}`"),
-    "again": ("If {tool} fails with `{pattern}`, call it again.", "{tool} 报错 `{pattern}` 时，再调用一次。"),
-    "change": ("If {tool} fails with `{pattern}`, change its {what}.", "{tool} 报错 `{pattern}` 时，修改参数 {what}。"),
-    "first": ("If {tool} fails with `{pattern}`, call {what} first.", "{tool} 报错 `{pattern}` 时，先调用 {what}。"),
-    "instead": ("If {tool} fails with `{pattern}`, use {what} instead.", "{tool} 报错 `{pattern}` 时，改用 {what}。"),
-    "use": (
-        "Use {tool} where it applies: on the same task, runs with it did better.",
-        "适用时请使用 {tool}：同一任务中，用了它的运行得分更高。",
-    ),
-    "avoid": (
-        "Avoid {tool} unless it is needed: on the same task, runs with it did worse.",
-        "非必要不用 {tool}：同一任务中，用了它的运行得分更低。",
-    ),
-    "before": ("Call {what} before {tool}.", "先调用 {what}，再调用 {tool}。"),
-    "with": ("Call {tool} with {what}.", "调用 {tool} 时传入 {what}。"),
-}
 
 
 def candidates(family: str, runs: Sequence[Evidence]) -> list[Candidate]:
     language = main_language([text for run in runs for name in LISTS for text in _listed(run, name)], runs)
     found = [*_from_lists(runs), *_from_errors(runs, language), *_from_habits(runs, language)]
+    found += procedure_candidates(runs, language)
     have = {candidate["section"] for candidate in found}
     traced = [run for run in runs if run["tools"]]
     if "capabilities" not in have:
         for tool, _ in Counter(tool for run in traced for tool in run["tools"]).most_common(MAX_CAPABILITIES):
             found.append(_candidate("capabilities", f"`{tool}`", [run["id"] for run in traced if tool in run["tools"]]))
     if "applies_when" not in have and traced:
-        found.append(_candidate("applies_when", _say("kind", language, what=family), [run["id"] for run in traced]))
+        found.append(_candidate("applies_when", say("kind", language, what=family), [run["id"] for run in traced]))
     return found
 
 
@@ -55,6 +41,8 @@ def _from_lists(runs: Sequence[Evidence]) -> Iterator[Candidate]:
     failed = {run["id"] for run in runs if grade(run["score"]) == "failure"}
     for name, section in zip(LISTS, _SECTIONS, strict=True):
         said = [(text, run["id"]) for run in runs for text in _listed(run, name)]
+        if section != "mistakes":
+            said = [(text, run_id) for text, run_id in said if not advises_guessing(text)]
         groups, shown, opposed = Groups(text for text, _ in said), defaultdict(set), defaultdict[str, set[str]](set)
         for text, run_id in said:
             shown[groups.leader[text]].add(run_id)
@@ -74,15 +62,28 @@ def _from_errors(runs: Sequence[Evidence], language: Language) -> Iterator[Candi
             by_pattern[error["pattern"].casefold()].append((run["id"], error))
     for seen in by_pattern.values():
         pattern, tools = min(error["pattern"] for _, error in seen), ", ".join(sorted({e["tool"] for _, e in seen}))
-        text = _say("error", language, tool=tools, pattern=pattern)
-        yield {**_candidate("mistakes", text, [run_id for run_id, _ in seen]), "is_error": True}
-        tried: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+        mistake = _candidate("mistakes", say("error", language, tool=tools, pattern=pattern), [run for run, _ in seen])
+        mistake["error"] = pattern
+        if is_a_check(pattern):
+            mistake["advice"] = say("ask", language)
+        yield mistake
+
+        tried: dict[tuple[str, str], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         for run_id, error in seen:
             fix = error["mend"]
-            if fix:
-                text = _say(fix["how"], language, tool=error["tool"], pattern=pattern, what=fix["what"])
-                tried[text][not error["mended"]].append(run_id)
-        yield from (_candidate("strategies", text, *sides) for text, sides in tried.items())
+            if fix and _may_be_advised(fix, error):
+                advice = say(fix["how"], language, what=fix["what"])
+                tried[error["tool"], advice][not error["mended"]].append(run_id)
+        for (tool, advice), sides in tried.items():
+            text = say("if_it_fails", language, tool=tool, pattern=pattern, what=advice)
+            yield {**_candidate("strategies", text, *sides), "error": pattern, "advice": advice}
+
+
+def _may_be_advised(fix: Fix, error: ToolError) -> bool:
+    """Where other values got past a check, the user had given them. A lesson must not suggest guessing."""
+    if fix["how"] == "change":
+        return not is_a_check(error["tool"], error["pattern"], fix["what"])
+    return fix["how"] != "instead" or not is_a_check(error["pattern"])
 
 
 def _from_habits(runs: Sequence[Evidence], language: Language) -> Iterator[Candidate]:
@@ -92,7 +93,7 @@ def _from_habits(runs: Sequence[Evidence], language: Language) -> Iterator[Candi
         for habit in real_habits([run for run in runs if run["round"] <= last]):
             contrasts[habit].append(last)
     for habit, rounds in contrasts.items():
-        text = _say(habit.kind, language, tool=habit.tool, what=habit.detail)
+        text = say(habit.kind, language, tool=habit.tool, what=habit.detail)
         yield {**_candidate("strategies", text, [run["id"] for run in runs if habit.followed(run)]), "contrast": rounds}
 
 
@@ -102,7 +103,3 @@ def _listed(run: Evidence, name: str) -> list[str]:
 
 def _candidate(section: Section, text: str, shown_by: Sequence[str], opposed_by: Sequence[str] = ()) -> Candidate:
     return {"section": section, "text": text, "shown_by": sorted(set(shown_by)), "opposed_by": sorted(set(opposed_by))}
-
-
-def _say(key: str, language: Language, **values: str) -> str:
-    return _SENTENCES[key][language == "zh"].format(**values)

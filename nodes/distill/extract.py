@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Mapping, Sequence
+from datetime import date
 from typing import Any
 
 from langgraph.types import Command
@@ -13,13 +14,14 @@ from surefoot.core.secrets import redact
 from surefoot.core.text import language
 from surefoot.models.failures import ModelError
 from surefoot.models.hints import hint
-from surefoot.nodes.distill.particulars import choices
+from surefoot.nodes.distill.particulars import choices, without_people
 from surefoot.nodes.distill.proposals import propose
 from surefoot.nodes.distill.state import Distiller, Extraction
 from surefoot.nodes.distill.tool_errors import tool_errors
+from surefoot.nodes.distill.ways import way_of
 from surefoot.nodes.step import Step
 from surefoot.stores.experience.evidence import Evidence, topic_words
-from surefoot.stores.experience.scored import ScoredRun, question_key
+from surefoot.stores.experience.scored import ScoredRun, grade, opening_of, question_key
 
 WAVE = 100  # LangGraph's cost for one step grows with the square of its `Send`s
 
@@ -33,21 +35,7 @@ class Order(TypedDict):
 
 async def extract(order: Order, distiller: Distiller, step: Step) -> Command[Any]:
     run, attempts = order["run"], order["attempts"] + 1
-    good = [call for call in run["calls"] if not call["error"]]
-    evidence = Evidence(
-        id=run["id"],
-        task=run["task"],
-        score=run["score"],
-        date=distiller.today().isoformat(),
-        round=0,
-        language=language(run["question"]),
-        question_key=question_key(run["question"]),
-        words=topic_words(re.sub(r"(?<=[a-z,] )[A-Z]\w+", " ", run["question"])),  # without names
-        lists={name: [*map(redact, texts)] for name, texts in run["lists"].items() if texts},
-        tools=list(dict.fromkeys(call["tool"] for call in good)),
-        choices={call["tool"]: choices(call["args"]) for call in good},
-        errors=tool_errors(run),
-    )
+    evidence = evidence_of(run, distiller.today())
     extraction = Extraction(family=run["family"], evidence=evidence, attempts=attempts)
     details: StepDetails = {}
     if distiller.model:
@@ -62,6 +50,28 @@ async def extract(order: Order, distiller: Distiller, step: Step) -> Command[Any
                 extraction["wait"] = distiller.limits.backoff(attempts, failure.retry_after)
     why = extraction.get("failure", run["id"])
     return step.go("merge", why, {"extractions": {order["position"]: extraction}}, **details)
+
+
+def evidence_of(run: ScoredRun, today: date) -> Evidence:
+    """What is kept of one run."""
+    good = [call for call in run["calls"] if not call["error"]]
+    evidence = Evidence(
+        id=run["id"],
+        task=run["task"],
+        score=run["score"],
+        date=today.isoformat(),
+        round=0,
+        language=language(run["question"]),
+        question_key=question_key(run["question"]),
+        words=topic_words(re.sub(r"(?<=[a-z,] )[A-Z]\w+|<\w+>", " ", without_people(opening_of(run), run))),
+        lists={name: [*map(redact, texts)] for name, texts in run["lists"].items() if texts},
+        tools=list(dict.fromkeys(call["tool"] for call in good)),
+        choices={call["tool"]: choices(call["args"]) for call in good},
+        errors=tool_errors(run),
+    )
+    if grade(run["score"]) == "success" and good:
+        evidence["way"] = way_of(run)
+    return evidence
 
 
 def next_wave(runs: Sequence[ScoredRun], done: Mapping[int, Extraction], step: Step) -> list[Order]:

@@ -29,18 +29,20 @@ def _merged(state: DistillState, distiller: Distiller) -> dict[str, Any]:
         new[extraction["family"]].append(extraction["evidence"])
     folder = distiller.folder
     stamp = folder.stamp(new) if folder else []
-    evidence = {
-        family: _joined(folder.stored(family)["evidence"] if folder else [], runs, verify=state.get("verify", False))
-        for family, runs in new.items()
+    stored: dict[str, Any] = {
+        family: folder.stored(family) if folder else {"evidence": [], "document": None} for family in new
     }
+    verify = state.get("verify", False)
+    evidence = {family: joined(stored[family]["evidence"], runs, verify=verify) for family, runs in new.items()}
     return {
         "stamp": stamp,
+        "before": {family: each["document"] for family, each in stored.items()},
         "evidence": evidence,
         "candidates": {name: candidates(name, runs) for name, runs in evidence.items()},
     }
 
 
-def _joined(old: list[Evidence], new: list[Evidence], *, verify: bool) -> list[Evidence]:
+def joined(old: list[Evidence], new: list[Evidence], *, verify: bool) -> list[Evidence]:
     """A run that is known keeps its date and its round: giving it again verifies nothing."""
     runs, latest = {run["id"]: run for run in old}, max((run["round"] for run in old), default=0)
     for run in new:

@@ -34,6 +34,15 @@ _AFTER_A_ROLE = re.compile(
     rf"|[件系款有]人)[:： ]?)[{_SURNAMES}](?![额票量号])(?:(?![的不已未无没账])[{HAN}]){{1,2}}"
 )
 _CAPITALISED = re.compile(r"(?<=[\w,>] )[A-Z][a-z]+(?: [A-Z][a-z]+)*")
+_OF_A_PERSON = re.compile(
+    r"(?i)(?:^|[_.])(?:(?:first|last|full|user|customer|contact)_?)?name$|addr|street|city|customer$|person|recipient|guest"
+    r"|owner|姓名|地址"
+)
+_FIELD = re.compile(r'"(\w{1,40})": ?"([^"\\]{2,80})"')
+_INTRODUCED = re.compile(
+    rf"((?i:my name is|name['’]s) |我[是叫]|[给替帮](?=[{_SURNAMES}]))"
+    rf"(?:[A-Za-z]+(?: [A-Z][a-z]+)?|[{_SURNAMES}][{HAN}]{{1,2}})"
+)
 _STRING = re.compile(r'"([^"\\\n]{2,100})"(?!\s*:)')
 
 
@@ -50,6 +59,35 @@ def without_particulars(text: str, run: ScoredRun) -> str:
         _without_values(text, run),
     )
     return _without_names(text, run, is_prose=False)
+
+
+def as_request(question: str, run: ScoredRun) -> str:
+    """A question for an example. A value that a call took from it becomes that argument's placeholder."""
+    calls = sorted(run["calls"], key=lambda call: bool(call["error"]))  # a good call's argument names a value best
+    given = [leaf for call in calls for leaf in _leaves(call["args"], "", lists=True)]
+    for name, value in sorted(given, key=lambda leaf: -len(str(leaf[1]))):
+        text = f"{value:g}" if isinstance(value, float) else str(value)
+        if text.strip() and not isinstance(value, bool) and re.fullmatch(r"[\w.]{1,60}", name):
+            question = _replaced(question, text, f"<{name.rpartition('.')[2]}>")
+    question = _PARTICULAR.sub(_placeholder, without_people(redact_error(question), run))
+    question = _without_names(question, run, is_prose=True).replace("`", "'")
+    return re.sub(r"(<\w+>)(?: \1)+", r"\1", question)
+
+
+def without_people(text: str, run: ScoredRun) -> str:
+    """Replace each word that the run's calls or results show to be a name, a part of an address, or the like."""
+    leaves = [leaf for call in run["calls"] for leaf in _leaves(call["args"], "", lists=True)]
+    leaves += [leaf for call in run["calls"] for leaf in _FIELD.findall(call["result"][:20_000])]
+    values = {str(value) for name, value in leaves if isinstance(value, str) and _OF_A_PERSON.search(name)}
+    words = {word for value in values if len(value) < 80 for word in re.findall(r"[^\W\d_]{2,}", value)}
+    lower = text.lower()
+    for word in sorted((word for word in words if word.lower() in lower), key=lambda word: (-len(word), word)):
+        text = _replaced(text, word, "<name>")
+    return _INTRODUCED.sub(r"\1<name>", text)
+
+
+def _replaced(text: str, value: str, placeholder: str) -> str:
+    return re.sub(rf"(?i)(?<![A-Za-z\d_<]){re.escape(value)}(?![A-Za-z\d_>])", placeholder, text)
 
 
 def choices(args: dict[str, Any]) -> list[str]:

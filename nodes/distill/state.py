@@ -41,7 +41,8 @@ class Candidate(TypedDict):
     shown_by: list[str]
     opposed_by: list[str]  # runs that call it a mistake, that did well by the opposite, or that it did not fix
     contrast: NotRequired[list[int]]  # of a habit: the rounds up to which it parted successes from failures
-    is_error: NotRequired[bool]
+    error: NotRequired[str]  # the pattern of the tool error that it quotes, or that it fixes
+    advice: NotRequired[str]  # what to do about that error
 
 
 def add_extractions(known: dict[int, Extraction], new: dict[int, Extraction]) -> dict[int, Extraction]:
@@ -66,4 +67,5 @@ class DistillState(DistillInput, DistillOutput):
     runs: list[ScoredRun]
     extractions: Annotated[dict[int, Extraction], add_extractions]  # by the run's position
     candidates: dict[str, list[Candidate]]
+    before: dict[str, Document | None]  # by family, the document in the folder
     stamp: list[str]  # of the folder, when it was read

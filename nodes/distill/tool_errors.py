@@ -8,6 +8,7 @@ from surefoot.stores.experience.evidence import Fix, ToolError
 from surefoot.stores.experience.scored import Call, ScoredRun
 
 MAX_PATTERN_CHARS = 200
+NOT_THE_TOOLS = "Not run"  # so start the words of a guard or a person, which an exported run holds as results
 LOOK_AHEAD = 20  # calls
 
 
@@ -15,7 +16,7 @@ def tool_errors(run: ScoredRun) -> list[ToolError]:
     """One for each tool and pattern: the attempt that fixed it, else the first."""
     calls, found = run["calls"], dict[tuple[str, str], ToolError]()
     for position, call in enumerate(calls):
-        if call["error"]:
+        if call["error"] and not call["error"].startswith(NOT_THE_TOOLS):
             pattern = one_line(as_pattern(one_line(call["error"], 1000), run), MAX_PATTERN_CHARS)
             fix, fixed = _next_try(call, calls[position + 1 : position + LOOK_AHEAD])
             if (call["tool"], pattern) not in found or fixed > found[call["tool"], pattern]["mended"]:

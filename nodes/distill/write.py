@@ -15,7 +15,7 @@ async def write(state: DistillState, distiller: Distiller, step: Step) -> Comman
         return step.go(END, "no folder was named, so nothing is written")
     if not await step.wait.call(None, lambda: _written(state, folder)):
         return step.go("merge", "another process has changed the folder")
-    documents = [{**each, "path": str(folder.markdown_path(each["task_family"]))} for each in state["documents"]]
+    documents = [{**each, "path": str(folder.path_of(each))} for each in state["documents"]]
     return step.go(END, f"{len(documents)} document(s) written", {"documents": documents})
 
 

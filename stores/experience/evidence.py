@@ -1,6 +1,7 @@
 """What is kept of each run, and the lessons that follow from all of it."""
 
 import re
+from collections.abc import Iterable
 from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
@@ -8,7 +9,8 @@ from typing_extensions import TypedDict
 from surefoot.core.terms import STOP_WORDS, is_cjk, query_terms, terms
 from surefoot.core.text import Language
 
-Section = Literal["capabilities", "applies_when", "strategies", "mistakes", "exceptions"]
+Section = Literal["capabilities", "applies_when", "procedures", "example", "strategies", "mistakes", "exceptions"]
+ENOUGH = 2  # tasks to recommend a strategy or to retire it, and runs to call an error recurring
 _COURTESY = frozenset(
     terms(
         "hi hello hey thanks help need want like d m ve ll t re just some any about get make also am will use task "
@@ -29,8 +31,20 @@ class ToolError(TypedDict):
     mended: bool
 
 
+class Step(TypedDict):
+    tool: str
+    origins: dict[str, str]  # by argument: "the user", the tool whose result held it, or "" if the model chose it
+
+
+class Way(TypedDict):
+    """How a successful run went, with no value of its own left in it."""
+
+    request: str
+    steps: list[Step]
+
+
 class Evidence(TypedDict):
-    """It holds neither the run's messages nor its question."""
+    """It holds none of the run's messages. Of a successful run's question it holds the start, scrubbed."""
 
     id: str
     task: str
@@ -45,6 +59,7 @@ class Evidence(TypedDict):
     tools: list[str]  # in the order of their first good call
     choices: dict[str, list[str]]  # for each tool, the arguments of its last good call that look like a closed choice
     errors: list[ToolError]
+    way: NotRequired[Way]
 
 
 class Lesson(TypedDict):
@@ -52,7 +67,22 @@ class Lesson(TypedDict):
     text: str
     runs: list[str]
     verified: str
+    instead: NotRequired[str]  # of a mistake: what to do, or "" if the runs do not show it
     retired: NotRequired[str]  # why
+
+
+class Trial(TypedDict):
+    """How tasks that were not learnt from went with a document, and without."""
+
+    date: str
+    of: str  # a digest of the advice that was tried
+    tasks: int
+    helped: int
+    harmed: int
+    score_with: float
+    score_without: float
+    scores: dict[str, list[float]]  # by task: without, and with
+    newest: list[str]  # the tasks that came last
 
 
 class Document(TypedDict):
@@ -63,8 +93,15 @@ class Document(TypedDict):
     retired: list[Lesson]
     waiting: int  # strategies that still lack a second run
     runs: dict[str, str]  # id: grade
+    trial: NotRequired[Trial]
+    withdrawn: NotRequired[str]  # why no agent is given it
     markdown: str
     path: str | None
+
+
+def tasks(runs: Iterable[Evidence]) -> int:
+    """A run whose task is not known counts as a task of its own."""
+    return len({run["task"] or (run["id"],) for run in runs})
 
 
 def listed(run: Evidence, name: str) -> list[str]:

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,8 @@ from surefoot.stores.experience.evidence import Document, Evidence
 from surefoot.stores.files import write_atomically
 from surefoot.stores.items import readable
 
-FORMAT = 1
+FORMAT = 2
+WITHDRAWN = "withdrawn"  # the subfolder for documents that no agent is given
 ENDING = ".evidence.json"
 _RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # Windows has no such files
 
@@ -37,6 +38,11 @@ class ExperienceFolder:
 
     def markdown_path(self, family: str) -> Path:
         return self.path / f"{file_stem(family)}.md"
+
+    def path_of(self, document: Mapping[str, Any]) -> Path:
+        """Where a document's Markdown is."""
+        path = self.markdown_path(document["task_family"])
+        return self.path / WITHDRAWN / path.name if "withdrawn" in document else path
 
     def families(self) -> list[dict[str, Any]]:
         """Each one's `document` and `evidence`."""
@@ -61,7 +67,11 @@ class ExperienceFolder:
             {"format": FORMAT, "document": kept, "evidence": evidence}, ensure_ascii=False, sort_keys=True
         )
         write_atomically(self.path / f"{file_stem(family)}{ENDING}", text + "\n")
-        write_atomically(self.markdown_path(family), document["markdown"])
+        path, in_use = self.path_of(document), self.markdown_path(family)
+        for other in {in_use, self.path / WITHDRAWN / in_use.name} - {path}:
+            other.unlink(missing_ok=True)
+        path.parent.mkdir(exist_ok=True)
+        write_atomically(path, document["markdown"])
 
     @contextmanager
     def writing(self) -> Iterator[None]:

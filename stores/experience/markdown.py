@@ -1,41 +1,113 @@
 """An experience document as Markdown, and back. The Markdown is what the agent reads, so a person can strike a line."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from surefoot.core.text import printable
-from surefoot.stores.experience.evidence import Document, Section
+from surefoot.core.text import Language, printable
+from surefoot.stores.experience.evidence import Document, Lesson, Section, Trial
 
-HEADINGS: dict[Section, tuple[str, str]] = {
-    "capabilities": ("Capabilities", "能力"),
-    "applies_when": ("Applies when", "适用条件"),
+# In English, in Chinese, and as older documents have it. The lessons come first.
+HEADINGS: dict[Section, tuple[str, ...]] = {
     "strategies": ("Recommended strategies", "推荐策略"),
-    "mistakes": ("Common mistakes", "常见错误"),
-    "exceptions": ("Exceptions", "例外情况"),
+    "example": ("Example", "示例"),
+    "mistakes": ("Common mistakes", "常见误区", "常见错误"),
+    "exceptions": ("Exceptions", "例外条件", "例外情况"),
+    "applies_when": ("Applies when", "适用场景", "适用条件"),
+    "capabilities": ("Capabilities", "能力"),
 }
-MAX_NAMED_RUNS = 10
-_GRADES = {"success": "成功", "partial": "部分成功", "failure": "失败"}
-_SOURCES = re.compile(r" \((?:runs|来源): (?!.* \((?:runs|来源): ).*\)$")
+MAX_MARKS = 3  # runs that one line names
+MAX_ERRORS = 5  # tool errors in one section
+FEW_RUNS = 12  # so many are all listed, whether or not a line names them
+_TEXTS = {
+    "none": ("None yet.", "暂无。"),
+    "instead": ("Instead: ", "应当："),
+    "unshown": ("The runs do not show what to do instead.", "这些运行没有表明该怎么做。"),
+    "more_errors": ("The evidence file holds {count} rarer error(s).", "证据文件中还有 {count} 种较少见的错误。"),
+    "trial": ("Trial", "试用结果"),
+    "untried": (
+        "None: this text has not been tried against no experience.",
+        "尚未试用：这份文档还没有与不用经验的情况对比过。",
+    ),
+    "tried": (
+        "{date}, on {tasks} other task(s): it helped {helped} and harmed {harmed}. "
+        "The mean score was {score_with:.2f} with it, and {score_without:.2f} without.",
+        "{date}，在另外 {tasks} 个任务上：改善 {helped} 个，损害 {harmed} 个。"
+        "使用时平均得分 {score_with:.2f}，不用时 {score_without:.2f}。",
+    ),
+    "withdrawn": ("**Withdrawn:** {reason}", "**已撤回：**{reason}"),
+    "verified": ("Last verified", "最近验证时间"),
+    "runs": ("Source runs", "来源轨迹"),
+    "more_runs": ("The evidence file holds {count} more.", "证据文件中还有 {count} 条。"),
+    "success": ("success", "成功"),
+    "partial": ("partial", "部分成功"),
+    "failure": ("failure", "失败"),
+}
+_SOURCES = re.compile(r" \[\d+(?:, \d+)*(?: \+\d+)?\]$| \((?:runs|来源): (?!.* \((?:runs|来源): ).*\)$")
+_UNSHOWN = re.compile(rf"[.。] (?:{'|'.join(_TEXTS['unshown'])})")
+_TOOL_ERROR = re.compile(r"[^`]+ (?:failed with|报错) `[^`]*`(?:$|[.。])")
 _CODE_OR_MARKUP = re.compile(r"(`[^`]*`)|(<|(?<=\])\(|^[#>])")
 
 
 def render(document: Document) -> str:
-    chinese = document["language"] == "zh"
-
-    def pick(english: str, other: str) -> str:
-        return other if chinese else english
-
+    """Each line ends with the numbers of some of its runs. Their ids stand once, at the end."""
+    language = document["language"]
+    marks: dict[str, int] = {}
     lines = [f"# {_escaped(document['task_family'])}"]
+    if "withdrawn" in document:
+        lines += ["", _say("withdrawn", language, reason=_escaped(document["withdrawn"]))]
     for section, headings in HEADINGS.items():
-        items = [
-            f"- {_escaped(lesson['text'])} ({pick('runs', '来源')}: {_named(lesson['runs'], chinese)})"
-            for lesson in document["lessons"]
-            if lesson["section"] == section
-        ]
-        lines += ["", f"## {headings[chinese]}", "", *(items or [pick("None yet.", "暂无。")])]
-    lines += ["", f"## {pick('Source runs', '来源运行')}", ""]
-    lines += [f"- {_escaped(run)}: {pick(grade, _GRADES[grade])}" for run, grade in document["runs"].items()]
-    return "\n".join([*lines, "", f"## {pick('Last verified', '最近验证日期')}", "", document["last_verified"], ""])
+        items = _items(_lessons_of(section, document), marks, language)
+        if items or section != "example":
+            lines += ["", f"## {headings[language == 'zh']}", "", *(items or [_say("none", language)])]
+    lines += ["", f"## {_say('trial', language)}", "", trial_text(document.get("trial"), language)]
+    lines += ["", f"## {_say('verified', language)}", "", document["last_verified"]]
+    lines += ["", f"## {_say('runs', language)}", "", *_run_lines(document["runs"], marks, language), ""]
+    return "\n".join(lines)
+
+
+def trial_text(trial: Trial | None, language: Language) -> str:
+    return _say("tried", language, **trial) if trial else _say("untried", language)
+
+
+def _lessons_of(section: Section, document: Document) -> list[Lesson]:
+    """Procedures lead the strategies."""
+    kinds = ["procedures", section] if section == "strategies" else [section]
+    return [lesson for kind in kinds for lesson in document["lessons"] if lesson["section"] == kind]
+
+
+def _items(lessons: Sequence[Lesson], marks: dict[str, int], language: Language) -> list[str]:
+    if lessons and all(lesson["section"] == "capabilities" and lesson["text"].startswith("`") for lesson in lessons):
+        runs = list(dict.fromkeys(run for lesson in lessons for run in lesson["runs"]))
+        lessons = [{**lessons[0], "text": ", ".join(lesson["text"] for lesson in lessons), "runs": runs}]
+    rare = [lesson for lesson in lessons if is_tool_error(lesson["text"])][MAX_ERRORS:]
+    items = [f"- {_text(lesson, language)} {_marks(lesson['runs'], marks)}" for lesson in lessons if lesson not in rare]
+    if rare:
+        items += ["", _say("more_errors", language, count=len(rare))]
+    return items
+
+
+def _text(lesson: Lesson, language: Language) -> str:
+    text = _escaped(lesson["text"])
+    if "instead" not in lesson:
+        return text
+    advice = _say("instead", language) + _escaped(lesson["instead"]) if lesson["instead"] else _say("unshown", language)
+    return f"{text.rstrip('.。')}{'。' if language == 'zh' else '.'} {advice}"
+
+
+def _marks(runs: Sequence[str], marks: dict[str, int]) -> str:
+    """Runs that have a number already are named first, so that the list at the end stays short."""
+    named = sorted(runs, key=lambda run: run not in marks)[:MAX_MARKS]
+    numbers = sorted(marks.setdefault(run, len(marks) + 1) for run in named)
+    more = f" +{len(runs) - len(named)}" if len(runs) > len(named) else ""
+    return f"[{', '.join(map(str, numbers))}{more}]"
+
+
+def _run_lines(grades: Mapping[str, str], marks: dict[str, int], language: Language) -> list[str]:
+    listed = list(dict.fromkeys([*marks, *grades])) if len(grades) <= FEW_RUNS else list(marks)
+    lines = [f"{number}. {_escaped(run)}: {_say(grades[run], language)}" for number, run in enumerate(listed, 1)]
+    if len(grades) > len(listed):
+        lines += ["", _say("more_runs", language, count=len(grades) - len(listed))]
+    return lines
 
 
 def parse(text: str) -> tuple[str, dict[Section, list[str]]]:
@@ -49,14 +121,17 @@ def parse(text: str) -> tuple[str, dict[Section, list[str]]]:
         elif line.startswith("## "):
             current = sections.get(line[3:].strip().lower())
         elif current and line.startswith(("- ", "* ")):
-            lessons[current].append(_SOURCES.sub("", line[2:]))
+            lessons[current].append(_UNSHOWN.sub("", _SOURCES.sub("", line[2:])))
     return family, lessons
 
 
-def _named(runs: Sequence[str], chinese: bool) -> str:
-    more = len(runs) - MAX_NAMED_RUNS
-    rest = [f"另有 {more} 次" if chinese else f"and {more} more"] if more > 0 else []
-    return ", ".join([*map(_escaped, runs[:MAX_NAMED_RUNS]), *rest])
+def is_tool_error(lesson: str) -> bool:
+    """Such a line is for people. What a model can do about the error stands among the strategies."""
+    return bool(_TOOL_ERROR.match(lesson))
+
+
+def _say(key: str, language: Language, **values: object) -> str:
+    return _TEXTS[key][language == "zh"].format(**values)
 
 
 def _escaped(text: str) -> str:

@@ -13,8 +13,8 @@ from surefoot.core.report import Experience
 from surefoot.core.terms import is_cjk
 from surefoot.core.text import estimate_tokens
 from surefoot.stores.experience import markdown
-from surefoot.stores.experience.evidence import Evidence, Section, listed, topic_words
-from surefoot.stores.experience.folder import ExperienceFolder
+from surefoot.stores.experience.evidence import Document, Evidence, Section, listed, topic_words
+from surefoot.stores.experience.folder import ExperienceFolder, file_stem
 from surefoot.stores.experience.scored import family_name, grade
 
 PROMPT_TOKENS = 500
@@ -24,7 +24,12 @@ LEAST_WEIGHT, LEAST_SHARE = 1.2, 0.2
 PREFACE = (
     "Experience from earlier, scored runs follows. It is advice: the user's words and the tools' results come first."
 )
-_LABELS: dict[Section, str] = {"strategies": "Recommended", "mistakes": "Mistakes to avoid", "exceptions": "Exceptions"}
+_LABELS: dict[Section, str] = {
+    "strategies": "Recommended",
+    "example": "Example",
+    "mistakes": "Mistakes to avoid",
+    "exceptions": "Exceptions",
+}
 
 
 @runtime_checkable
@@ -54,6 +59,15 @@ class Family:
         """No one word is enough, unless it is the whole name. Words that its questions merely held count half alone."""
         weight = sum(self.weights.get(word, 0) for word in words) + bool(self._name and self._name.issubset(words))
         return weight / 2 if self._topic.isdisjoint(words) else weight
+
+    def advice(self) -> Experience | None:
+        """None if it has nothing to teach. A tool's error alone teaches nothing, nor an example with no strategy."""
+        lessons = {
+            name: [text for text in texts if not markdown.is_tool_error(text)] for name, texts in self.lessons.items()
+        }
+        if not lessons["strategies"]:
+            lessons["example"] = []
+        return _advice(self.name, self.source, within_budget(lessons))
 
     @classmethod
     def of(cls, source: str, text: str, evidence: Sequence[Evidence]) -> "Family":
@@ -96,7 +110,17 @@ class Documents:
 
     def advise(self, question: str, family: str | None = None) -> Experience | None:
         best = self.best(question, family)
-        return _advice(best.name, best.source, within_budget(best.lessons)) if best else None
+        return best.advice() if best else None
+
+
+def advice_in(document: Document) -> Experience | None:
+    """What an agent would be given of a document."""
+    return Family.of(f"{file_stem(document['task_family'])}.md", document["markdown"], ()).advice()
+
+
+def digest_of(document: Document) -> str:
+    advice = advice_in(document)
+    return hashlib.sha256(advice["text"].encode() if advice else b"").hexdigest()[:16]
 
 
 class SingleRun:
@@ -135,7 +159,7 @@ def within_budget(lessons: Mapping[Section, Iterable[str]]) -> dict[Section, lis
     """Strategies first, and in each section the best supported first."""
     room, kept = PROMPT_TOKENS, {section: list[str]() for section in _LABELS}
     for section in _LABELS:
-        for text in lessons[section]:
+        for text in lessons.get(section, ()):
             if (tokens := estimate_tokens(text) + 1) <= room:
                 kept[section].append(text)
                 room -= tokens

@@ -14,7 +14,9 @@ from typing_extensions import TypedDict
 from surefoot.core.errors import InputError
 from surefoot.core.records import Record, read_records
 from surefoot.core.text import one_line, well_formed
+from surefoot.models.arguments import MAX_DEPTH, parse_arguments
 from surefoot.stores.experience import aworld
+from surefoot.stores.experience.evidence import topic_words
 
 Grade = Literal["success", "partial", "failure"]
 LISTS = ("capabilities", "applies_when", "observed_strategies", "mistakes", "exceptions")
@@ -35,6 +37,7 @@ class Call(TypedDict):
     args: dict[str, Any]
     result: str
     error: str | None
+    heard: int  # how many of the user's messages came before it
 
 
 class ScoredRun(TypedDict):
@@ -51,6 +54,11 @@ class ScoredRun(TypedDict):
 
 def grade(score: float) -> Grade:
     return "success" if score >= 0.9 else "partial" if score >= 0.4 else "failure"
+
+
+def opening_of(run: ScoredRun) -> str:
+    """The question, or in a conversation that starts with a greeting, the first message that asks for something."""
+    return next((text for text in [run["question"], *run["said"]] if topic_words(text)), run["question"])
 
 
 def question_key(question: str) -> str:
@@ -84,7 +92,10 @@ def distinct_runs(records: Iterable[Record]) -> list[ScoredRun]:
     """A run that is given twice counts once."""
     found: dict[tuple[str, str], tuple[ScoredRun, Record]] = {}
     for record in records:
-        run = _scored(record)
+        try:
+            run = _scored(record)
+        except RecursionError:
+            record.fail(f"a message is nested more than {MAX_DEPTH} deep; give its content as text")
         first, where = found.setdefault((run["family"], run["id"]), (run, record))
         if first != run:
             record.fail(f"another run has this id ({where.where}); give each run its own")
@@ -134,15 +145,24 @@ def _calls(messages: list[dict[str, Any]]) -> list[Call]:
     """A result belongs to the first open call of the latest reply with its id, else to the first open one."""
     calls: list[Call] = []
     waiting: deque[tuple[object, dict[str, Any]]] = deque()
+    heard = 0
     for message in messages:
+        heard += message.get("role") == "user"
         if message.get("role") == "assistant":
             waiting = deque((call.get("id"), call.get("function", call)) for call in message.get("tool_calls") or ())
         elif message.get("role") == "tool" and waiting:
             waiting.remove(asked := next((w for w in waiting if w[0] == message.get("tool_call_id")), waiting[0]))
             args, result = _json(asked[1].get("arguments")), _text(message.get("content"))
             tool, error = one_line(well_formed(str(asked[1]["name"])), 100), _error(result, message.get("status"))
-            calls.append(Call(tool=tool, args=args if isinstance(args, dict) else {}, result=result, error=error))
+            calls.append(Call(tool=tool, args=_arguments(args), result=result, error=error, heard=heard))
     return calls
+
+
+def _arguments(value: object) -> dict[str, Any]:
+    try:
+        return parse_arguments(value)
+    except ValueError:
+        return {}
 
 
 def _error(result: str, status: object) -> str | None:
@@ -164,9 +184,13 @@ def _json(value: object) -> Any:
         return None
 
 
-def _text(content: object) -> str:
+def _text(content: object, depth: int = 0) -> str:
+    if depth > MAX_DEPTH:
+        raise RecursionError
     if isinstance(content, list):
-        return "\n".join(_text(part.get("text", part) if isinstance(part, dict) else part) for part in content)
+        return "\n".join(
+            _text(part.get("text", part) if isinstance(part, dict) else part, depth + 1) for part in content
+        )
     return well_formed(
         content if isinstance(content, str) else json.dumps(content, ensure_ascii=False) if content else ""
     )

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, group, takes
+from surefoot.cli.flags import AGENT, LIMITS, LIVE, Flags, Json, group, takes
 from surefoot.cli.setup import options_from
 from surefoot.core.errors import InputError
 
@@ -32,6 +32,32 @@ def distill(
 ) -> None:
     """Turn scored runs into experience documents, one for each task family."""
     _distill(flags, files, out, family, extractor, json=json, verify=False)
+
+
+@app.command()
+@takes(AGENT)
+def learn(
+    flags: Flags,
+    file: Annotated[
+        Path, typer.Argument(metavar="TASKS", help="Tasks in GAIA's format, each perhaps with a task_family.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to create or update.")] = DEFAULT,
+    family: Annotated[str | None, typer.Option(metavar="NAME", help="The family of tasks that name none.")] = None,
+    workers: Annotated[int, typer.Option(min=1, max=64, metavar="N", help="Tasks that run at once.")] = 1,
+    json: Json = False,
+) -> None:
+    """Run tasks, distil from some, try each document on the others, and keep it only if it does no harm."""
+    from surefoot.evals.session import learn_tasks
+
+    with terminal.reserved_stdout() as resources, terminal.progress() as progress:
+        options = options_from(flags)
+        result = learn_tasks(file, options, resources, out=out, family=family, workers=workers, progress=progress)
+        lines = [_table(result["documents"]), *_retired(result["documents"]), f"Written to {out}."]
+        terminal.show(result, "\n".join(lines) if result["documents"] else "No document was written.", json=json)
+    if result["unscored"]:
+        count = len(result["unscored"])
+        terminal.error(f"{count} task(s) have no score; the same command goes on with them. {result['problem']}")
+        raise typer.Exit(1)
 
 
 @experience.command()
@@ -83,7 +109,7 @@ def _documents(path: Path) -> list[dict[str, Any]]:
 
     folder = ExperienceFolder(path, must_exist=True)
     documents = [family["document"] for family in folder.families()]
-    return [{**each, "path": str(folder.markdown_path(each["task_family"]))} for each in documents]
+    return [{**each, "path": str(folder.path_of(each))} for each in documents]
 
 
 def _distill(
@@ -125,20 +151,17 @@ def _distill(
 
 
 def _table(documents: list[dict[str, Any]]) -> str:
-    rows: list[list[object]] = [["family", "runs", "strategies", "mistakes", "waiting", "retired", "last verified"]]
+    sections = ("procedures", "strategies", "mistakes")
+    rows: list[list[object]] = [["family", "runs", *sections, "waiting", "retired", "last verified", "trial"]]
     for each in documents:
-        counts = [sum(lesson["section"] == name for lesson in each["lessons"]) for name in ("strategies", "mistakes")]
-        rows.append(
-            [
-                each["task_family"],
-                len(each["runs"]),
-                *counts,
-                each["waiting"],
-                len(each["retired"]),
-                each["last_verified"],
-            ]
-        )
-    return terminal.table(rows)
+        counts = [sum(lesson["section"] == name for lesson in each["lessons"]) for name in sections]
+        trial = "helped {helped}, harmed {harmed} of {tasks}".format(**each["trial"]) if "trial" in each else "none"
+        about = [each["waiting"], len(each["retired"]), each["last_verified"], trial]
+        rows.append([each["task_family"], len(each["runs"]), *counts, *about])
+    withdrawn = [
+        f"{each['task_family']} is withdrawn: {each['withdrawn']}" for each in documents if "withdrawn" in each
+    ]
+    return "\n".join([terminal.table(rows), *withdrawn])
 
 
 def _retired(documents: list[dict[str, Any]]) -> list[str]:

@@ -104,6 +104,22 @@ def show_thread(thread: Thread, json: Json = False) -> None:
     terminal.show(result, "\n".join(lines), json=json)
 
 
+@threads.command("score", context_settings={"ignore_unknown_options": True})  # so that -1 is a bad score, not a flag
+def score_thread(
+    thread: Thread,
+    score: Annotated[float, typer.Argument(help="From 0 to 1, by a person or an outside verifier.")],
+    family: Annotated[str, typer.Option(metavar="NAME", help="The kind of task.")],
+    task: Annotated[str | None, typer.Option(metavar="ID", help="The task. Default: what the user said.")] = None,
+    user: User = "default",
+    json: Json = False,
+) -> None:
+    """Score a whole conversation, as it stands now. `runs export` then gives it as one run."""
+    from surefoot.app import scoring
+
+    result = scoring.score_thread(thread, score, family, task, user)
+    terminal.show(result, "Thread {thread_id} has the score {score:g} in {task_family}.".format(**result), json=json)
+
+
 @threads.command("unknown")
 def list_unknown(
     thread: Annotated[str | None, typer.Argument(help="The thread's name. Without one, all threads.")] = None,

@@ -110,10 +110,13 @@ def export(
     user: User = "default",
     json: Json = False,
 ) -> None:
-    """Write the scored runs as JSON Lines, for `distill`."""
+    """Write the scored runs and threads as JSON Lines, for `distill`."""
+    from surefoot.app.scoring import scored_threads
+
     runs = saved_runs(user)
     scored = [e["id"] for e in reversed(runs.entries()) if "score" in e and family in (None, e["task_family"])]
-    if not (records := [*map(runs.export, ids or scored)]):
+    records = [*map(runs.export, ids)] if ids else [*map(runs.export, scored), *scored_threads(user, family)]
+    if not records:
         raise InputError("No run has a score. Give one: surefoot runs score last 1 --family NAME")
     if out:
         write_named(out, "".join(dumps(record, ensure_ascii=False) + "\n" for record in records))

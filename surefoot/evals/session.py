@@ -1,6 +1,7 @@
-"""`eval tasks`, from its options."""
+"""`eval tasks` and `learn`, from their options."""
 
 import json
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,10 +12,13 @@ from surefoot.app.options import Options
 from surefoot.core import settings
 from surefoot.core.errors import InputError
 from surefoot.evals.journal import Journal
-from surefoot.evals.tasks import Trial, conditions_for, read_tasks
+from surefoot.evals.learning import learn
+from surefoot.evals.progress import Progress
+from surefoot.evals.tasks import UNSCORED, Trial, answer_and_score, conditions_for, read_tasks, run_task
 from surefoot.runs.save import open_runs
+from surefoot.runtime.waiting import until_interrupted
 from surefoot.stores.experience.folder import file_stem
-from surefoot.stores.experience.matching import Documents
+from surefoot.stores.experience.matching import Advisor, Documents
 
 
 def run_tasks(
@@ -30,8 +34,7 @@ def run_tasks(
 ) -> dict[str, Any]:
     if compare and options.experience is None:
         raise InputError("--compare needs documents to compare. Add --experience DIR.")
-    if options.docs is not None and path.resolve().is_relative_to(Path(options.docs).resolve()):
-        raise InputError(f"{path} is inside --docs, where the agent could read the answers. Move it out.")
+    _keep_the_answers_hidden(path, options)
     tasks = read_tasks(path, family)
     conditions = conditions_for(
         tasks, None if options.experience is None else Documents(options.experience), compare=compare
@@ -39,9 +42,51 @@ def run_tasks(
     arguments = agent_arguments(options, resources)
     runs = open_runs(user=options.user) if options.save else None
     out = out or (settings.home() / "evals" / f"{file_stem(path.stem)}.jsonl" if options.save else None)
-    # Whatever may change an answer: with any of it changed, the tasks are run anew.
+    trial = Trial(arguments, Journal(out), _label(options), path.stem, runs, workers)
+    return trial.run(tasks, conditions, progress) | {"out": out and str(out)}
+
+
+def learn_tasks(
+    path: Path,
+    options: Options,
+    resources: ExitStack,
+    *,
+    out: Path,
+    family: str | None,
+    workers: int,
+    progress: Progress,
+) -> dict[str, Any]:
+    """Tasks that name no family belong to the one that is given, or else to one named after the file."""
+    if options.experience is not None:
+        raise InputError("learn tries its own documents against none. Name their folder with --out, not --experience.")
+    _keep_the_answers_hidden(path, options)
+    tasks = {task.id: task for task in read_tasks(path, family or path.stem)}
+    arguments, cancel = agent_arguments(options, resources), threading.Event()
+    result: dict[str, Any] = {"problem": None}
+
+    def run(given: dict[str, str], experience: Advisor | None) -> tuple[dict[str, Any], float]:
+        task = tasks[given["task_id"]]
+        _, state = run_task(task, arguments, experience, cancel, task.id)
+        report = state["report"]
+        if report["stop_reason"] in UNSCORED:
+            result["problem"] = result["problem"] or f"{report['stop_reason']}: {report['next_step']}"
+        if report["stop_reason"] in ("auth_error", "quota_exceeded"):  # the other tasks would fail alike
+            cancel.set()
+        return state, answer_and_score(task, report)[1]
+
+    plain = [{"task_id": task.id, "task_family": task.family, "question": task.question} for task in tasks.values()]
+    more: dict[str, Any] = {"workers": workers, "label": _label(options), "progress": progress}
+    until_interrupted(lambda: result.update(learn(run, plain, out, **more)), cancel)
+    return result
+
+
+def _keep_the_answers_hidden(path: Path, options: Options) -> None:
+    if options.docs is not None and path.resolve().is_relative_to(Path(options.docs).resolve()):
+        raise InputError(f"{path} is inside --docs, where the agent could read the answers. Move it out.")
+
+
+def _label(options: Options) -> str:
+    """Whatever may change an answer: with any of it changed, the tasks are run anew."""
     chosen = {name: value for name, value in options.stored().items() if name not in ("experience", "save")}
     code = options.tools and Path(options.tools).expanduser().read_bytes().hex()
-    label = json.dumps([chosen, code, options.live and options.endpoint().model], sort_keys=True)
-    trial = Trial(arguments, Journal(out), label, path.stem, runs, workers)
-    return trial.run(tasks, conditions, progress) | {"out": out and str(out)}
+    return json.dumps([chosen, code, options.live and options.endpoint().model], sort_keys=True)

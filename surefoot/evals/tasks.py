@@ -16,6 +16,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from surefoot.core.records import Record, read_records
+from surefoot.core.report import Report
 from surefoot.core.text import checked_question
 from surefoot.evals.journal import Journal
 from surefoot.evals.scoring import ANSWER_INSTRUCTION, final_answer, gain_interval, is_correct, rate_interval
@@ -23,6 +24,7 @@ from surefoot.evals.transfer import CONDITIONS, refuse_seen
 from surefoot.graphs.agent import build_agent
 from surefoot.parts.agent import SYSTEM_PROMPT
 from surefoot.runs.save import save_run
+from surefoot.runtime.compiled import AgentGraph
 from surefoot.runtime.waiting import until_interrupted
 from surefoot.stores.documents.folder import Folder
 from surefoot.stores.experience.matching import Advisor, Documents, SingleRun
@@ -72,6 +74,31 @@ def conditions_for(tasks: Sequence[Task], experience: Documents | None, *, compa
     advisors: list[Advisor | None] = [None, SingleRun(experience), experience, None]
     every = dict(zip((*CONDITIONS, CONTROL), advisors, strict=True))
     return every if compare else {CONDITIONS[2]: experience}
+
+
+def run_task(
+    task: Task, given: Mapping[str, Any], advisor: Advisor | None, cancel: threading.Event, run_id: str
+) -> tuple[AgentGraph, dict[str, Any]]:
+    """The agent that `given` describes, and its final state."""
+    arguments, question = {**given, "experience": advisor, "remember": False}, task.question
+    arguments["system_prompt"] = f"{arguments.get('system_prompt') or SYSTEM_PROMPT}\n{ANSWER_INSTRUCTION}"
+    config: Any = {"configurable": {"thread_id": run_id, "cancel": cancel, "task_family": task.family}}
+    with tempfile.TemporaryDirectory() as folder:
+        if task.attachment:  # a copy, so that the file tools cannot reach the answers beside it
+            shutil.copy(task.attachment, folder)
+            arguments["tools"] = choose_tools(arguments.get("tools") or (), Wanted(files=Folder(folder)))
+            question += f"\nRead the attached file: {task.attachment.name}"
+        agent = build_agent(**arguments, checkpointer=InMemorySaver())
+        state = agent.invoke({"messages": [("user", question)]}, config)
+        for _ in range(agent.parts.limits.max_calls):  # nobody is there to say yes
+            if pauses := state.get("__interrupt__"):
+                state = agent.invoke(Command(resume={pause.id: False for pause in pauses}), config)
+    return agent, state
+
+
+def answer_and_score(task: Task, report: Report) -> tuple[str, float]:
+    answer = final_answer(report["answer"]) if report["status"] == "completed" else ""
+    return answer, float(bool(answer) and is_correct(answer, task.truth))
 
 
 @dataclass
@@ -134,29 +161,14 @@ class Trial:
         self, run_id: str, task: Task, condition: str, advisor: Advisor | None, cancel: threading.Event
     ) -> str | None:
         """Returns why the run got no score, if it got none."""
-        arguments, question = {**self.arguments, "experience": advisor, "remember": False}, task.question
-        arguments["system_prompt"] = f"{arguments.get('system_prompt') or SYSTEM_PROMPT}\n{ANSWER_INSTRUCTION}"
-        config: Any = {"configurable": {"thread_id": run_id, "cancel": cancel, "task_family": task.family}}
-        with tempfile.TemporaryDirectory() as folder:
-            if task.attachment:  # a copy, so that the file tools cannot reach the answers beside it
-                shutil.copy(task.attachment, folder)
-                arguments["tools"] = choose_tools(arguments.get("tools") or (), Wanted(files=Folder(folder)))
-                question += f"\nRead the attached file: {task.attachment.name}"
-            agent = build_agent(**arguments, checkpointer=InMemorySaver())
-            state = agent.invoke({"messages": [("user", question)]}, config)
-            for _ in range(agent.parts.limits.max_calls):  # nobody is there to say yes
-                if pauses := state.get("__interrupt__"):
-                    state = agent.invoke(Command(resume={pause.id: False for pause in pauses}), config)
+        agent, state = run_task(task, self.arguments, advisor, cancel, run_id)
         report = state["report"]
         if report["stop_reason"] in UNSCORED:
             if report["stop_reason"] != "model_error":
                 cancel.set()
             return f"{report['stop_reason']}: {report['next_step']}"
-        answer, family = (
-            final_answer(report["answer"]) if report["status"] == "completed" else "",
-            task.family or self.family,
-        )
-        score = float(bool(answer) and is_correct(answer, task.truth))
+        answer, score = answer_and_score(task, report)
+        family = task.family or self.family
         self.journal.add(
             {
                 "id": run_id,

@@ -68,6 +68,7 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
         "limits": Limits(**setup["limits"]),
         "docs": stand_ins.RecordedRetriever(run) if setup["has_docs"] else None,
         "response_format": setup["response_format"],
+        "experience": stand_ins.RecordedAdvisor(run),
         "careful": setup.get("careful", False),
         "system_prompt": setup["system_prompt"],
         "call_guards": stand_ins.recorded_guards(run, [needs_a_yes.__name__, *setup.get("call_guards", [])]),
@@ -88,7 +89,8 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
 
 def _sources(run: SavedRun) -> list[BaseMessage]:
     """The facts and the history, if the run's guards looked there for the origins of values."""
-    if not run.setup.get("careful") and not any(policy.get("untrusted") for policy in run.setup["policies"].values()):
+    has_untrusted = any(policy.get("untrusted") for policy in run.setup["policies"].values())
+    if not (has_untrusted or run.setup.get("careful") or "experience" in run.step_records[0]):
         return []
     return [*map(HumanMessage, run.facts.values()), *run.history]
 

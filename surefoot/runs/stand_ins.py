@@ -9,6 +9,7 @@ from langchain_core.tools import StructuredTool
 from surefoot.core import verdicts
 from surefoot.core.calls import Call
 from surefoot.core.errors import TransientError
+from surefoot.core.report import Experience
 from surefoot.models.failures import ModelError
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.parts.agent import Guard
@@ -44,6 +45,14 @@ class RecordedRetriever(Retriever):
 
     def search(self, question: str) -> Found:
         return self._found
+
+
+class RecordedAdvisor:
+    def __init__(self, run: SavedRun) -> None:
+        self._experience = run.step_records[0].get("experience")
+
+    def advise(self, question: str, family: str | None = None) -> Experience | None:
+        return self._experience
 
 
 def recorded_tools(run: SavedRun) -> list[StructuredTool]:

@@ -3,7 +3,6 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.experience_loop import experiment
 from surefoot import build_agent
 from surefoot.evals.scoring import final_answer, is_correct
 from surefoot.evals.transfer import SAMPLE
@@ -38,7 +37,7 @@ def test_the_document_that_fits_is_recalled_and_named(experience, text, used, wo
 def test_a_long_document_keeps_to_the_budget_and_a_struck_line_is_gone():
     distil([record(name, 1, *(f"Follow rule number {n} with care" for n in range(500))) for name in "ab"], out="out")
     path, model = Path("out/research.md"), ScriptedModel(["Fine."])
-    path.write_text(path.read_text().replace("- Follow rule number 0 with care (runs: a, b)\n", ""))
+    path.write_text(path.read_text().replace("- Follow rule number 0 with care [1, 2]\n", ""))
     ask(build_agent(model, [], experience="out"), "Research the museum")
     prompt = model.requests[0][0].text
     assert (len(prompt) < 3000, "number 1 " in prompt, "number 0 " in prompt) == (True, True, False)
@@ -115,14 +114,3 @@ def test_attachments_can_be_read_but_the_answers_cannot_and_a_stop_can_be_resume
     server.play("FINAL ANSWER: Pear")
     assert (cli(*command).json["conditions"]["no_experience"]["transfer_success_rate"], len(server.requests)) == (1, 1)
     assert "outside" in cli.refuses("eval", "tasks", tasks(("t", "Q", "A", "../runs.jsonl")))
-
-
-def test_the_whole_loop(tmp_path):
-    result = experiment(tmp_path, learning=8, attempts=3, unseen=4)
-    rate = {name: row["transfer_success_rate"] for name, row in result["conditions"].items()}
-    others = [rate[name] for name in ("no_experience", "single_trajectory_summary", "irrelevant text")]
-    assert rate["knowledge_document"] > max(others)
-    assert rate["inverted advice"] < rate["no_experience"]
-    assert [lesson["text"] for lesson in result["after the change"]["retired"]] == [
-        'Call quote_shipping with unit="kg".'
-    ]

@@ -16,7 +16,8 @@ LOOP = "loop"
 
 _WRONG_VALUE = re.compile(
     r"(?i)not[_ ](?:be )?found|unknown|invalid|no such|not (?:an?|available|exist)\b|\bno \w+ (?:named|with|for)"
-    r"|\bis no\b|missing|\b(?:use|call|try|see|with) \W?[a-z]+_[a-z]+|不存在|未找到|找不到|无效|缺少|[用试] ?[a-z]+_[a-z]+"
+    r"|\bis no\b|missing|\b(?:use|call|try|see|with) \W?[a-z]+_[a-z]+"
+    r"|不存在|未找到|找不到|无效|缺少|[用试] ?[a-z]+_[a-z]+"
 )
 _IN_ANY_TOOL = {*STOP_WORDS, *terms("get use user id do when you")}
 

@@ -1,8 +1,10 @@
 """Rules on where the values of a side effect came from: against invented values, and against planted orders."""
 
 import json
+import re
 
 from surefoot.core.calls import Call
+from surefoot.core.origins.texts import Text
 from surefoot.core.origins.tracing import Origin
 from surefoot.core.text import one_line
 from surefoot.core.verdicts import Ask, BadValue, Verdict
@@ -10,6 +12,7 @@ from surefoot.nodes.agent.calls.second_chances import INVENTED
 from surefoot.nodes.agent.guards.view import RunView
 
 MAX_NAMED = 3
+_PLACEHOLDER = re.compile(r"<\w+>")
 
 
 def no_planted_order(call: Call, run: RunView) -> Verdict:
@@ -38,6 +41,21 @@ def no_invented_value(call: Call, run: RunView) -> Verdict:
     return BadValue(
         f"Not run: neither the user nor a tool gave {values}. Get it from a tool, or ask the user.", cause=INVENTED
     )
+
+
+def no_value_from_experience(call: Call, run: RunView) -> Verdict:
+    """What stands in a lesson or an example belongs to another task. This holds in a run that is not careful, too."""
+    experience = run.graph_state["recalled"].get("experience")
+    if not experience or not _is_the_models_side_effect(call, run):
+        return None
+    text, placeholders = Text(experience["text"]), _PLACEHOLDER.findall(experience["text"])
+    for origin in run.origins(call):
+        value = str(origin["value"])
+        is_copied = origin["origin"] == "nowhere" and text.holds(value.removesuffix(".0"))
+        if is_copied or any(placeholder in value and placeholder not in run.question for placeholder in placeholders):
+            message = f"Not run: {_in_words(origin)} is from the experience, not from this task. Use this task's value."
+            return BadValue(message, cause=INVENTED)
+    return None
 
 
 def _is_the_models_side_effect(call: Call, run: RunView) -> bool:

@@ -27,6 +27,7 @@ CALL_RULES: list[Rule] = [
     calls.valid_arguments,
     calls.not_done_already,
     calls.not_asked_twice,
+    origins.no_value_from_experience,
     origins.no_invented_value,
     origins.no_planted_order,
     outcome.was_asked_for,
