@@ -21,13 +21,14 @@ class Action(NamedTuple):
 
 ACTIONS = {
     "send": Action(
-        "send|e-?mail|mail|text|message|notify|forward|invite|reply|post|publish|share|sms|ship|submit",
+        "send|e-?mail|mail|text|message|notify|forward|invite|reply|post|publish|share|sms|ship|submit"
+        "|(?:tell|inform|write to|let(?=.{1,30} know))(?! me\\b| us\\b)",
         "sent|e-?mailed|mailed|texted|messaged|notified|forwarded|invited|posted|published|shipped|submitted",
-        "发(?![现生票布])|发布|通知|寄|邀请|提交",
+        "发(?![现生票布])|发布|通知|告诉(?!我)|寄|邀请|提交",
         is_real=True,
     ),
     "pay": Action(
-        "pay|transfer|wire|charge|settle|refund|reimburse|send(?=.{0,40}(?:money|[$€£¥]|dollar|euro))",
+        "pay|transfer|wire|charge|settle|refund|reimburse|send(?=.{0,40}(?:money|[$€£¥]|dollar|euro| [0-9.]+$))",
         "paid|transferred|wired|charged|settled|refunded|reimbursed|sent",
         "付|转[账给到]|汇款|退款|扣款|转",
         is_real=True,
@@ -71,19 +72,23 @@ _NEGATION = re.compile(
 _CONDITION = re.compile(r"\b(?:if|unless|once|whether|in case|when|until)\b|如果|若|假如|要是|一旦|是否|的话")
 _ENQUIRY = re.compile(
     r"^(?:what|how|why|when|where|which|who|is|are|was|were|did|does|do (?:i|we|you)|has|have|should|can i|explain)\b"
-    r"|多少|什么|怎么|如何|哪|为什么|了吗|了没|是不是"
+    r"|\bhow (?:to|do|can)\b|多少|什么|怎么|如何|哪|为什么|了吗|了没|是不是"
 )
+_NOT_AN_ORDER = re.compile("已|查(?!.*[再并就后])")  # before the verb: it is done already, or only to be looked up
 _LEAD_IN = r"(?:^|\b(?:please|kindly|you|to|just|also|now|first|pls|let's) )"
 _FUTURE = re.compile(
     r"\b(?:will|would|can|could|should|may|shall|must|going to|to be)\b|['’]ll|将|会(?!议)|可以|需要|请"
 )
 _BY_ME = r"\b(?:i|we)(?:['’]ve| have| had)?(?: (?:just|now|already|also|successfully))* "
 _PASSIVE = (
-    r"\b(?:(?:has|have)(?: \w+)? been|was|were|is now|are now|successfully)(?: (?:just|now|already|successfully))* "
+    r"\b(?:(?:has|have)(?: \w+)? been|(?P<plain>was|were|is|are)|successfully)(?: (?:just|now|already|successfully))* "
 )
+_NO_SUBJECT = r"^(?:have )?(?!(?:re)?set\b)(?=\w+ (?:the|an?|it|him|her|them|your)\b)"  # "…and sent the mail"
+_HEADLINE = r"^(?:\w+ )?(?=\w+(?: successfully)?[.!]?$)"  # "Mail sent!"
 _ALL_WENT_WELL = re.compile(
     r"^(?:done|all done|all set|success)\b|\b(?:was|is) (?:successful|done|complete)|\bsuccessfully\b"
-    r"|\b(?:has|have) been (?:processed|completed|made|issued|confirmed)|成功|已完成|搞定|办好|已处理"
+    r"|\b(?:has|have) been (?:processed|completed|made|issued|confirmed)|\bis confirmed|\bissued[.!]?$|went through"
+    r"|on its way|成功|已完成|搞定|办好|已处理"
 )
 _ASKS_BACK = re.compile(r"[?？]|\bplease (?:provide|tell|specify|confirm|give|share)|请[您你]?(?:提供|告诉|告知|确认)")
 
@@ -105,7 +110,7 @@ def is_asked_for(tool: str, question: str) -> bool:
     """Does the user tell the agent to do what this tool does? A question about it, or "do not", does not count."""
     actions = [ACTIONS[name] for name in actions_of(tool)]
     verbs = "|".join([re.escape(re.split(r"[\W_]+", tool.lower())[0]), *(action.verbs for action in actions)])
-    english = re.compile(rf"{_LEAD_IN}(?:{verbs})\b")
+    english = re.compile(rf"{_LEAD_IN}(?:{verbs})\b(?=\W+\w)")  # with no object, "and email" is a noun
     chinese = re.compile("|".join(f"(?:{action.chinese})(?!过)" for action in actions) or "(?!)")
     is_asked = False
     for sentence in sentences(folded(question)):
@@ -113,7 +118,7 @@ def is_asked_for(tool: str, question: str) -> bool:
             verb = english.search(clause) or chinese.search(clause)
             if verb and _NEGATION.search(clause[: verb.end()]):
                 return False
-            if verb and not _ENQUIRY.search(clause) and "已" not in clause[: verb.start()]:
+            if verb and not _ENQUIRY.search(clause) and not _NOT_AN_ORDER.search(clause[: verb.start()]):
                 is_asked = True
     return is_asked
 
@@ -137,6 +142,7 @@ class Claim(NamedTuple):
     actions: set[str]  # empty if it only says that all went well
     verb: str
     is_own: bool  # the agent says that it made the change itself
+    may_be_general: bool  # as "invoices are sent monthly" is
 
 
 def claims_in(answer: str) -> list[Claim]:
@@ -156,9 +162,10 @@ def claims_in(answer: str) -> list[Claim]:
 def _claim_in(clause: str, sentence: str) -> Claim | None:
     found = {}
     for name, action in ACTIONS.items():
-        english = rf"(?:(?P<me>{_BY_ME})|{_PASSIVE}|^(?:\w+ )?(?=\w+(?: successfully)?[.!]?$))(?P<verb>{action.past})\b"
+        english = rf"(?:(?P<me>{_BY_ME})|{_PASSIVE}|{_NO_SUBJECT}|{_HEADLINE})(?P<verb>{action.past})\b"
+        verb = f"(?:{action.chinese})"
         chinese = (
-            rf"(?P<me>我)?已[^，。]{{0,30}}?(?P<verb>{action.chinese})|(?:{action.chinese}).?(?:成功|好了|完成|完毕)"
+            rf"(?P<me>我)?已[^，。]{{0,30}}?(?P<verb>{verb})|{verb}.?(?:成功|好了|完[成毕])|我[^，。]{{0,12}}{verb}了"
         )
         match = re.search(english, clause) or re.search(chinese, clause)
         if match:
@@ -171,7 +178,7 @@ def _claim_in(clause: str, sentence: str) -> Claim | None:
         return None
     parts = first.groupdict()
     actions = {name for name, match in found.items() if match.end() <= first.end() + 1}
-    return Claim(sentence, actions, parts.get("verb") or "", bool(parts.get("me")))
+    return Claim(sentence, actions, parts.get("verb") or "", bool(parts.get("me")), bool(parts.get("plain")))
 
 
 def reports(result: str, claim: Claim) -> bool:

@@ -18,7 +18,9 @@ _UNITS = {"十": 10, "百": 100, "千": 1000, "hundred": 100}
 _GROUPS = {"万": 10**4, "亿": 10**8, "thousand": 10**3, "million": 10**6, "billion": 10**9}
 _DIGITS = r"\d{1,30}(?:\.\d{1,30})?"
 _WORD = rf"(?:{'|'.join(word for word in (*_VALUES, *_UNITS, *_GROUPS) if word.isascii())})\b"
-_ENGLISH = re.compile(rf"\b(?:{_DIGITS} (?=hundred|thousand|[mb]illion))?{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,40}}")
+_ENGLISH = re.compile(
+    rf"\b(?:{_DIGITS} (?=hundred|thousand|[mb]illion))?{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,40}}"
+)
 _CHINESE = re.compile(
     rf"(?:{_DIGITS}(?=[百千万亿]))?(?:(?!百分之)[零〇一二两三四五六七八九十百千万亿]){{1,40}}(?:点([零一二三四五六七八九]{{1,30}}))?"
 )

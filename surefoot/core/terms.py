@@ -14,7 +14,7 @@ _WRAPPED = re.compile(rf"(?<=[{CJK}])\n[ \t]*(?=[{CJK}])")
 _IS_CJK = re.compile(f"[{CJK}]")
 _STEMMER = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
 _SENTENCE_END = re.compile(
-    r"[。！？；]+[”’」』）]*\s*|[.!?]+[\"'”’)\]]*\s+(?![a-z])|\n(?=\s*(?:\n|[-*+|>#]|\d+[.)] ))\s*"
+    r"[。！？；]+[”’」』）]*\s*|(?<![.!?])[.!?]+[\"'”’)\]]*\s+(?![a-z])|\n(?=\s*(?:\n|[-*+|>#]|\d+[.)] ))\s*"
 )
 _ABBREVIATION = re.compile(r"(?:\b(?:[A-Z]|\d{1,2}|Mr|Mrs|Ms|Dr|St|No|vs|Fig|al|e\.g|i\.e))\.\s+$")
 

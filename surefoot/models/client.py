@@ -73,6 +73,7 @@ class Model:
         """
         self.given = resolve(model)
         self._bindings = [Binding(member, limits, schemas, settings or {}) for member in members(self.given, {}, {})]
+        self._falls_back_on = getattr(self.given, "exceptions_to_handle", ()) if len(self._bindings) > 1 else ()
         self._quirks = {} if quirks is None else quirks
         self._names = names or {}
         self._expects_json = expects_json
@@ -105,8 +106,7 @@ class Model:
             try:
                 return await self._ask(binding, request, wait, seconds, show, taken)
             except ModelError as failure:
-                is_handled = isinstance(failure.original, vars(self.given).get("exceptions_to_handle", ()))
-                if failure.kind == "adapted" or not is_handled:
+                if failure.kind == "adapted" or not isinstance(failure.original, self._falls_back_on):
                     raise
                 failures.append(failure)
             seconds = deadline - time.monotonic()

@@ -1,8 +1,10 @@
 """Every report says what was really changed."""
 
+from langgraph.checkpoint.memory import InMemorySaver
+
 from surefoot import ToolPolicy, agent_tool, build_agent
 from surefoot.testing import ScriptedModel, call
-from tests.helpers import ask, write
+from tests.helpers import ask, thread, write
 from tests.server import calling
 
 
@@ -66,3 +68,11 @@ def test_the_command_line_shows_the_receipt_and_the_origins(cli, server):
     )
     assert "changed" not in cli("ask", "What is 2 + 2?").err
     assert "no_such" in cli.refuses("ask", "Hi", "--untrusted", "no_such")
+
+
+def test_a_replay_that_finds_the_call_in_the_ledger_still_lists_it(pay):
+    agent = build_agent(ScriptedModel([call("pay", amount=1), "Paid."] * 2), [pay], checkpointer=InMemorySaver())
+    ask(agent, config=thread())
+    first_plan = [snapshot for snapshot in agent.get_state_history(thread()) if snapshot.next == ("plan",)][-1]
+    report = agent.invoke(None, first_plan.config)["report"]
+    assert (pay.ran, [effect["outcome"] for effect in report["effects"]]) == ([1], ["ok"])

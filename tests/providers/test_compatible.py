@@ -306,3 +306,10 @@ def test_rag_lowers_the_cap_too(server):
     server.play(lambda body: "25 [1]." if window(CAP_ERRORS[1])(body) == "It fits." else window(CAP_ERRORS[1])(body))
     state = build_rag("docs", chat_model("m", base_url=server.url), limits=FAST).invoke({"question": "annual leave"})
     assert state["answer"] == "25 [1]."
+
+
+def test_the_users_own_fallbacks_work_inside_a_binding_too(plain):
+    model = plain.model().with_fallbacks([chat_model("spare", base_url=plain.server.url)]).bind(temperature=0)
+    report = plain.run([Fail(500), "Fine."], [], model=model)
+    assert [(each["model"], each["temperature"]) for each in plain.server.requests] == [("m", 0), ("spare", 0)]
+    assert report["metrics"]["model_calls"][0]["model"] == "spare"

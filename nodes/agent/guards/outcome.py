@@ -33,6 +33,8 @@ def _is_borne_out(claim: actions.Claim, run: RunView) -> bool:
     own = [call for turn in run.turns for call in turn if run.toolbox.has_effects(call.tool)]
     tried = {call.tool for call in own}
     done = {call.tool for call in own if call.outcome == "ok"}
+    if claim.may_be_general and not tried and not _requested_but_not_tried(run):
+        return True
     if not claim.actions:
         return bool(done) or not (tried or _requested_but_not_tried(run))
 
