@@ -140,8 +140,11 @@ class _Learner:
         learnt = {run["question_key"] for run in known}
         counts: dict[tuple[bool, bool], int] = defaultdict(int)
         sides: dict[bool, list[_Task]] = {True: [], False: []}
-        for task in tasks:
-            key = question_key(task.question)
+        keys = {task.id: question_key(task.question) for task in tasks}
+        is_new = {key: f"side {family} {key}" not in self._journal.records for key in keys.values()}
+        # The user's order may have a pattern, so new tasks are taken in that of their keys.
+        for task in sorted(tasks, key=lambda task: (is_new[keys[task.id]], keys[task.id])):
+            key = keys[task.id]
             is_success = grade(plain[task.id]["score"]) == "success"
             name = f"side {family} {key}"
             if name not in self._journal.records:
