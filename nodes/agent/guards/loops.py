@@ -17,9 +17,7 @@ LOOP_LENGTH = 3
 
 def no_loop(reply: AIMessage, run: RunView) -> Verdict:
     """Stop a model that asks to go round again. A reply with an answer or a new call has left the loop by itself."""
-    was_warned = "no_loop" in run.counters["sent_back"] and any(
-        call.cause == LOOP for call in next(latest_turns_first(run.graph_state), [])
-    )
+    was_warned = any(call.cause == LOOP for call in next(latest_turns_first(run.graph_state), []))
     if run.agent.limits.loop != "same_call" and not was_warned and _last_result_is_new(run):
         return None
     asked = calls_in(reply, run.counters["turns"], run.toolbox)
