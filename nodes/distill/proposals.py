@@ -10,6 +10,8 @@ from surefoot.core.report import StepDetails
 from surefoot.core.text import call_text, cut, one_line
 from surefoot.models.client import Model
 from surefoot.models.failures import ModelError
+from surefoot.models.replies import flaws
+from surefoot.models.written_calls import read_calls
 from surefoot.nodes.distill.particulars import without_particulars
 from surefoot.nodes.distill.state import Distiller
 from surefoot.nodes.step import Step
@@ -74,11 +76,11 @@ async def propose(
 
 
 def _read(reply: AIMessage) -> dict[str, Any]:
-    """No call is forced, as thinking models refuse that, so the same JSON as text will do."""
+    """No call is forced, as thinking models refuse that. So the call written as text will do, or its JSON alone."""
+    written = read_calls(flaws(reply).get("text") or reply.text, ["propose_lessons"])
+    calls = [*(call["args"] for call in reply.tool_calls), *(args for _, args in written)]
     try:
-        lists: dict[str, Any] = _FORMAT.read(
-            json.dumps(reply.tool_calls[0]["args"]) if reply.tool_calls else reply.text
-        )
+        lists: dict[str, Any] = _FORMAT.read(json.dumps(calls[0]) if calls else reply.text)
         if lists.keys().isdisjoint(_ABOUT):
             raise ValueError("it holds none of the lists")
     except ValueError as error:

@@ -131,3 +131,8 @@ def test_an_old_folder_takes_new_runs():
     old = json.loads(stored.read_bytes())["document"]
     document = distil([run | {"task_family": old["task_family"]} for run in RUNS], out="out")
     assert (document["runs"].keys() > old["runs"].keys(), len(lessons(document, "procedures")) > 0) == (True, True)
+
+
+def test_a_model_may_write_its_proposal_as_text():
+    written = '<tool_call>{"name": "propose_lessons", "arguments": {"observed_strategies": ["Ask twice"]}}</tool_call>'
+    assert "Ask twice" in lessons(distil(RUNS, model=ScriptedModel([written] * 2)))
