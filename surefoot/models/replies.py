@@ -41,6 +41,11 @@ def legal_name(name: str, *, unique: bool = False) -> str:
     return f"{legal[:55].strip('_') or 'tool'}_{hashlib.sha256(name.encode('utf-8', 'replace')).hexdigest()[:8]}"
 
 
+def new_call_id() -> str:
+    """An id for a call that came with none that can be used."""
+    return f"call_{uuid.uuid4().hex[:24]}"
+
+
 def clean_reply(
     message: AIMessage,
     chunks: Sequence[AIMessageChunk] = (),
@@ -124,7 +129,7 @@ def _calls(
     for call_id, raw_name, raw_arguments in _raw_calls(message, chunks):
         is_legal = isinstance(call_id, str) and _LEGAL_ID.fullmatch(call_id)
         if not is_legal or call_id in taken_ids or call_id in calls:
-            call_id = f"call_{uuid.uuid4().hex[:24]}"
+            call_id = new_call_id()
         try:
             arguments = redact_all(parse_arguments(raw_arguments))
         except ValueError as error:

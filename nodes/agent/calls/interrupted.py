@@ -1,6 +1,5 @@
 """Make the conversation tell what interrupted runs really did, so that the thread can take a new question."""
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, RemoveMessage
 
 from surefoot.core.calls import Call
+from surefoot.models.replies import new_call_id
 from surefoot.nodes.agent.calls.closing import close_call, closing, tool_message
 from surefoot.nodes.agent.calls.commands import with_commands
 from surefoot.nodes.agent.calls.effects import OUTER_SCOPE, adopt, as_recorded, with_key, with_outcome
@@ -105,7 +105,7 @@ def recover_lost_calls(rows: Sequence[Row], messages: Sequence[AnyMessage], agen
     known = {(result.get("key"), result.get("outcome")) for result in _results(messages, paired=True)}
     lost: list[BaseMessage] = []
     for row in rows:
-        asked = Call(f"call_{uuid.uuid4().hex[:24]}", row.call["tool"], row.call["args"], attempts=1)
+        asked = Call(new_call_id(), row.call["tool"], row.call["args"], attempts=1)
         call = replace(as_recorded(asked, row), notes=())
         if (call.key, call.outcome) not in known:
             name = agent.toolbox.model_names.get(call.tool, call.tool)

@@ -1,7 +1,6 @@
 """The edges that only a careful run takes out of `guard`."""
 
 import re
-import uuid
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,8 @@ from langgraph.types import Command
 
 from surefoot.core.text import one_line
 from surefoot.core.verdicts import Nudge
-from surefoot.models.replies import flaws, legal_name
+from surefoot.models import blocks
+from surefoot.models.replies import flaws, legal_name, new_call_id
 from surefoot.models.written_calls import read_calls
 from surefoot.nodes.agent.calls.closing import closing
 from surefoot.nodes.agent.calls.history import unjudged_calls
@@ -38,7 +38,7 @@ def with_written_calls(run: RunView) -> AIMessage | None:
     names = run.toolbox.model_names
     calls = [
         {
-            "id": f"call_{uuid.uuid4().hex[:24]}",
+            "id": new_call_id(),
             "name": names.get(name) or legal_name(name),
             "args": args,
             "type": "tool_call",
@@ -47,7 +47,7 @@ def with_written_calls(run: RunView) -> AIMessage | None:
     ]
     if not calls:
         return None
-    metadata = {key: value for key, value in run.reply.response_metadata.items() if key not in ("flaws", "blocks")}
+    metadata = {key: value for key, value in run.reply.response_metadata.items() if key not in ("flaws", blocks.KEY)}
     return run.reply.model_copy(update={"content": "", "tool_calls": calls, "response_metadata": metadata})
 
 
@@ -70,17 +70,18 @@ def objections_to(answer: str, run: RunView) -> dict[str, Nudge]:
 
 def second_chance(objections: dict[str, Nudge], run: RunView) -> Command[Any] | None:
     """Send the answer back for the first objection, unless that one has had its chance."""
-    for rule, nudge in list(objections.items())[:1]:
-        if not _has_a_chance_left(rule, run):
-            return None
-        correction = correction_of(run.reply, str(run.reply.text), nudge.message)
-        correction["is_acceptable"] = True
-        if nudge.tools is not None:
-            correction["tools"] = nudge.tools
-        update = taken_back(run.reply) | {"run": _chance_taken(rule, run), "correction": correction}
-        why = f"second chance: {one_line(nudge.message, 160)}"
-        return run.step.go("plan", why, update, rejected=correction["rejected"], kind="", note=nudge.message)
-    return None
+    if not objections:
+        return None
+    rule, nudge = next(iter(objections.items()))
+    if not _has_a_chance_left(rule, run):
+        return None
+    correction = correction_of(run.reply, str(run.reply.text), nudge.message)
+    correction["is_acceptable"] = True
+    if nudge.tools is not None:
+        correction["tools"] = nudge.tools
+    update = taken_back(run.reply) | {"run": _chance_taken(rule, run), "correction": correction}
+    why = f"second chance: {one_line(nudge.message, 160)}"
+    return run.step.go("plan", why, update, rejected=correction["rejected"], kind="", note=nudge.message)
 
 
 def flagged(objections: dict[str, Nudge], counters: Run) -> Run:

@@ -33,15 +33,16 @@ def _is_borne_out(claim: actions.Claim, run: RunView) -> bool:
     own = [call for turn in run.turns for call in turn if run.toolbox.has_effects(call.tool)]
     tried = {call.tool for call in own}
     done = {call.tool for call in own if call.outcome == "ok"}
-    if claim.may_be_general and not tried and not _requested_but_not_tried(run):
+    requested = _requested_but_not_tried(run)
+    if claim.may_be_general and not tried and not requested:
         return True
     if not claim.actions:
-        return bool(done) or not (tried or _requested_but_not_tried(run))
+        return bool(done) or not (tried or requested)
 
     def fitting(tools: set[str]) -> set[str]:
         return {tool for tool in tools if actions.actions_of(tool) & claim.actions}
 
-    succeeded = done | (_earlier_successes(run) - tried - set(_requested_but_not_tried(run)))
+    succeeded = done | (_earlier_successes(run) - tried - set(requested))
     if fitting(succeeded) or any(not actions.actions_of(tool) for tool in done):
         return True
     results = [source.text.plain for source in run.sources if source.tool and source.tool not in writers]
@@ -52,7 +53,7 @@ def _is_borne_out(claim: actions.Claim, run: RunView) -> bool:
     if done:  # "a confirmation was sent" may well be a part of what another tool does
         return True
     is_real = any(actions.ACTIONS[name].is_real for name in claim.actions)
-    return not (tried or _requested_but_not_tried(run) or (claim.is_own and is_real))
+    return not (tried or requested or (claim.is_own and is_real))
 
 
 def _earlier_successes(run: RunView) -> set[str]:
