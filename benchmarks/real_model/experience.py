@@ -1,7 +1,7 @@
 """Does a model's own experience help it? python -m benchmarks.real_model.experience URL MODEL --cache FILE --out DIR
 
-`learn` gets seeded tasks of every kind, once without `careful` and once with it. Then other tasks are run. They name no
-family, so a document is recalled only if it fits the question.
+`learn` gets seeded tasks of every kind, in three ways: plain, with a careful second try at what failed, and careful.
+Then other tasks are run. They name no family, so a document is recalled only if it fits the question.
 """
 
 import argparse
@@ -23,10 +23,10 @@ FIRST_LEARNING_SEED = 100
 def single_runs(folder: Path) -> SingleRun:
     """The most similar run, among those of every family, withdrawn or not."""
     place = ExperienceFolder(folder)
-    families = [
-        Family.of("", place.path_of(each["document"]).read_text(encoding="utf-8"), each["evidence"])
-        for each in place.families()
-    ]
+    families = []
+    for each in place.families():
+        text = place.path_of(each["document"]).read_text(encoding="utf-8")
+        families.append(Family.of("", text, each["evidence"], each["document"].get("asked")))
     return SingleRun(Documents(families))
 
 
@@ -49,15 +49,19 @@ def main() -> None:
     seeds = range(FIRST_LEARNING_SEED, FIRST_LEARNING_SEED + arguments.learning)
     learning = [make(kind, seed) for kind in KINDS for seed in seeds]
     given = [{"task_id": t.id, "task_family": t.kind, "question": t.question, "seed": t.seed} for t in learning]
-    folders = {False: arguments.out / "plain", True: arguments.out / "careful"}
-    for careful, folder in folders.items():
 
-        def run(task: dict, experience: object, careful: bool = careful) -> tuple[dict, float]:
-            return attempt(task["task_family"], task["seed"], experience, careful)
+    def plain(task: dict, experience: object) -> tuple[dict, float]:
+        return attempt(task["task_family"], task["seed"], experience, careful=False)
 
-        documents = learn(run, given, folder, progress=None)["documents"]
+    def careful(task: dict, experience: object) -> tuple[dict, float]:
+        return attempt(task["task_family"], task["seed"], experience, careful=True)
+
+    out = arguments.out
+    ways = {"plain": (plain, None), "second-try": (plain, careful), "careful": (careful, None)}
+    for name, (run, second_try) in ways.items():
+        documents = learn(run, given, out / name, second_try=second_try, progress=None)["documents"]
         kept = sum("withdrawn" not in document for document in documents)
-        print(f"careful={careful}: {kept} of {len(documents)} documents are kept.", flush=True)
+        print(f"{name}: {kept} of {len(documents)} documents are kept.", flush=True)
 
     asked = {task.question for task in learning}
     unseen = [
@@ -65,18 +69,18 @@ def main() -> None:
     ]
     conditions = {
         "no experience": (False, None),
-        "the most similar run": (False, single_runs(folders[False])),
-        "the documents": (False, folders[False]),
-        "the documents of its careful runs": (False, folders[True]),
+        "the most similar run": (False, single_runs(out / "plain")),
+        "the documents": (False, out / "plain"),
+        "the documents, with a second try": (False, out / "second-try"),
         "careful, no experience": (True, None),
-        "careful, the documents": (True, folders[True]),
+        "careful, the documents": (True, out / "careful"),
     }
     table = [["", f"solved of {len(unseen)}", "recalled", "helped", "harmed", "points", "95%"]]
     without = {}
-    for name, (careful, experience) in conditions.items():
-        results = [attempt(kind, seed, experience, careful) for kind, seed in unseen]
+    for name, (is_careful, experience) in conditions.items():
+        results = [attempt(kind, seed, experience, is_careful) for kind, seed in unseen]
         scores = [score for _, score in results]
-        gains = [ours - theirs for ours, theirs in zip(scores, without.setdefault(careful, scores), strict=True)]
+        gains = [ours - theirs for ours, theirs in zip(scores, without.setdefault(is_careful, scores), strict=True)]
         recalled = sum(bool(state["report"]["experience"]) for state, _ in results)
         effect = [gains.count(1), gains.count(-1), f"{100 * mean(gains):+.0f}", interval(gains, [k for k, _ in unseen])]
         table.append([name, int(sum(scores)), recalled, *effect])

@@ -28,6 +28,8 @@ def vet(state: DistillState, distiller: Distiller, step: Step) -> Command[Any]:
 
 def _with_its_trial(document: Document, before: Document | None) -> Document:
     """A trial holds only for the very text that was tried. What did badly stays withdrawn until it is tried again."""
+    if before and "asked" in before:
+        document = {**document, "asked": before["asked"]}
     if before is None or "trial" not in before:
         return document
     if before["trial"]["of"] == digest_of(document):

@@ -94,6 +94,7 @@ class Document(TypedDict):
     waiting: int  # strategies that still lack a second run
     runs: dict[str, str]  # id: grade
     trial: NotRequired[Trial]
+    asked: NotRequired[dict[str, list[str]]]  # by question key, the words of each task that `learn` was given
     withdrawn: NotRequired[str]  # why no agent is given it
     markdown: str
     path: str | None

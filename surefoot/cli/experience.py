@@ -43,6 +43,9 @@ def learn(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to create or update.")] = DEFAULT,
     family: Annotated[str | None, typer.Option(metavar="NAME", help="The family of tasks that name none.")] = None,
+    second_try: Annotated[
+        bool, typer.Option("--second-try", help="Run a failed task again with --careful, and learn from that.")
+    ] = False,
     workers: Annotated[int, typer.Option(min=1, max=64, metavar="N", help="Tasks that run at once.")] = 1,
     json: Json = False,
 ) -> None:
@@ -51,7 +54,9 @@ def learn(
 
     with terminal.reserved_stdout() as resources, terminal.progress() as progress:
         options = options_from(flags)
-        result = learn_tasks(file, options, resources, out=out, family=family, workers=workers, progress=progress)
+        result = learn_tasks(
+            file, options, resources, out=out, family=family, second_try=second_try, workers=workers, progress=progress
+        )
         lines = [_table(result["documents"]), *_retired(result["documents"]), f"Written to {out}."]
         terminal.show(result, "\n".join(lines) if result["documents"] else "No document was written.", json=json)
     if result["unscored"]:
@@ -93,7 +98,7 @@ def show(
     family: Annotated[str, typer.Argument(help="The task family.")], folder: Store = DEFAULT, json: Json = False
 ) -> None:
     """Show a document, and its retired lessons with their reasons."""
-    from surefoot.core.decoding import read_text
+    from surefoot.core.files import read_text
     from surefoot.stores.experience.matching import MAX_DOCUMENT_BYTES
     from surefoot.stores.experience.scored import family_name
 

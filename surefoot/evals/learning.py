@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from surefoot.core.errors import InputError
 from surefoot.core.limits import check_count
@@ -36,6 +36,7 @@ def learn(
     tasks: Iterable[Any],
     out: str | Path = "experience",
     *,
+    second_try: Run | None = None,
     workers: int = 1,
     label: str = "",
     progress: Progress | None = show_progress,
@@ -47,6 +48,8 @@ def learn(
             task, and returns the final state and a score from 0 to 1.
         tasks: Dicts or objects, each with a `task_id`, a `task_family` and a `question`.
         out: The folder for the documents.
+        second_try: A function like `run`, for a task that failed and is to be learnt from: the same agent with
+            `careful=True`, say, or a stronger model. What it solves becomes a lesson. Trials still use `run`.
         workers: How many tasks may run at once.
         label: Names your set-up, such as the model. Under a new label, the tasks are run anew.
         progress: Is told what is being done, how many runs have ended and how many there are. None is silent.
@@ -56,13 +59,14 @@ def learn(
         and under `unscored`, the ids of the tasks that the provider failed, which the next call runs again.
     """
     check_count("workers", workers)
-    if not callable(run):
-        raise InputError("run must be a function (task, experience) that returns the final state and a score.")
+    for name, function in {"run": run, "second_try": second_try or run}.items():
+        if not callable(function):
+            raise InputError(f"{name} must be a function (task, experience) that returns the final state and a score.")
     families = _by_family(tasks)
     folder = ExperienceFolder(out)
     for family in families:
         folder.stored(family)  # a folder that cannot be read is refused before a model is paid
-    learner = _Learner(run, folder, workers, label, progress or (lambda *_: None))
+    learner = _Learner(run, second_try, folder, workers, label, progress or (lambda *_: None))
     documents = [learner.learn(family, own) for family, own in families.items()]
     return {"documents": [document for document in documents if document], "unscored": sorted(learner.unscored)}
 
@@ -102,33 +106,56 @@ class _OneDocument:
         return self._experience
 
 
+class _Condition(NamedTuple):
+    """One way to run a task."""
+
+    name: str
+    run: Run
+    advice: Experience | None = None
+
+
 class _Learner:
     """The journal holds each run's score and scrubbed evidence, and each task's side. It holds no messages."""
 
-    def __init__(self, run: Run, folder: ExperienceFolder, workers: int, label: str, progress: Progress) -> None:
-        self._run, self._folder, self._workers, self._label, self._progress = run, folder, workers, label, progress
+    def __init__(
+        self, run: Run, second_try: Run | None, folder: ExperienceFolder, workers: int, label: str, progress: Progress
+    ) -> None:
+        self._run, self._second_try = run, second_try
+        self._folder, self._workers, self._label, self._progress = folder, workers, label, progress
         self._journal = Journal(folder.path / JOURNAL)
         self.unscored: set[str] = set()
 
     def learn(self, family: str, tasks: Sequence[_Task]) -> Document | None:
         """Nothing is written until the trial is over, so an agent never meets a document that is being tried."""
-        plain = self._run_all(tasks, None, f"{family}: without experience")
+        plain = self._run_all(tasks, _Condition("none", self._run), f"{family}: without experience")
         known = self._folder.stored(family)
         learning, trying = self._sides(family, [task for task in tasks if task.id in plain], plain, known["evidence"])
-        evidence = joined(known["evidence"], [plain[task.id]["evidence"] for task in learning], verify=False)
+        records = [plain[task.id] for task in learning] + self._solved_at_second_try(family, learning, plain)
+        evidence = joined(known["evidence"], [record["evidence"] for record in records], verify=False)
         if not evidence:
             return None
 
         document = document_of(family, candidates(family, evidence), evidence)
         advice = advice_in(document)
-        advised = self._run_all(trying, advice, f"{family}: with its document") if advice else {}
+        trial = _Condition("document", self._run, advice)
+        advised = self._run_all(trying, trial, f"{family}: with its document") if advice else {}
         if advice and len(advised) < len(trying):
             return None
         pairs = [Pair(task.id, plain[task.id]["score"], advised[task.id]["score"]) for task in trying if advice]
         document = judged(document, pairs, known["document"])
+        asked = {each["evidence"]["question_key"]: each["evidence"]["words"] for each in plain.values()}
+        document["asked"] = (known["document"] or {}).get("asked", {}) | asked
         with self._folder.writing():
             self._folder.write(document, joined(self._folder.stored(family)["evidence"], evidence, verify=False))
         return {**document, "path": str(self._folder.path_of(document))}
+
+    def _solved_at_second_try(self, family: str, tasks: Sequence[_Task], plain: Mapping[str, Any]) -> list[Any]:
+        """A model that fails every task of a kind has no success to learn from, unless it gets one this way."""
+        if self._second_try is None:
+            return []
+        failed = [task for task in tasks if grade(plain[task.id]["score"]) != "success"]
+        records = self._run_all(failed, _Condition("second try", self._second_try), f"{family}: second try")
+        return [record for record in records.values() if grade(record["score"]) == "success"]
 
     def _sides(
         self, family: str, tasks: Sequence[_Task], plain: Mapping[str, Any], known: Sequence[Evidence]
@@ -156,14 +183,14 @@ class _Learner:
             sides[is_for_learning].append(task)
         return sides[True], sides[False]
 
-    def _run_all(self, tasks: Sequence[_Task], advice: Experience | None, what: str) -> dict[str, dict[str, Any]]:
+    def _run_all(self, tasks: Sequence[_Task], condition: _Condition, what: str) -> dict[str, dict[str, Any]]:
         """By the task's id, the record of each run that has a score."""
-        names = {task.id: self._name(task, advice) for task in tasks}
+        names = {task.id: self._name(task, condition) for task in tasks}
         pending = [task for task in tasks if names[task.id] not in self._journal.records]
         with ThreadPoolExecutor(self._workers) as pool:
             each = pool.map if self._workers > 1 else map  # one at a time stays in the caller's thread
             try:
-                for done, _ in enumerate(each(lambda task: self._run_one(task, advice), pending), 1):
+                for done, _ in enumerate(each(lambda task: self._run_one(task, condition), pending), 1):
                     self._progress(what, done, len(pending))
             finally:
                 pool.shutdown(cancel_futures=True)
@@ -171,12 +198,15 @@ class _Learner:
             task_id: self._journal.records[name] for task_id, name in names.items() if name in self._journal.records
         }
 
-    def _name(self, task: _Task, advice: Experience | None) -> str:
-        about = [self._label, task.family, task.question, advice and advice["text"]]
+    def _name(self, task: _Task, condition: _Condition) -> str:
+        about = [self._label, task.family, task.question, condition.advice and condition.advice["text"]]
+        if condition.name == "second try":
+            about.append(condition.name)
         return f"{task.id}-{hashlib.sha256(json.dumps(about).encode()).hexdigest()[:8]}"
 
-    def _run_one(self, task: _Task, advice: Experience | None) -> None:
-        match self._run(task.given, _OneDocument(advice) if advice else None):
+    def _run_one(self, task: _Task, condition: _Condition) -> None:
+        advice = condition.advice
+        match condition.run(task.given, _OneDocument(advice) if advice else None):
             case (Mapping() as state, int() | float() as score) if "messages" in state and 0 <= score <= 1:
                 pass
             case _:
@@ -188,8 +218,8 @@ class _Learner:
         if advice and report.get("experience") == []:
             raise InputError("run must pass its second argument on: build_agent(..., experience=experience).")
 
-        name = self._name(task, advice)
-        record: dict[str, Any] = {"id": name, "condition": "document" if advice else "none", "score": float(score)}
+        name = self._name(task, condition)
+        record: dict[str, Any] = {"id": name, "condition": condition.name, "score": float(score)}
         if not advice:
             about = {"id": name, "task_id": task.id, "task_family": task.family, "question": task.question}
             fields = {**about, "environment_score": float(score), "messages": openai_messages(state["messages"])}

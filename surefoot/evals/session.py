@@ -4,6 +4,7 @@ import json
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,7 @@ def learn_tasks(
     *,
     out: Path,
     family: str | None,
+    second_try: bool,
     workers: int,
     progress: Progress,
 ) -> dict[str, Any]:
@@ -64,9 +66,9 @@ def learn_tasks(
     arguments, cancel = agent_arguments(options, resources), threading.Event()
     result: dict[str, Any] = {"problem": None}
 
-    def run(given: dict[str, str], experience: Advisor | None) -> tuple[dict[str, Any], float]:
+    def run(given: dict[str, str], experience: Advisor | None, **changed: Any) -> tuple[dict[str, Any], float]:
         task = tasks[given["task_id"]]
-        _, state = run_task(task, arguments, experience, cancel, task.id)
+        _, state = run_task(task, {**arguments, **changed}, experience, cancel, task.id)
         report = state["report"]
         if report["stop_reason"] in UNSCORED:
             result["problem"] = result["problem"] or f"{report['stop_reason']}: {report['next_step']}"
@@ -76,6 +78,8 @@ def learn_tasks(
 
     plain = [{"task_id": task.id, "task_family": task.family, "question": task.question} for task in tasks.values()]
     more: dict[str, Any] = {"workers": workers, "label": _label(options), "progress": progress}
+    if second_try:
+        more["second_try"] = partial(run, careful=True)
     until_interrupted(lambda: result.update(learn(run, plain, out, **more)), cancel)
     return result
 

@@ -104,3 +104,27 @@ def test_the_command_takes_tasks_in_gaias_format(cli):
     assert "helped 0, harmed 0 of 2" in cli("learn", file, "--out", "out").out
     assert "Call calculator" in Path("out/sums.md").read_text(encoding="utf-8")
     assert "Convert it" in cli.refuses("learn", write("metadata.parquet", b"PAR1\x00"))
+
+
+def test_what_a_second_try_solves_is_learnt_and_the_trial_uses_the_usual_run():
+    world, helper = World(), World()
+
+    def run(task, experience):
+        return world(task, experience)[0], experience is not None
+
+    def second_try(task, experience):
+        return helper(task, experience)[0], 1
+
+    (alone,) = learn(run, tasks(*range(8)), out="out")["documents"]
+    assert ("nothing to teach" in alone["withdrawn"], is_recalled()) == (True, False)
+    for _ in range(2):
+        (document,) = learn(run, tasks(*range(8)), out="out", second_try=second_try)["documents"]
+    assert (document["trial"]["helped"], len(helper.ran), is_recalled()) == (4, 4, True)
+    assert {number for number, is_advised in world.ran if is_advised}.isdisjoint(number for number, _ in helper.ran)
+
+
+def test_a_question_like_any_that_was_given_recalls_the_document():
+    given = [*tasks(*range(9)), {"task_id": "t10", "task_family": "stock", "question": "盘点一下货架上的存货"}]
+    learn(World(), given, out="out")
+    agent = build_agent(ScriptedModel(["7", "7"]), [], experience="out")
+    assert [bool(ask(agent, text)["experience"]) for text in ("盘点货架上的存货", "书架上有什么")] == [True, False]
