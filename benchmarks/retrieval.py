@@ -1,9 +1,11 @@
-"""Recall and refusal, beside BM25Retriever and bm25s: python -m benchmarks.retrieval DATA [--embeddings URL MODEL]
+"""Recall and refusal, beside BM25Retriever and bm25s: python -m benchmarks.retrieval DATA... [--local]
 
 DATA has a folder for each set, with corpus.jsonl (id, title, text) and queries.jsonl (question, relevant).
+Constants are chosen on one half of the questions; --held-out measures on the other.
 """
 
 import argparse
+import hashlib
 import logging
 import random
 import tempfile
@@ -93,12 +95,16 @@ def tuned_bm25s(documents: list[dict]) -> Search:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser.add_argument("data", type=Path, nargs="+")
+    parser.add_argument("--local", nargs="?", const="local", metavar="local:MODEL", help="also with the local model")
+    parser.add_argument("--held-out", action="store_true")
     parser.add_argument("--embeddings", nargs=2, metavar=("URL", "MODEL"), help="also measure the English sets live")
     arguments = parser.parse_args()
     columns = {}
-    for folder in sorted(path.parent for path in arguments.data.glob("*/corpus.jsonl")):
+    for folder in sorted(path.parent for data in arguments.data for path in data.glob("*/corpus.jsonl")):
         documents, queries = read_lines(folder / "corpus.jsonl"), read_lines(folder / "queries.jsonl")
+        if arguments.held_out:
+            queries = [query for query in queries if hashlib.sha256(query["question"].encode()).digest()[0] % 2]
         rows = measure(documents, queries)
         column = columns[folder.name] = {"recall@2, Surefoot": recall(rows)}
         for name, build in (("bm25s", tuned_bm25s), ("BM25Retriever", langchain_bm25)):
@@ -110,6 +116,10 @@ def main() -> None:
         if arguments.embeddings and language(documents[0]["text"]) == "en":
             rows = measure(documents, queries, embeddings=EndpointEmbeddings(Endpoint(*arguments.embeddings, None)))
             column |= {"recall@2, live": recall(rows), "refusal, live": balanced_accuracy(rows)}
+        if arguments.local:
+            rows = measure(documents, queries, embeddings=arguments.local)
+            column |= {"recall@2, local": recall(rows), "refusal, local": balanced_accuracy(rows)}
+            column["answerable that are answered, local"] = float(mean(row[1] for row in rows if row[0]))
     table: list[list[object]] = [["", *columns, "mean"]]
     for name in dict.fromkeys(name for column in columns.values() for name in column):
         values = [column.get(name, "") for column in columns.values()]

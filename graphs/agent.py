@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import SystemMessage
 from langgraph.graph import END, StateGraph
@@ -78,6 +79,7 @@ def build_agent(
     backup_model: BaseChatModel | str | None = None,
     allow: Collection[str] | None = None,
     docs: Docs | None = None,
+    embeddings: Embeddings | str | None = None,
     experience: str | Path | Advisor | None = None,
     response_format: Any = None,
     summarize: bool = False,
@@ -106,6 +108,7 @@ def build_agent(
         backup_model: Serves the rest of a run when the model stays down.
         allow: The names of the only tools that may run.
         docs: A folder, a `Retriever` or a LangChain retriever, to answer from and to cite.
+        embeddings: Search a `docs` folder by meaning too: a LangChain embedding model, or "local".
         experience: A folder that `surefoot distill` wrote.
         response_format: The shape of a structured answer, or one of LangChain's strategies.
         summarize: Fold the messages that leave the window into a summary.
@@ -136,6 +139,7 @@ def build_agent(
         backup_model=backup_model,
         allow=allow,
         docs=docs,
+        embeddings=embeddings,
         experience=experience,
         response_format=response_format,
         summarize=summarize,

@@ -32,7 +32,7 @@ EDGES: Edges = {
 def build_rag(
     docs: Docs | None = None,
     model: BaseChatModel | str | None = None,
-    embeddings: Embeddings | None = None,
+    embeddings: Embeddings | str | None = None,
     home: str | Path | None = None,
     *,
     limits: Limits | None = None,
@@ -43,7 +43,7 @@ def build_rag(
     Args:
         docs: A folder, a `Retriever` or a LangChain retriever. By default, the sample documents.
         model: Writes the answer. Without one, the answer is an extract.
-        embeddings: Search by vectors too.
+        embeddings: Search by vectors too: any LangChain embedding model, or "local" for one in this process.
         home: Where the index is kept. Without one, it lives in memory.
         limits: Its timeouts and retries apply to the model.
         search: Options of the `Retriever`: `top`, `threshold`, `chunk_size` and `chunk_overlap`.

@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage
 
 from surefoot import Limits, ToolPolicy, build_agent
 from surefoot.core.calls import Call
-from surefoot.core.decoding import decode
+from surefoot.core.files import decode
 from surefoot.core.passages import cited_numbers
 from surefoot.core.text import language
 from surefoot.nodes.agent.calls.recovery import recovery_for

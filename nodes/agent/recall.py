@@ -171,7 +171,7 @@ async def _fetch(
         if experience:
             recalled["experience"] = experience
     if notices:
-        details["notice"] = " ".join(notices)
+        details["notice"] = "\n".join(notices)
     return recalled, facts
 
 

@@ -6,8 +6,9 @@ from langgraph.types import Command
 
 from surefoot.core.errors import InputError
 from surefoot.core.passages import number
+from surefoot.core.phrases import say
 from surefoot.core.report import StepDetails
-from surefoot.core.text import checked_question
+from surefoot.core.text import checked_question, language
 from surefoot.nodes.rag.state import Rag, RagState
 from surefoot.nodes.step import Step
 
@@ -26,7 +27,7 @@ async def retrieve(state: RagState, rag: Rag, step: Step) -> Command[Any]:
         "passages": number(found.good, {}),
         "reason": None if found.good else "no_match",
         "draft": "",
-        "note": "",
+        "note": say("try_local", language(question)) if found.by == "words" and found.near_misses else "",
         "failures": 0,
     }
     details: StepDetails = {"notice": found.notice} if found.notice else {}

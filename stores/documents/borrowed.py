@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from langchain_core.documents import Document
+from langchain_core.embeddings import Embeddings
 from langchain_core.runnables import Runnable
 
 from surefoot.core.errors import InputError
@@ -18,10 +19,14 @@ MAX_PASSAGE_CHARS = 8000
 Docs = str | Path | Retriever | Runnable[str, list[Document]]
 
 
-def searcher_for(docs: Docs | None) -> Searcher | None:
+def searcher_for(docs: Docs | None, embeddings: Embeddings | str | None = None) -> Searcher | None:
     """What searches a folder, or whatever else was given as `docs`."""
     if isinstance(docs, str | Path):
-        return Retriever(docs)
+        return Retriever(docs, embeddings=embeddings)
+    if embeddings is not None:
+        raise InputError(
+            "embeddings needs a folder as docs. A Retriever takes its own: Retriever(DIR, embeddings=...)."
+        )
     if isinstance(docs, Runnable):
         return BorrowedRetriever(docs)
     if not isinstance(docs, Retriever | None):

@@ -5,21 +5,25 @@ import json
 import shutil
 import uuid
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from surefoot.core.passages import Hit
+from surefoot.core.text import one_line
 from surefoot.stores.documents.bigram import BigramIndex
 from surefoot.stores.documents.chunking import Chunking, chunks
 from surefoot.stores.documents.folder import Folder
-from surefoot.stores.documents.reading import INDEXED, UnreadableError, read_blocks
+from surefoot.stores.documents.readers.blocks import UnreadableError
+from surefoot.stores.documents.reading import ending_of, is_document, read
 from surefoot.stores.files import write_atomically
 
-FORMAT = 1  # raise it whenever reading, chunking or terms change: an index in another format is rebuilt
+FORMAT = 2  # raise it whenever reading, chunking or terms change: an index in another format is rebuilt
 # tantivy's term statistics go on counting deleted chunks. Past this share, they are cleared out.
 MAX_DELETED_SHARE = 0.02
+MAX_NAMED = 20  # files in a notice
 
 Progress = Callable[[str, int, int], None]  # what is being done, how many are done, of how many
 
@@ -32,9 +36,24 @@ class IndexStatus:
     passages: int = 0
     read: int = 0
     embedded: int = 0
-    skipped: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # by file, why it could not be read
+    incomplete: dict[str, str] = field(default_factory=dict)  # by file, what of it could not be read
+    other_files: dict[str, int] = field(default_factory=dict)  # by ending, how many are of a kind that is not read
     notices: list[str] = field(default_factory=list)
     error: str | None = None
+
+    def left_out(self, most: int | None = MAX_NAMED) -> list[str]:
+        """Sentences that name what the index lacks: `most` files, and a count of the rest."""
+        lines = [f"Skipped {name}: {why}." for name, why in self.skipped.items()]
+        lines += [f"Read only in part, {name}: {why}." for name, why in self.incomplete.items()]
+        if most is not None and len(lines) > most:
+            lines[most:] = [
+                f"Skipped {len(lines) - most} more, wholly or in part. `surefoot docs index` names them all."
+            ]
+        if self.other_files:
+            counts = ", ".join(f"{count} {ending}" for ending, count in self.other_files.items())
+            lines.append(f"Files of other kinds are not searched: {one_line(counts, 400)}.")
+        return lines
 
     def __str__(self) -> str:
         shown = ("index", "retriever", "files", "passages", "read", *(["embedded"] if self.embedded else []))
@@ -54,22 +73,24 @@ class CachedIndex:
 
     def sync(self, status: IndexStatus, progress: Progress) -> None:
         self._load(status)
-        present = {
-            name: (path, [info.st_size, info.st_mtime_ns, info.st_ctime_ns])
-            for name, path, info in self.folder.files()
-            if name.lower().endswith(INDEXED)
-        }
+        present, others = {}, Counter[str]()
+        for name, path, info in self.folder.files():
+            if is_document(name):
+                present[name] = (path, [info.st_size, info.st_mtime_ns, info.st_ctime_ns])
+            else:
+                others[ending_of(name) or "no ending"] += 1
         known: dict[str, dict[str, Any]] = self._manifest.get("files", {})
         kept = {name: entry for name, entry in known.items() if name in present and entry["stamp"] == present[name][1]}
         changed = [name for name in present if name not in kept]
         gone = known.keys() - kept.keys()
 
-        def read() -> Iterator[Hit]:
+        def read_changed() -> Iterator[Hit]:
             for done, name in enumerate(changed, 1):
                 path, stamp = present[name]
                 try:
-                    found = chunks(name, read_blocks(Path(path)), self.chunking)
-                    kept[name] = {"stamp": stamp, "chunks": len(found)}
+                    reading = read(Path(path))
+                    found = chunks(name, reading.blocks, self.chunking)
+                    kept[name] = {"stamp": stamp, "chunks": len(found), "gaps": reading.gaps}
                     yield from found
                 except UnreadableError as error:
                     kept[name] = {"stamp": stamp, "chunks": 0, "skipped": str(error)}
@@ -80,13 +101,15 @@ class CachedIndex:
             deleted = self._manifest.get("deleted", 0) + sum(known[name]["chunks"] for name in gone)
             if self._manifest and deleted <= len(self.index) * MAX_DELETED_SHARE:
                 generation = self._manifest["generation"]
-                self.index.update(gone, read())
+                self.index.update(gone, read_changed())
             else:
                 old = (chunk for chunk in self.index.chunks() if chunk["source"] not in gone)
-                generation, deleted = self._build(itertools.chain(old if known else (), read())), 0
+                generation, deleted = self._build(itertools.chain(old if known else (), read_changed())), 0
             self._save({"recipe": self._recipe, "generation": generation, "deleted": deleted, "files": kept})
         self.index.deleted = self._manifest["deleted"]
         status.skipped = {name: entry["skipped"] for name, entry in kept.items() if "skipped" in entry}
+        status.incomplete = {name: "; ".join(entry["gaps"]) for name, entry in kept.items() if entry.get("gaps")}
+        status.other_files = dict(others.most_common())
         status.files, status.passages = len(kept) - len(status.skipped), len(self.index)
 
     def _build(self, everything: Iterator[Hit]) -> str:

@@ -1,8 +1,10 @@
-"""Cut a document into chunks that follow its headings, paragraphs and sentences."""
+"""Cut a document into chunks that follow its headings, paragraphs, rows and sentences."""
 
+import itertools
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from surefoot.core.errors import InputError
@@ -10,10 +12,12 @@ from surefoot.core.limits import check_count
 from surefoot.core.passages import Hit
 from surefoot.core.terms import sentence_spans
 from surefoot.core.text import CJK, estimate_tokens, one_line
-from surefoot.stores.documents.blocks import Block
+from surefoot.stores.documents.readers.blocks import Block
 
 DEFAULT_TOKENS = 250  # 250 Chinese characters, or 1000 Latin ones
 MIN_SIZE, MAX_SIZE = 20, 8000
+MAX_HEADING_CHARS = 200  # of a longer one, the title holds only the start
+MAX_CAPTION_CHARS = 150  # a text this short before a table says little without it
 _WIDE = rf"[{CJK}，、；：（）《》“”。！？]"
 _WRAP = re.compile(rf"(?<={_WIDE})\n[ \t]*(?={_WIDE})")
 
@@ -39,57 +43,111 @@ class Chunking:
 
 
 def chunks(source: str, blocks: Sequence[Block], chunking: Chunking) -> list[Hit]:
-    if all(block.level is not None for block in blocks):  # an outline: its headings are all that it says
-        blocks = [Block(block.text, block.line) for block in blocks]
-    headings: dict[int, str] = {}
+    """No chunk crosses a heading, a page, a sheet, a slide or a cell."""
     found: list[Hit] = []
-    may_join = False
-    for block in blocks:
-        if block.level is not None:
-            headings = {level: text for level, text in headings.items() if level < block.level}
-            headings[block.level] = one_line(block.text, 200)
-            may_join = False
-        elif block.text.strip():
-            title = " > ".join(dict.fromkeys(filter(None, headings.values()))) or PurePosixPath(source).stem
-            room = chunking.room(block.text)
-            pieces = list(_pieces(source, title, block, room, chunking.overlap))
-            # A short paragraph, such as "Run this:", says little without the next.
-            if (
-                may_join
-                and len(found[-1]["text"]) < room / 4
-                and len(found[-1]["text"] + pieces[0]["text"]) + 2 <= room
-            ):
-                first = pieces.pop(0)
-                found[-1]["text"] += f"\n\n{first['text']}"
-                found[-1]["lines"][1] = first["lines"][1]
-            found += pieces
-            may_join = block.page is None
+    before = None
+    for (titles, part, header), group in itertools.groupby(_titled(blocks), _section):
+        names = titles or [PurePosixPath(source).stem]
+        if part and part[0] == "sheet":
+            names = [*names, str(part[1])]
+        blank: Hit = {"source": source, "title": " > ".join(dict.fromkeys(names)), "text": "", "score": 0.0}
+        own = [block for _, block in group]
+        new = _table_chunks(blank, own, chunking) if header else _text_chunks(blank, own, chunking)
+        if header and before == (titles, part, "") and len(found[-1]["text"]) <= MAX_CAPTION_CHARS:
+            caption = found.pop()
+            _join(caption, new[0], "\n\n", sys.maxsize)
+            new[0] = {**new[0], **caption}
+        found += new
+        before = (titles, part, header)
     return found
 
 
-def _pieces(source: str, title: str, block: Block, room: int, overlap: int) -> Iterator[Hit]:
+def _section(titled: tuple[list[str], Block]) -> tuple[list[str], tuple[str, int | str] | None, str]:
+    titles, block = titled
+    return titles, block.part, block.header
+
+
+def _titled(blocks: Sequence[Block]) -> Iterator[tuple[list[str], Block]]:
+    """Each block of text, with the headings above it. A heading that has nothing under it is its own text."""
+    headings: dict[int, str] = {}
+    titles: list[str] = []
+    kept = [block for block in blocks if block.level is not None or block.text.strip()]
+    for block, following in itertools.zip_longest(kept, kept[1:]):
+        if block.level is None:
+            yield titles, block
+            continue
+        headings = {level: text for level, text in headings.items() if level < block.level}
+        headings[block.level] = one_line(block.text, MAX_HEADING_CHARS)
+        titles = list(filter(None, headings.values()))
+        is_bare = following is None or (following.level is not None and following.level <= block.level)
+        if block.text.strip() and (is_bare or len(block.text) > MAX_HEADING_CHARS):
+            yield titles, replace(block, level=None)
+
+
+def _text_chunks(blank: Hit, blocks: Iterable[Block], chunking: Chunking) -> list[Hit]:
+    """A short paragraph, such as "Run this:", says little without the next. A slide or a cell stays together."""
+    found: list[Hit] = []
+    for block in blocks:
+        room = chunking.room(block.text)
+        first, *others = _pieces(blank, block, room, chunking.overlap)
+        is_short = bool(found) and (len(found[-1]["text"]) < room / 4 or "slide" in first or "cell" in first)
+        if not (is_short and _join(found[-1], first, "\n\n", room)):
+            found.append(first)
+        found += others
+    return found
+
+
+def _table_chunks(blank: Hit, rows: Sequence[Block], chunking: Chunking) -> list[Hit]:
+    """As many rows as fit, under the header. The header does not count towards the size."""
+    header = rows[0].header
+    body = [row for row in rows if row.is_under_a_header]
+    if not body:
+        return _text_chunks(blank, rows, chunking)
+    found: list[Hit] = []
+    for row in body:
+        room = chunking.room(row.text)
+        first, *others = _pieces(blank, row, room, chunking.overlap)
+        if not (found and _join(found[-1], first, "\n", room // 2)):
+            found.append(first)
+        found += others
+    return [{**hit, "text": f"{header}\n{hit['text']}", "header": header} for hit in found]
+
+
+def _join(hit: Hit, following: Hit, separator: str, room: int) -> bool:
+    """Add `following` to `hit`, if it fits."""
+    text = hit["text"] + separator + following["text"]
+    if len(text) > room:
+        return False
+    hit["text"] = text
+    if "lines" in hit:
+        hit["lines"][1] = following["lines"][1]
+    return True
+
+
+def _pieces(blank: Hit, block: Block, room: int, overlap: int) -> Iterator[Hit]:
     text, line, counted = block.text, block.line, 0
     for start, end in _spans(text, room, overlap):
-        if not (piece := text[start:end].strip()):
+        piece = text[start:end].strip()
+        if not piece:
             continue
         start = text.index(piece[0], start)
         line, counted = line + text.count("\n", counted, start), start
-        hit: Hit = {"source": source, "title": title, "text": _unwrapped(piece), "score": 0.0}
-        if block.page:
-            hit["page"] = block.page
-        else:
+        hit: Hit = {**blank, "text": _unwrapped(piece)}
+        if block.part:
+            hit[block.part[0]] = block.part[1]
+        if not block.part or block.part[0] == "sheet":
             hit["lines"] = [block.line, block.last_line] if block.last_line else [line, line + piece.count("\n")]
         yield hit
 
 
 def _spans(text: str, room: int, overlap: int) -> Iterator[tuple[int, int]]:
-    """Whole sentences while they fit. A longer one is cut at a line end, a space or a comma."""
+    """Whole sentences while they fit. A longer one is cut at a line end, between cells, or at a space or a comma."""
     start = end = covered = 0
     for _, next_end in sentence_spans(text) if len(text) > room else [(0, len(text))]:
         while next_end - start > room:
             if end <= covered:
                 window = text[start : start + room]
-                breaks = [window.rfind(mark, room * 2 // 3) + 1 for mark in "\n ，、,"]
+                breaks = [window.rfind(mark, room * 2 // 3) + 1 for mark in "\n| ，、,"]
                 end = start + next(filter(None, breaks), room)
             yield start, end
             start, covered = max(end - overlap, start + 1) if end - start > overlap else end, end

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from surefoot import corpus
-from surefoot.core.decoding import decode
 from surefoot.core.errors import InputError
+from surefoot.core.files import decode
 
 MAX_FILES = 200_000
 SAMPLES = Path(corpus.__file__).parent
-_MACHINERY = {"__init__.py", "__pycache__", "__MACOSX"}
+_SAMPLES_ROOT = SAMPLES.resolve()
+_MACHINERY = {"__pycache__", "__MACOSX"}
 
 
 def is_hidden(name: str) -> bool:
@@ -50,6 +51,8 @@ class Folder:
                     is_link = entry.is_symlink() or attributes & stat.FILE_ATTRIBUTE_REPARSE_POINT
                     if is_hidden(entry.name) or attributes & stat.FILE_ATTRIBUTE_HIDDEN:
                         continue
+                    if entry.name == "__init__.py" and (self.root == _SAMPLES_ROOT or not entry.stat().st_size):
+                        continue  # it only makes its folder a package
                     if is_link:
                         self.locate(name)
                     if entry.is_dir() and not entry.is_symlink():

@@ -1,125 +1,130 @@
-"""Read a file of any supported kind. A file that cannot be read raises `UnreadableError` with the reason."""
+"""Read a file with the reader for its ending. One that cannot be read raises `UnreadableError` with the reason."""
 
-import io
-import logging
+import os
 import re
-import unicodedata
-import zipfile
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from surefoot.core.decoding import decode
+from surefoot.core.files import decode
 from surefoot.core.secrets import redact
 from surefoot.core.text import one_line, well_formed
-from surefoot.stores.documents.blocks import Block, html_blocks, text_blocks
+from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError
 
 MAX_TEXT_BYTES = 20_000_000
-MAX_PACKED_BYTES = 100_000_000  # PDF and Word, whose size is mostly pictures
-MAX_PAGES = 5_000
-MARKDOWN = (".md", ".markdown", ".mdx")
-HTML = (".html", ".htm", ".xhtml")
-PACKED = (".pdf", ".docx")
-# Old word-processor files are listed so that they are named as skipped, not passed over in silence.
-OLD = (".doc", ".rtf", ".odt", ".wps")
-INDEXED = (*MARKDOWN, ".txt", ".text", ".rst", *HTML, *PACKED, *OLD)
+MAX_PACKED_BYTES = 100_000_000  # PDF, Office files and notebooks, whose size is mostly pictures
+MAX_LINES = 500_000
+MAX_BLOCKS = 250_000  # paragraphs and rows
+_CODE = (
+    ".py .pyi .js .jsx .mjs .cjs .ts .tsx .vue .svelte .css .scss .java .kt .kts .scala .groovy .gradle .c .h .cc .cpp "
+    ".cxx .hpp .cs .go .rs .swift .m .rb .php .pl .lua .r .jl .dart .ex .exs .erl .hs .clj .sh .bash .zsh .ps1 .bat "
+    ".sql .proto .graphql .tf .tex .toml .yaml .yml .ini .cfg"
+)
+# Each reader is named by its module and function, since its library is loaded only when such a file turns up.
+_READERS = {
+    "text.read_markdown": ".md .markdown .mdx .rmd .qmd",
+    "text.read_plain": ".txt .text .rst .adoc",
+    "text.read_code": _CODE,
+    "html.read_html": ".html .htm .xhtml",
+    "sheets.read_delimited": ".csv .tsv",
+    "sheets.read_workbook": ".xlsx .xlsm",
+    "notebook.read_notebook": ".ipynb",
+    "office.read_word": ".docx .docm",
+    "office.read_slides": ".pptx .pptm .ppsx",
+    "pdf.read_pdf": ".pdf",
+}
+READER_OF = {ending: reader for reader, endings in _READERS.items() for ending in endings.split()}
+_PACKED = ("sheets.read_workbook", "office.read_word", "office.read_slides", "pdf.read_pdf")
+SAVE_AS = {
+    **dict.fromkeys((".doc", ".rtf", ".odt", ".wps"), ".docx"),
+    **dict.fromkeys((".xls", ".ods", ".et"), ".xlsx"),
+    **dict.fromkeys((".ppt", ".odp", ".dps"), ".pptx"),
+}
+_CONTROLS = re.compile(r"[\x00-\x06\x0e-\x19]")
+_INSTALLED = {"node_modules", "site-packages"}  # the code in these is other people's
 
 
-class UnreadableError(ValueError):
-    pass
+@dataclass
+class Reading:
+    blocks: list[Block] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)  # what could not be read
 
 
-def read_blocks(path: Path) -> list[Block]:
-    ending = path.suffix.lower()
-    if ending in PACKED:
-        blocks = _packed_blocks(path)
-    elif ending in HTML:
-        blocks = html_blocks(read_plain(path))
-    else:
-        blocks = text_blocks(read_plain(path), markdown=ending in MARKDOWN)
-    if not any(block.text.strip() for block in blocks):
-        raise UnreadableError("it has no text; if it is a scan, run OCR first" if ending == ".pdf" else "it is empty")
-    return blocks
+def is_document(name: str) -> bool:
+    """Is a file of this name read, or else named as one to save in another format?"""
+    ending = ending_of(name)
+    if READER_OF.get(ending) == "text.read_code":
+        return _INSTALLED.isdisjoint(name.split("/"))
+    return ending in READER_OF or ending in SAVE_AS
 
 
-def read_plain(path: Path) -> str:
-    """The file as one text. A Word file has a line for each paragraph, which is what its citations count."""
-    if path.suffix.lower() in PACKED:
-        return "\n".join(f"[page {b.page}]\n{b.text}" if b.page else b.text for b in read_blocks(path))
-    data = _bytes(path, MAX_TEXT_BYTES)
+def ending_of(name: str) -> str:
+    return os.path.splitext(name)[1].lower()
+
+
+def is_legible(path: Path) -> bool:
+    """Can a person read the file's own text?"""
+    return READER_OF.get(path.suffix.lower()) not in (*_PACKED, "notebook.read_notebook")
+
+
+def read(path: Path) -> Reading:
+    reader = READER_OF.get(path.suffix.lower(), "text.read_plain")
+    content = _bytes(path) if reader in _PACKED else read_legible(path)
+    module, function = reader.split(".")
+    parse: Callable[[Any], Found] = getattr(import_module(f"surefoot.stores.documents.readers.{module}"), function)
     try:
-        return redact(decode(data))
+        reading = _gathered(parse(content)) if content else Reading()
+    except UnreadableError:
+        raise
+    except Exception as error:  # the parsers raise almost anything on a damaged file
+        raise UnreadableError(f"it is damaged or protected ({one_line(str(error), 80)}); save it again") from None
+    if not any(block.text.strip() for block in reading.blocks):
+        raise UnreadableError("; ".join(reading.gaps) or ("it is empty" if is_legible(path) else "it has no text"))
+    return reading
+
+
+def read_legible(path: Path) -> str:
+    """A text file's own text."""
+    data = _bytes(path)
+    try:
+        text = redact(decode(data))
     except ValueError as error:
         raise UnreadableError(str(error)) from None
+    if len(_CONTROLS.findall(text, 0, 20_000)) > min(len(text), 20_000) / 20:
+        raise UnreadableError("it is not a text file")
+    if text.count("\n") > MAX_LINES:
+        raise UnreadableError(f"it has more than the limit of {MAX_LINES:,} lines; split it")
+    return text
 
 
-def _bytes(path: Path, limit: int) -> bytes:
-    if path.suffix.lower() in OLD:
-        raise UnreadableError("this format is not read; save it as .docx")
+def _gathered(found: Found) -> Reading:
+    reading, size = Reading(), 0
+    for each in found:
+        if isinstance(each, Gap):
+            reading.gaps.append(each.notice)
+            continue
+        size += len(each.text)
+        if size > 2 * MAX_TEXT_BYTES or len(reading.blocks) >= MAX_BLOCKS:
+            limit = f"{MAX_BLOCKS:,} paragraphs and rows, or {2 * MAX_TEXT_BYTES:,} characters"
+            raise UnreadableError(f"it holds more than the limit of {limit}; split it")
+        text, header = redact(well_formed(each.text)), redact(well_formed(each.header))
+        reading.blocks.append(
+            each if (text, header) == (each.text, each.header) else replace(each, text=text, header=header)
+        )
+    if not reading.gaps and any("\ufffd" in block.text for block in reading.blocks):
+        reading.gaps.append("some characters could not be read, and are shown as \ufffd")
+    return reading
+
+
+def _bytes(path: Path) -> bytes:
+    if path.suffix.lower() in SAVE_AS:
+        raise UnreadableError(f"this format is not read; save it as {SAVE_AS[path.suffix.lower()]}")
+    limit = MAX_TEXT_BYTES if is_legible(path) else MAX_PACKED_BYTES
     try:
         if path.stat().st_size > limit:
             raise UnreadableError(f"it is larger than the limit of {limit // 1_000_000} MB; split it")
         return path.read_bytes()
     except OSError as error:
         raise UnreadableError(f"it cannot be opened ({error.strerror})") from None
-
-
-def _packed_blocks(path: Path) -> list[Block]:
-    if not (data := _bytes(path, MAX_PACKED_BYTES)):
-        return []
-    blocks, size = [], 0
-    try:
-        for block in (_pdf if path.suffix.lower() == ".pdf" else _word)(io.BytesIO(data)):
-            if (size := size + len(block.text)) > MAX_TEXT_BYTES:
-                raise UnreadableError(f"it holds more than {MAX_TEXT_BYTES:,} characters; split it")
-            blocks.append(replace(block, text=redact(block.text)))
-    except UnreadableError:
-        raise
-    except Exception as error:  # the parsers raise almost anything on a damaged file
-        raise UnreadableError(f"it is damaged or protected ({one_line(str(error), 80)}); save it again") from None
-    return blocks
-
-
-def _pdf(file: io.BytesIO) -> Iterator[Block]:
-    from pypdf import PdfReader
-
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)  # it logs each small flaw that it repairs
-    reader = PdfReader(file)
-    if reader.is_encrypted and not reader.decrypt(""):
-        raise UnreadableError("it needs a password; save a copy without one")
-    if len(reader.pages) > MAX_PAGES:
-        raise UnreadableError(f"it has more than {MAX_PAGES:,} pages; split it")
-    for number, page in enumerate(reader.pages, 1):
-        # Fonts often map to ligatures and look-alike radicals.
-        text = re.sub(r"[\u2f00-\u2fdf\ufb00-\ufb06]", _plain_form, well_formed(page.extract_text()))
-        if text := text.replace("\x00", "").strip():
-            yield Block(text, page=number)
-
-
-def _plain_form(found: re.Match[str]) -> str:
-    return unicodedata.normalize("NFKC", found[0])
-
-
-def _word(file: io.BytesIO) -> Iterator[Block]:
-    import docx
-
-    with zipfile.ZipFile(file) as archive:
-        if sum(part.file_size for part in archive.infolist()) > 2 * MAX_PACKED_BYTES:
-            raise UnreadableError(f"it unpacks to more than {2 * MAX_PACKED_BYTES // 1_000_000} MB; split it")
-    document = docx.Document(file)
-    styles = {style.style_id: style.name or "" for style in document.styles}
-    line = 0
-    # By XPath, so that tracked insertions and content controls are read too. A table's row is one paragraph.
-    for element in document.element.body.xpath("(.//w:p | .//w:tr)[not(ancestor::w:tr or ancestor::w:p)]"):
-        is_row = element.tag.endswith("}tr")
-        text = " | ".join(map(_word_text, element.xpath("./w:tc"))) if is_row else _word_text(element)
-        if text.strip(" |"):
-            line += 1
-            style = re.fullmatch(r"Title|Heading (\d)", "" if is_row else styles.get(element.style, ""), re.IGNORECASE)
-            yield Block(text, line, level=int(style[1] or 0) if style else None)
-
-
-def _word_text(element: Any) -> str:
-    parts = element.xpath(".//w:t | .//w:tab | .//w:br | .//w:p")
-    return " ".join("".join((part.text or "") if part.tag.endswith("}t") else " " for part in parts).split())

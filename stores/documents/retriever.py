@@ -5,21 +5,24 @@ import math
 import os
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from filelock import FileLock
 from langchain_core.embeddings import Embeddings
 
-from surefoot.core.errors import InputError
+from surefoot.core.errors import InputError, Notice
 from surefoot.core.limits import check_count
 from surefoot.core.passages import Hit
 from surefoot.core.secrets import protect_environment
+from surefoot.core.text import language
 from surefoot.models.embeddings import embed_question, offers_none
 from surefoot.models.failures import ModelError
+from surefoot.models.local_embeddings import LocalEmbeddings, embeddings_from
 from surefoot.stores.database import UnwritableError
 from surefoot.stores.documents import bigram, scoring
 from surefoot.stores.documents.cache import CachedIndex, IndexStatus, Progress
@@ -30,10 +33,8 @@ from surefoot.stores.files import private_folder
 if TYPE_CHECKING:
     from surefoot.stores.documents.vectors import VectorIndex
 
-# Low enough for a paraphrase, whose cosine with a small model is often near 0.35. A near miss is left to the model.
-LIVE_THRESHOLD = 0.3
-BIGRAM_WEIGHT = 0.3
-BIGRAM_CHANCE = 0.8  # what unrelated passages often score; only the excess counts
+# Shares of the way from the floor to the threshold.
+FOLLOWER_SHARE, NEAR_MISS_SHARE = 0.6, 0.3
 CANDIDATES = 50
 MAX_TOP = 50
 MAX_QUESTION_CHARS = 2000  # only this much of a question is searched for
@@ -47,12 +48,22 @@ class Found:
     threshold: float
     index: str  # how it was come by: built, updated or cache
     notice: str | None = None
+    floor: float = 0  # what an unrelated question scores by chance
+    by: Literal["words", "meaning"] = "meaning"  # words alone cannot find a paraphrase
 
     @property
     def good(self) -> list[Hit]:
         """Once the best hit passes, the next ones come along unless they are far behind."""
         answerable = self.hits and self.hits[0]["score"] >= self.threshold
-        return [hit for hit in self.hits if answerable and hit["score"] >= self.threshold * 0.6]
+        return [hit for hit in self.hits if answerable and self._reaches(hit, FOLLOWER_SHARE)]
+
+    @property
+    def near_misses(self) -> list[Hit]:
+        """If no hit is good enough: those that are still better than chance, marked as weak."""
+        return [{**hit, "weak": self.by} for hit in self.hits if not self.good and self._reaches(hit, NEAR_MISS_SHARE)]
+
+    def _reaches(self, hit: Hit, share: float) -> bool:
+        return hit["score"] >= min(self.floor + share * (self.threshold - self.floor), self.threshold)
 
 
 class Searcher(Protocol):
@@ -68,10 +79,10 @@ class Retriever:
 
     Args:
         docs: The folder.
-        embeddings: A LangChain embedding model.
+        embeddings: A LangChain embedding model, or "local" for one that runs in this process.
         home: Where the index is kept. Without one, it lives in memory.
         top: How many passages a search gives.
-        threshold: The score below which a passage is not good enough. Each kind of search has its own default.
+        threshold: The score below which a passage is not good enough. By default it is calibrated.
         chunk_size: The most characters in a passage.
         chunk_overlap: How many characters two neighbouring passages share.
     """
@@ -80,7 +91,7 @@ class Retriever:
         self,
         docs: str | Path,
         *,
-        embeddings: Embeddings | None = None,
+        embeddings: Embeddings | str | None = None,
         home: str | Path | None = None,
         top: int = 2,
         threshold: float | None = None,
@@ -93,17 +104,25 @@ class Retriever:
             raise InputError(f"top must be at most {MAX_TOP}, not {top}.")
         if threshold is not None and not (math.isfinite(threshold) and threshold >= 0):
             raise InputError(f"threshold must be a number of 0 or more, not {threshold}.")
-        self.folder, self.embeddings, self.top, self.threshold = Folder(docs), embeddings, top, threshold
+        self.folder, self.top, self.threshold = Folder(docs), top, threshold
+        self.embeddings = embeddings_from(embeddings)
+        is_local = isinstance(self.embeddings, LocalEmbeddings)
         self.status = IndexStatus()
         self._home = Path(home).absolute() if home else None
         name = hashlib.sha256(os.fsencode(self.folder.root)).hexdigest()[:16]
-        path = self._home / "index" / f"{name}-{'live' if embeddings else 'offline'}" if self._home else None
+        kind = "live" if embeddings else "offline"
+        path = self._home / "index" / f"{name}-{'local' if is_local else kind}" if self._home else None
         self._cache = CachedIndex(self.folder, Chunking(chunk_size, chunk_overlap), path)
         self._vectors: VectorIndex | None = None
         self._without_vectors: str | None = None
         self._lock = threading.RLock()
         self._next_look = 0.0
         self._news = "cache"  # what the next search says of the index
+
+    @property
+    def _calibrates(self) -> bool:
+        """A threshold that a user chose for a model of their own stays on that model's plain scale."""
+        return self.threshold is None or isinstance(self.embeddings, LocalEmbeddings)
 
     def refresh(self, progress: Progress = lambda *_: None) -> IndexStatus:
         """Bring the index up to date with the folder."""
@@ -119,7 +138,9 @@ class Retriever:
                 self._sync(status := IndexStatus(notices=[notice]), progress)
             took = time.monotonic() - started
             self._next_look = time.monotonic() + LOOK_EVERY * (took if status.index == "cache" else status.files * 1e-5)
-            self.status = status
+            before, self.status = self.status, status
+            for line in status.left_out() if status.left_out() != before.left_out() else ():
+                warnings.warn(line, Notice, stacklevel=1)
             self._news = self._news if status.index == "cache" else status.index
             return status
 
@@ -130,19 +151,21 @@ class Retriever:
             if self.status.files <= FEW_FILES or time.monotonic() >= self._next_look:
                 self.refresh()
             index, self._news = self._news, "cache"
-        notice = self._without_vectors or self.status.error
-        if self._vectors and self.embeddings and not notice and question.strip():
+            left_out = self.status.left_out()
+        problem = self._without_vectors or self.status.error
+        if self._vectors and self.embeddings and not problem and question.strip():
             try:
-                hits = self._combined(question, embed_question(self.embeddings, question))
-                return Found(hits, LIVE_THRESHOLD if self.threshold is None else self.threshold, index)
+                found = self._by_vectors(question, embed_question(self.embeddings, question))
+                return replace(found, index=index, notice="\n".join(left_out) or None)
             except ModelError as failure:
-                notice = _failed(failure)
+                problem = _failed(failure)
         # A threshold that was chosen for cosines means nothing for bigram scores.
         threshold = scoring.THRESHOLD if self.threshold is None or self.embeddings else self.threshold
-        return Found(self._cache.index.search(question, self.top), threshold, index, notice)
+        notice = "\n".join(filter(None, [problem, *left_out])) or None
+        return Found(self._cache.index.search(question, self.top), threshold, index, notice, by="words")
 
-    def _combined(self, question: str, vector: list[float]) -> list[Hit]:
-        """The cosine, plus a share of the bigram score. Adding scores measured better than fusing ranks."""
+    def _by_vectors(self, question: str, vector: list[float]) -> Found:
+        from surefoot.stores.documents import calibration
         from surefoot.stores.documents.vectors import WrongDimensionError
 
         assert self._vectors
@@ -156,12 +179,14 @@ class Retriever:
             if self.status.error or self._without_vectors or not self._vectors.fits(vector):
                 raise ModelError("invalid", "the vectors of the question and the documents differ in size") from None
             cosines = self._vectors.cosines(vector, CANDIDATES, list(lexical))
-        scores = {
-            key: cosine + BIGRAM_WEIGHT * max(lexical[key]["score"] - BIGRAM_CHANCE, 0) if key in lexical else cosine
-            for key, cosine in cosines.items()
-        }
+        with self._lock:
+            floor = self._vectors.floor(language(question)) if self._calibrates else 0
+        by_words = {key: hit["score"] for key, hit in lexical.items()}
+        scores = {key: calibration.combined(cosine, by_words.get(key, 0), floor) for key, cosine in cosines.items()}
         best = sorted(scores, key=scores.__getitem__, reverse=True)[: self.top]
-        return [{**hit, "score": round(scores[key], 4)} for key in best for hit in index.with_key(key)]
+        hits: list[Hit] = [{**hit, "score": round(scores[key], 4)} for key in best for hit in index.with_key(key)]
+        threshold = calibration.threshold_for(floor, len(index)) if self.threshold is None else self.threshold
+        return Found(hits, threshold, "cache", floor=floor)
 
     @contextmanager
     def _file_lock(self) -> Iterator[None]:
@@ -188,7 +213,10 @@ class Retriever:
 
         assert self.embeddings
         path = self._cache.path
-        self._vectors = self._vectors or VectorIndex(self.embeddings, path / "vectors.db" if path else None)
+        if isinstance(self.embeddings, LocalEmbeddings):
+            self.embeddings.load()  # a model that cannot be had is the user's to fix, not a failure to wait out
+        file = path / "vectors.db" if path else None
+        self._vectors = self._vectors or VectorIndex(self.embeddings, file)
         if wrong_dimension:
             self._vectors.clear()
             status.notices.append("The stored vectors have the wrong dimension, so the index is rebuilt.")

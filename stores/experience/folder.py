@@ -10,8 +10,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from surefoot.core.decoding import read_text
 from surefoot.core.errors import InputError
+from surefoot.core.files import read_text
 from surefoot.core.records import MAX_BYTES
 from surefoot.stores.database import StorageError
 from surefoot.stores.experience.evidence import Document, Evidence

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from surefoot.core.decoding import read_text
+from surefoot.core.files import read_text
 from surefoot.core.report import Experience
 from surefoot.core.terms import is_cjk
 from surefoot.core.text import estimate_tokens
@@ -21,6 +21,8 @@ PROMPT_TOKENS = 500
 MAX_DOCUMENT_BYTES = 50_000_000
 # A document fits if the words that it shares with the question weigh this much, and make up this share of it.
 LEAST_WEIGHT, LEAST_SHARE = 1.2, 0.2
+# Failing that, it fits if the question is this like one that the family has seen (Dice's coefficient of their words).
+LEAST_LIKENESS = 0.5
 PREFACE = (
     "Experience from earlier, scored runs follows. It is advice: the user's words and the tools' results come first."
 )
@@ -30,6 +32,7 @@ _LABELS: dict[Section, str] = {
     "mistakes": "Mistakes to avoid",
     "exceptions": "Exceptions",
 }
+Asked = Mapping[str, list[str]]  # the words of further questions, by their keys
 
 
 @runtime_checkable
@@ -43,10 +46,12 @@ class Family:
     source: str
     lessons: dict[Section, list[str]]
     evidence: Sequence[Evidence]
+    asked: Asked
 
     def __post_init__(self) -> None:
         """A word weighs most in the family's name, then in its capabilities, then by how many questions held it."""
-        questions = {each["question_key"]: each["words"] for each in self.evidence}
+        questions = {each["question_key"]: each["words"] for each in self.evidence} | dict(self.asked)
+        self._questions = {frozenset(words) for words in questions.values()}
         counts = Counter(word for words in questions.values() for word in words)
         self.weights = {word: min(2 * count / max(len(questions), 5), 1.0) for word, count in counts.items()}
         described = "\n".join([*self.lessons["capabilities"], *self.lessons["applies_when"]])
@@ -60,6 +65,11 @@ class Family:
         weight = sum(self.weights.get(word, 0) for word in words) + bool(self._name and self._name.issubset(words))
         return weight / 2 if self._topic.isdisjoint(words) else weight
 
+    def likeness(self, words: Sequence[str]) -> float:
+        """How like these words the nearest of its questions is, from 0 to 1. One shared word is not enough."""
+        shared = {known: len(known.intersection(words)) for known in self._questions}
+        return max((2 * count / (len(known) + len(words)) for known, count in shared.items() if count > 1), default=0)
+
     def advice(self) -> Experience | None:
         """None if it has nothing to teach. A tool's error alone teaches nothing, nor an example with no strategy."""
         lessons = {
@@ -70,9 +80,9 @@ class Family:
         return _advice(self.name, self.source, within_budget(lessons))
 
     @classmethod
-    def of(cls, source: str, text: str, evidence: Sequence[Evidence]) -> "Family":
+    def of(cls, source: str, text: str, evidence: Sequence[Evidence], asked: Asked | None = None) -> "Family":
         name, lessons = markdown.parse(text)
-        return cls(family_name(name or Path(source).stem), source, lessons, evidence)
+        return cls(family_name(name or Path(source).stem), source, lessons, evidence, asked or {})
 
 
 class Documents:
@@ -91,11 +101,13 @@ class Documents:
                 path for path in folder.path.glob("[!.]*") if path.suffix.lower() == ".md" and path.is_file()
             )
             if (stamp := [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files]) != self._stamp:
-                evidence = {
-                    folder.markdown_path(f["document"]["task_family"]): f["evidence"] for f in folder.families()
-                }
+                stored = {folder.markdown_path(each["document"]["task_family"]): each for each in folder.families()}
+                evidence = {path: each["evidence"] for path, each in stored.items()}
+                asked = {path: each["document"].get("asked") for path, each in stored.items()}
                 texts = {path: read_text(path, MAX_DOCUMENT_BYTES) for path in files}
-                self._families = [Family.of(path.name, texts[path], evidence.get(path, ())) for path in files]
+                self._families = [
+                    Family.of(path.name, texts[path], evidence.get(path, ()), asked.get(path)) for path in files
+                ]
                 self._stamp = stamp
         return self._families
 
@@ -105,8 +117,10 @@ class Documents:
             return named[0]
         weights = [each.fit(words) for each in families]
         length = min(sum(0.5 if is_cjk(word) else 1 for word in words), 20)
-        fits = weights and max(weights) >= max(LEAST_WEIGHT, LEAST_SHARE * length)
-        return families[weights.index(max(weights))] if fits else None
+        if max(weights, default=0) >= max(LEAST_WEIGHT, LEAST_SHARE * length):
+            return families[weights.index(max(weights))]
+        nearest = max(families, key=lambda each: each.likeness(words), default=None)
+        return nearest if nearest and nearest.likeness(words) >= LEAST_LIKENESS else None
 
     def advise(self, question: str, family: str | None = None) -> Experience | None:
         best = self.best(question, family)

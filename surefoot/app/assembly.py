@@ -5,6 +5,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
 from surefoot.app.options import Options
@@ -30,9 +31,12 @@ def model_for(options: Options, name: str | None = None) -> BaseChatModel | None
 
 def retriever_for(options: Options, *, embed: bool = True) -> Retriever:
     """Of the user's documents, or else of the samples."""
+    embeddings: Embeddings | str | None = options.embeddings
+    if options.live and not embeddings:
+        embeddings = embeddings_at(settings.embedding_endpoint(options.endpoint())) if embed else None
     return Retriever(
         SAMPLES if options.docs is None else options.docs,
-        embeddings=embeddings_at(settings.embedding_endpoint(options.endpoint())) if options.live and embed else None,
+        embeddings=embeddings,
         home=settings.home() if options.save else None,
         top=options.top,
         threshold=options.threshold,
@@ -54,6 +58,8 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
         )
     has_samples = options.docs is None and options.tools is None and options.mcp is None
     has_docs = options.docs is not None or has_samples
+    if options.embeddings and not has_docs:
+        raise InputError("--embeddings is for searching documents. Add --docs DIR.")
     return {
         "model": model_for(options) if with_models else None,
         "backup_model": model_for(options, options.backup_model) if with_models and options.backup_model else None,

@@ -25,6 +25,7 @@ class Options:
     api: str | None = None
     system: str | None = None
     docs: str | None = None
+    embeddings: str | None = None
     top: int = 2
     threshold: float | None = None
     chunk_size: int | None = None
@@ -61,6 +62,9 @@ class Options:
         values = {name: value for name, value in vars(self).items() if value != getattr(defaults, name)}
         if not self.live:
             values.pop("base_url", None)  # only a live run checks that it holds no password
+        folder = (self.embeddings or "local").removeprefix("local:")
+        if folder != "local" and os.path.isdir(os.path.expanduser(folder)):
+            values["embeddings"] = f"local:{os.path.abspath(os.path.expanduser(folder))}"
         return values | {name: os.path.abspath(os.path.expanduser(values[name])) for name in _PATHS if name in values}
 
     def chosen_limits(self, base: Limits | None = None) -> Limits:

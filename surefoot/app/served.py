@@ -27,6 +27,7 @@ def served_graphs() -> dict[str, Any]:
     options = Options(
         live=env.get("SUREFOOT_LIVE", "").lower() in ("1", "true", "yes"),
         docs=env.get("SUREFOOT_DOCS"),
+        embeddings=env.get("SUREFOOT_EMBEDDINGS"),
         tools=env.get("SUREFOOT_TOOLS"),
         experience=env.get("SUREFOOT_EXPERIENCE"),
         save="SUREFOOT_HOME" in env,

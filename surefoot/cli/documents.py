@@ -14,6 +14,7 @@ from surefoot.core.text import checked_question, one_line
 
 if TYPE_CHECKING:
     from surefoot.core.passages import Hit
+    from surefoot.stores.documents.retriever import Retriever
 
 app = group("Search and ask the documents, without the agent.")
 SEARCH = {**DOCS, **LIVE, **SAVE}
@@ -55,7 +56,7 @@ def ask(flags: Flags, question: Words = None, json: Json = False) -> None:
     from surefoot.cli.display import Display, show_sources
     from surefoot.evals.documents import REFUSALS
 
-    state = _rag(flags).invoke({"question": text})
+    state = _rag(flags)[0].invoke({"question": text})
     display = Display(stream=False)
     for record in state["step_records"]:
         display.step(record)
@@ -90,7 +91,7 @@ def evaluate(
     if not (file := file or questions) and "docs" in flags:
         raise InputError("The bundled questions are about the samples. Name a questions file for your documents.")
     asked = documents.read_questions(file, lang)
-    rag = _rag(flags)
+    rag, retriever = _rag(flags)
     with terminal.progress() as progress:
         result = documents.evaluate(rag, asked, progress)
     rows = [
@@ -101,7 +102,7 @@ def evaluate(
         terminal.table([["", "score", "question", "outcome"], *rows]),
         "{passed} of {total} passed.".format(**result),
     ]
-    if file and (threshold := documents.suggest_threshold(result["results"])) is not None:
+    if file and (threshold := documents.suggest_threshold(_rescored(result["results"], retriever))) is not None:
         result["suggested_threshold"] = threshold
         lines.append(f"Suggested: --threshold {threshold}")
         lines += [] if any(each.refuse for each in asked) else ["Add questions that must be refused, to make it sound."]
@@ -109,14 +110,23 @@ def evaluate(
     raise typer.Exit(0 if result["passed"] == result["total"] else 1)
 
 
-def _rag(flags: Flags) -> Any:
+def _rag(flags: Flags) -> tuple[Any, "Retriever"]:
     from surefoot.app.assembly import model_for, retriever_for
     from surefoot.graphs.rag import build_rag
 
     options = options_from(flags)
     rag = build_rag(retriever := retriever_for(options), model_for(options), limits=options.chosen_limits())
     refresh(retriever)
-    return rag
+    return rag, retriever
+
+
+def _rescored(rows: list[dict[str, Any]], retriever: "Retriever") -> list[dict[str, Any]]:
+    """With the scores that a given --threshold would meet. Without one, those of embeddings are calibrated."""
+    if retriever.embeddings is None or retriever.threshold is not None:
+        return rows
+    retriever.threshold = 0
+    best = (retriever.search(row["question"]).hits[:1] for row in rows)
+    return [{**row, "score": hits[0]["score"] if hits else 0} for row, hits in zip(rows, best, strict=True)]
 
 
 def _hit_line(hit: "Hit", threshold: float) -> str:

@@ -26,7 +26,8 @@ LIVE: dict[str, Flag] = {
     "api": (str, "responses|chat", "By default, Responses for OpenAI itself and Chat Completions elsewhere."),
 }
 DOCS: dict[str, Flag] = {
-    "docs": (str, "DIR", "Your documents, in place of the samples: Markdown, text, HTML, PDF and Word."),
+    "docs": (str, "DIR", "Your documents, in place of the samples: text, PDF, Office, tables and code."),
+    "embeddings": (str, "local[:MODEL]", "Search by meaning too, with a model in this process. It is downloaded once."),
     "top": (int, "N", "Passages that a search returns. Default: 2."),
     "threshold": (float, "SCORE", "The least score that counts as a match. `docs eval` suggests one."),
     "chunk_size": (int, "CHARS", "The longest passage. Default: about 250 Chinese or 1000 Latin characters."),

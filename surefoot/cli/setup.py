@@ -1,16 +1,16 @@
 """What most commands do first, and tell the user about."""
 
+import warnings
 from typing import TYPE_CHECKING
 
 from surefoot.app.options import Options
 from surefoot.cli import terminal
 from surefoot.cli.flags import Flags
+from surefoot.core.errors import Notice
 
 if TYPE_CHECKING:
     from surefoot.stores.documents.cache import IndexStatus
     from surefoot.stores.documents.retriever import Retriever
-
-MAX_SKIPPED = 20
 
 
 def options_from(flags: Flags) -> Options:
@@ -21,17 +21,13 @@ def options_from(flags: Flags) -> Options:
 
 
 def refresh(retriever: "Retriever", *, quiet: bool = False, every_file: bool = False) -> "IndexStatus":
-    with terminal.progress() as progress:
+    with terminal.progress() as progress, warnings.catch_warnings(action="ignore", category=Notice):
         status = retriever.refresh(progress)
-    skipped = list(status.skipped.items())
-    for name, why in skipped if every_file else skipped[:MAX_SKIPPED]:
-        terminal.warn(f"Skipped {name}: {why}.")
-    if len(skipped) > MAX_SKIPPED and not every_file:
-        terminal.warn(f"Skipped {len(skipped) - MAX_SKIPPED} more. `surefoot docs index` names them all.")
-    for notice in filter(None, [*status.notices, status.error]):
+    left_out = status.left_out(None) if every_file else status.left_out()
+    for notice in filter(None, [*left_out, *status.notices, status.error]):
         terminal.warn(notice)
     if not status.files:
-        terminal.warn(f"{retriever.folder.root} holds no readable Markdown, text, HTML, PDF or Word file.")
+        terminal.warn(f"{retriever.folder.root} holds no readable document, table, notebook or source file.")
     if not quiet:
         terminal.note(str(status))
     return status

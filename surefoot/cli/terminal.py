@@ -11,8 +11,8 @@ from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from datetime import datetime
 from typing import IO, Any
 
-from surefoot.core.decoding import decode
 from surefoot.core.errors import InputError
+from surefoot.core.files import decode
 from surefoot.core.secrets import redact
 from surefoot.core.text import MAX_QUESTION_CHARS, printable
 
@@ -59,9 +59,10 @@ def note(text: str = "", *, end: str = "\n", style: str = "dim") -> None:
 
 def warn(text: str) -> None:
     """Each note once, though the index and every search of it may bring the same."""
-    if text not in _warned:
-        _warned.add(text)
-        note(f"Note: {text}", style="yellow")
+    for line in text.split("\n"):
+        if line not in _warned:
+            _warned.add(line)
+            note(f"Note: {line}", style="yellow")
 
 
 def error(text: str) -> None:

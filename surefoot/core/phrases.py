@@ -9,6 +9,10 @@ _PHRASES = {
     "waiting": ("I am waiting for a person's answer before I go on.", "我需要先得到确认才能继续。"),
     "refused": ("I cannot answer that from the documents: {why}.", "我无法根据文档回答：{why}。"),
     "no_match": ("no passage matches well enough", "没有足够相关的段落"),
+    "try_local": (
+        'One came near. To search by meaning too, use --embeddings local, or embeddings="local" in Python.',
+        '有一个段落比较接近。如需同时按语义检索，请使用 --embeddings local（Python 中为 embeddings="local"）。',
+    ),
     "not_in_passages": ("the nearest passages do not say", "最接近的段落里没有答案"),
     "uncited": ("the model's answer lacked a valid citation, so it is withheld", "模型的回答缺少有效引用，已不予显示"),
     "sources": ("Sources:", "来源："),

@@ -1,7 +1,5 @@
 """Read the records of a file that a user brings: JSON, JSON Lines or a table."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -9,11 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-from surefoot.core.decoding import read_text
+import pyjson5
+
+from surefoot.core.delimited import numbered_rows
 from surefoot.core.errors import InputError
+from surefoot.core.files import read_text
 from surefoot.core.text import one_line, well_formed
 
 MAX_BYTES = 500_000_000
+MAX_DEPTH = 200
 _TABLES = (".csv", ".tsv")
 _SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte order marks
 
@@ -73,7 +75,7 @@ def read_values(path: Path) -> list[Any]:
         values = list(_rows(text) if path.suffix.lower() in _TABLES else _values(text))
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}, is not valid JSON: {error.msg}. Fix that line.") from None
-    except (RecursionError, ValueError, csv.Error) as error:
+    except (RecursionError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {one_line(str(error))}. Save it as JSON or JSON Lines.") from None
     if not values:
         raise InputError(f"{path} is empty. Give a file of JSON or JSON Lines.")
@@ -91,7 +93,23 @@ def read_records(path: Path, *keys: str) -> list[Record]:
     return [Record.of(item, f"{path}, record {number}") for number, item in enumerate(items, 1)]
 
 
-def _values(text: str) -> Iterator[Any]:
+def _values(text: str) -> list[Any]:
+    """JSON, or else JSON as people edit it by hand: with comments and trailing commas."""
+    try:
+        return list(_strict_values(text))
+    except json.JSONDecodeError as error:
+        try:
+            return [pyjson5.decode(text, maxdepth=MAX_DEPTH)]
+        except pyjson5.Json5Exception as failure:
+            # The strict parser stops at the first comment, so the fault is where either of them got furthest.
+            message = str(failure.message)
+            near = re.search(r" near (\d+)", message)
+            if near and int(near[1]) > error.pos + 1:
+                raise json.JSONDecodeError(message.replace(near[0], ""), text, int(near[1]) - 1) from None
+            raise error from None
+
+
+def _strict_values(text: str) -> Iterator[Any]:
     decoder, position = json.JSONDecoder(strict=False), 0
     while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         value, position = decoder.raw_decode(text, position)
@@ -102,7 +120,7 @@ def _rows(text: str) -> Iterator[dict[str, str]]:
     """The header is the first row that names a question. A title may stand above it."""
     header = re.search(r'(?im)^(?:.*[,;\t])?[ "]*(?:question|query)[ "]*(?:[,;\t].*)?$', text[:20_000])
     text = text[header.start() :] if header else text.lstrip("\n")
-    delimiter = max(",;\t", key=text.partition("\n")[0].count)
-    rows = (row for row in csv.reader(io.StringIO(text), delimiter=delimiter) if any(map(str.strip, row)))
+    separator = max(",;\t", key=text.partition("\n")[0].count)
+    rows = (row for _, _, row in numbered_rows(text, separator) if any(map(str.strip, row)))
     names = next(rows, [])
     yield from (dict(zip(names, row, strict=False)) for row in rows)

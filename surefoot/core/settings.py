@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 from dotenv import dotenv_values
 
-from surefoot.core.decoding import read_text
 from surefoot.core.errors import InputError
+from surefoot.core.files import read_text
 from surefoot.core.secrets import protect
 
 OPENAI_URL = "https://api.openai.com/v1"

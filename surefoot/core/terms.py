@@ -3,7 +3,8 @@
 import itertools
 import re
 import unicodedata
-from functools import lru_cache
+from functools import cache, lru_cache
+from typing import Any
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
@@ -12,6 +13,9 @@ from surefoot.core.text import CJK
 _RUNS = re.compile(rf"([{CJK}]+)|([^\W_{CJK}]+)")
 _WRAPPED = re.compile(rf"(?<=[{CJK}])\n[ \t]*(?=[{CJK}])")
 _IS_CJK = re.compile(f"[{CJK}]")
+_HAN = re.compile(r"[\u3400-\u9fff]+")
+_INVISIBLE = re.compile(r"[\u00ad\u200b\u2060\ufeff]")
+_RAISED_NUMBER = re.compile(r"(?:(?<=[0-9])|(?<=[A-Za-z]{3}))(?=[⁰¹²³⁴-⁹])")  # 10⁶ is not 106, but m² is m2
 _STEMMER = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
 _SENTENCE_END = re.compile(
     r"[。！？；]+[”’」』）]*\s*|(?<![.!?])[.!?]+[\"'”’)\]]*\s+(?![a-z])|\n(?=\s*(?:\n|[-*+|>#]|\d+[.)] ))\s*"
@@ -28,9 +32,9 @@ _ASKING = re.compile(
     r"\b(?:what|which|who|whom|whose|when|where|why|how(?: many| much| long| often| soon| far)?"
     r"|do|does|did|can|could|should|would|please|tell"
     r"|i|me|my|you|your|we|our|is|are|was|were|be|the|a|an|of|to|in|it|s|there|am|if)\b|['’](?:m|ve|ll|d|re)\b"
-    r"|多少钱|会怎么?样|有?几[点天个号次]|有?幾[點天個]"
-    r"|请问|请|为什么|為什麼|什么时候|是什么|是什麼|什么|什麼|怎么样|怎么办|怎么|怎麼|怎样|如何|在哪里|哪里|哪裡|哪儿|哪些|哪一?[个种年位]?"
-    r"|是多少|多少|多久|是谁|谁|誰|吗|嗎|呢|我们的?|我的?|应该|是否"
+    r"|多少钱|会怎么?样|有?几[点天个号次]"
+    r"|请问|请|为什么|什么时候|是什么|什么|怎么样|怎么办|怎么|怎麼|怎样|如何|在哪里|哪里|哪儿|哪些|哪一?[个种年位]?"
+    r"|是多少|多少|多久|是谁|谁|吗|呢|我们的?|我的?|应该|是否"
 )
 
 
@@ -77,8 +81,11 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
 
 
 def best_sentence(text: str, about: str) -> str:
+    return best_of([text[start:end].strip() for start, end in sentence_spans(text)], about)
+
+
+def best_of(sentences: list[str], about: str) -> str:
     """The sentence that shares the most with `about`, counting terms that few other sentences hold for more."""
-    sentences = [text[start:end].strip() for start, end in sentence_spans(text)]
     wanted = set(query_terms(about))
     shared = [wanted.intersection(terms(sentence)) for sentence in sentences]
     scores = [sum(1 / sum(term in other for other in shared) for term in sorted(mine)) for mine in shared]
@@ -86,7 +93,25 @@ def best_sentence(text: str, about: str) -> str:
 
 
 def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
+    """One form for all the ways to write the same thing."""
+    if text.isascii():
+        return text.lower()
+    text = _RAISED_NUMBER.sub(" ", _INVISIBLE.sub("", text))
+    folded = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")  # the dot of Turkish İ
+    return _HAN.sub(lambda run: "".join(map(_simplified, run[0])), folded)
+
+
+@cache
+def _simplified(character: str) -> str:
+    """Each character by itself, so that a word has the same form in every sentence."""
+    return str(_converter().convert(character)).replace("著", "着")
+
+
+@cache
+def _converter() -> Any:
+    import opencc
+
+    return opencc.OpenCC("t2s")
 
 
 @lru_cache(maxsize=100_000)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import SystemMessage
 
@@ -55,6 +56,7 @@ class Agent:
         backup_model: BaseChatModel | str | None,
         allow: Collection[str] | None,
         docs: Docs | None,
+        embeddings: Embeddings | str | None,
         response_format: Any,
         experience: str | Path | Advisor | None,
         summarize: bool,
@@ -81,7 +83,7 @@ class Agent:
         self.name = name if name and name == legal_name(name) else None  # its replies bear it
 
         wants_samples = tools is None and docs is None
-        searcher = searcher_for(SAMPLES if wants_samples else docs)
+        searcher = searcher_for(SAMPLES if wants_samples else docs, embeddings)
         wanted = Wanted(calculator=tools is None, samples=wants_samples, docs=searcher, memory=remember)
         self.toolbox = Toolbox(choose_tools(tools or (), wanted, self.middleware.tools), policies, allow)
         # Recalling passages is a search too, so the allow-list binds it.

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from surefoot.core.passages import number, render
 from surefoot.stores.documents.folder import Folder
-from surefoot.stores.documents.reading import UnreadableError, read_plain
+from surefoot.stores.documents.paging import Shown, shown
+from surefoot.stores.documents.readers.blocks import UnreadableError
 from surefoot.stores.documents.retriever import Searcher
 
-PAGE_CHARS = 6000
 PASSAGES_KEY = "surefoot_hits"  # in an artifact: `observe` numbers these among the run's other passages
 Page = Annotated[int, Field(ge=1, description="Which page of a long result to get, from 1.")]
 
@@ -28,7 +28,7 @@ def file_tools(folder: Folder) -> list[BaseTool]:
         if not folder.locate(path).is_dir():
             raise FileNotFoundError(f"not_found: there is no folder {path!r}. Leave the path out to list all files.")
         names = sorted(name for name, _, _ in folder.files(path))
-        text = _page("\n".join(names) or "(no files)", page)
+        text = Shown("\n".join(names) or "(no files)", {}).page(page)
         return text, sorted(set(names) & set(text.splitlines()))
 
     @tool
@@ -43,7 +43,7 @@ def file_tools(folder: Folder) -> list[BaseTool]:
         if not (file := folder.locate(path)).is_file():
             raise FileNotFoundError(f"not_found: there is no file {path!r}. Use list_files to see what exists.")
         try:
-            return _page(read_plain(file), page)
+            return shown(file).page(page)
         except UnreadableError as error:
             raise ValueError(f"cannot read {path!r}: {error}") from None
 
@@ -59,24 +59,10 @@ def search_tool(retriever: Searcher) -> BaseTool:
 
         Do not use it for arithmetic or small talk, or when the passages that you have already answer it.
         """
-        if not (hits := retriever.search(query).good):
+        found = retriever.search(query)
+        hits = found.good or found.near_misses
+        if not hits:
             return "No passage in the documents matches. Try other words, or say that they do not cover it.", None
         return render(number(hits, {})), {PASSAGES_KEY: hits}
 
     return search_docs
-
-
-def _page(text: str, page: int) -> str:
-    """Pages end at a line end where there is one."""
-    starts = [0]
-    while len(text) - starts[-1] > PAGE_CHARS:
-        end = starts[-1] + PAGE_CHARS
-        starts.append(text.rfind("\n", end - PAGE_CHARS // 2, end) + 1 or end)
-    if page > len(starts):
-        raise ValueError(f"there is no page {page}; the last is {len(starts)}")
-    part = text[starts[page - 1] : starts[page] if page < len(starts) else None]
-    if len(starts) == 1:
-        return part
-    return f"{part}\n[page {page} of {len(starts)}" + (
-        f"; ask for page={page + 1} to go on]" if page < len(starts) else "]"
-    )

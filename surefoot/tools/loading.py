@@ -12,14 +12,11 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from surefoot.core.decoding import read_text
 from surefoot.core.errors import InputError
 from surefoot.core.policies import ToolPolicy
 from surefoot.core.secrets import redact_error
 from surefoot.core.text import one_line
 from surefoot.tools.toolbox import as_tool
-
-MAX_FILE_BYTES = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -56,20 +53,31 @@ def load_tools(path: Path) -> ToolsFile:
     return ToolsFile(policies=policies, **lists)
 
 
+class _UncachedLoader(importlib.machinery.SourceFileLoader):
+    """Writes no bytecode beside the user's file, where a quick second edit could go unnoticed."""
+
+    def set_data(self, *_: Any, **__: Any) -> None:
+        pass
+
+
 def _run_file(path: Path) -> ModuleType:
-    source = read_text(path, MAX_FILE_BYTES)
+    if not path.is_file():
+        raise InputError(f"Cannot read {path}: there is no such file. Check the path.")
     name = f"surefoot_tools_{path.stem.replace('.', '_')}"  # its own name might shadow a real module
-    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, None, origin=str(path)))
+    loader = _UncachedLoader(name, str(path))
+    module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, loader, origin=str(path)))
     module.__file__ = str(path)
     sys.modules[name] = module  # pydantic and dataclasses look annotations up there
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
     try:
         with contextlib.redirect_stdout(sys.stderr):
-            exec(compile(source, str(path), "exec"), vars(module))  # noqa: S102
+            loader.exec_module(module)
     except (Exception, SystemExit) as error:
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         line = lines[-1] if lines else getattr(error, "lineno", "?")
         cause = one_line(redact_error(f"{type(error).__name__}: {error}"), 300)
-        raise InputError(f"Cannot import {path.name}, line {line}: {cause}. Fix the file and run again.") from None
+        raise InputError(
+            f"Cannot import {path.name}, line {line}: {cause}. Fix the file, save it as UTF-8, and run again."
+        ) from None
     return module

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from surefoot import Retriever, build_rag
 from surefoot.stores.documents import reading
-from surefoot.stores.documents.blocks import text_blocks
 from surefoot.stores.documents.chunking import Chunking, chunks
+from surefoot.stores.documents.readers.text import read_markdown
 from tests.documents.samples import pdf, word
 from tests.helpers import write
 
@@ -63,7 +63,7 @@ PARTS = st.sampled_from(["word ", "Ends. ", "中文", "句子。", "\n", "\n\n",
 
 @given(st.lists(PARTS, min_size=1, max_size=80).map("".join), st.integers(20, 120))
 def test_chunks_lose_nothing_fit_and_know_their_lines(text, size):
-    found, lines = chunks("a.md", text_blocks(text, markdown=True), Chunking(size)), text.split("\n")
+    found, lines = chunks("a.md", list(read_markdown(text)), Chunking(size)), text.split("\n")
     assert "".join("".join(chunk["text"] for chunk in found).split()) == "".join(text.split())
     for chunk in found:
         first, last = chunk["lines"]

@@ -105,4 +105,5 @@ def search(request: str, talk: Talk) -> str | None:
     result = talk.call("search_docs", query=re.sub(frame, " ", request, flags=re.IGNORECASE).strip(" ,:") or request)
     if not result.ok:
         return talk.failure(result)
-    return next((f"{passage['text']} [{passage['n']}]" for passage in result.passages), None)
+    good = (passage for passage in result.passages if not passage.get("weak"))  # rules cannot judge a near miss
+    return next((f"{passage['text']} [{passage['n']}]" for passage in good), None)

@@ -2,6 +2,7 @@
 
 import re
 
+from surefoot.core.phrases import say
 from surefoot.core.terms import query_terms, terms
 from surefoot.models.offline.talk import Talk
 
@@ -51,9 +52,10 @@ def abilities(talk: Talk) -> str:
 
 def cannot_help(request: str, talk: Talk) -> str:
     if "search_docs" in talk.tools and query_terms(request):
+        hint = say("try_local", talk.language) if talk.came_near() else ""
         return talk.say(
-            f'I cannot help with "{request}": I found nothing on it in the documents.',
-            f"我无法回答“{request}”：文档中没有找到相关内容。",
+            f'I cannot help with "{request}": I found nothing on it in the documents. {hint}'.strip(),
+            f"我无法回答“{request}”：文档中没有找到相关内容。{hint}",
         )
     return talk.say(f'I cannot help with "{request}".', f"我无法回答“{request}”。")
 

@@ -86,6 +86,11 @@ class Talk:
         """From a call that this question has led to already."""
         return next((result.args.get(name) for result in self._results if result.tool == tool), None)
 
+    def came_near(self) -> bool:
+        """Did the last search, by words alone, find only near misses?"""
+        searches = [result for result in self._seen if result.tool == "search_docs"]
+        return any(passage.get("weak") == "words" for search in searches[-1:] for passage in search.passages)
+
     def last(self, *, numeric: bool = False) -> Result | None:
         """The result that a follow-up refers to. It may come from an earlier part of this very question."""
         if self.wanted:

@@ -1,0 +1,33 @@
+"""Word, Excel and PowerPoint files are zip archives of XML. Measure one before a library unpacks it."""
+
+import io
+import re
+import zipfile
+
+from surefoot.stores.documents.readers.blocks import UnreadableError
+
+MAX_XML_BYTES = 200_000_000
+_OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"  # how a .doc starts, and so does any Office file with a password
+_STARTS = re.compile(rb"<[^/]")
+
+
+def xml_parts(data: bytes, max_elements: int) -> dict[str, bytes]:
+    """Each XML file of the archive, by its name. Pictures and films are left packed."""
+    if data.startswith(_OLD_OR_LOCKED):
+        raise UnreadableError("it needs a password, or is in an older format; save a copy in today's, without one")
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        wanted = [part for part in archive.infolist() if part.filename.lower().endswith((".xml", ".rels"))]
+        if sum(part.file_size for part in wanted) > MAX_XML_BYTES:
+            raise UnreadableError(f"it unpacks to more than the limit of {MAX_XML_BYTES // 1_000_000} MB; split it")
+        parts = {part.filename: archive.read(part) for part in wanted}
+    if sum(xml.count(b"<") - xml.count(b"</") for xml in parts.values()) > max_elements:
+        raise UnreadableError(f"it holds more than the limit of {max_elements:,} XML elements; split it")
+    return parts
+
+
+def packed(parts: dict[str, bytes]) -> bytes:
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        for name, xml in parts.items():
+            archive.writestr(name, xml)
+    return file.getvalue()

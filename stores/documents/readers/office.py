@@ -1,0 +1,156 @@
+"""Word and PowerPoint files, parsed by anydoc. Tracked changes are read as if accepted."""
+
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import anydoc
+
+from surefoot.stores.documents.readers.archive import packed, xml_parts
+from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError, named
+from surefoot.stores.documents.readers.spelling_out import NEW_SLIDE, attribute, parsed, spelt_out
+from surefoot.stores.documents.readers.tables import Row, table_blocks
+
+MAX_ELEMENTS = 2_000_000  # about 2,000 pages
+_MARGINS = {"header": "Page header", "footer": "Page footer", "comments": "Comment"}
+_ROMAN = (("c", 100), ("xc", 90), ("l", 50), ("xl", 40), ("x", 10), ("ix", 9), ("v", 5), ("iv", 4), ("i", 1))
+
+
+def read_word(data: bytes) -> Found:
+    """Each paragraph and each row counts as a line. Notes follow the body, and then what stands in the margins."""
+    parts = xml_parts(data, MAX_ELEMENTS)
+    blocks = itertools.chain(_read(parts, "docx"), _margins(parts))
+    has_title = _has_title(parts)
+    for line, block in enumerate(blocks, 1):
+        if has_title and block.level:
+            block, has_title = replace(block, level=0), False
+        yield replace(block, line=line, last_line=line)
+    if any(b":altChunk " in xml for xml in parts.values()):
+        yield Gap("it embeds another document, which is not read; open it in Word and save it")
+
+
+def read_slides(data: bytes) -> Found:
+    slide, with_text = 0, set()
+    for block in _read(xml_parts(data, MAX_ELEMENTS), "pptx"):
+        if NEW_SLIDE in block.text:
+            slide += 1
+            yield Block("", level=1)  # the title before it ends here
+        else:
+            with_text.add(slide)
+            yield replace(block, part=("slide", slide))
+    without = [number for number in range(1, slide + 1) if number not in with_text]
+    if without:
+        yield Gap(f"no text was found on {named('slide', without)}; pictures are not read")
+
+
+def _read(parts: dict[str, bytes], kind: anydoc.Format) -> Iterator[Block]:
+    try:
+        document = anydoc.to_document(packed({name: spelt_out(xml) for name, xml in parts.items()}), kind)
+    except anydoc.ResourceLimitError as error:
+        raise UnreadableError(f"it is over a limit of its reader ({error.limit}); split it") from None
+    writer = _Writer({note.id: number for number, note in enumerate(document.notes, 1)})
+    yield from writer.blocks(document.blocks)
+    for number, note in enumerate(document.notes, 1):
+        yield Block(f"Note {number}: {writer.flat(note.blocks)}")
+
+
+class _Writer:
+    """Turns anydoc's tree into blocks."""
+
+    def __init__(self, note_numbers: dict[str, int]) -> None:
+        self._note_numbers = note_numbers
+
+    def blocks(self, nodes: Iterable[anydoc.Block]) -> Iterator[Block]:
+        for node in nodes:
+            if node.list:
+                yield from self._list(node.list)
+            elif node.table:
+                yield from self._table(node.table)
+            elif node.blocks:
+                yield from self.blocks(node.blocks)
+            else:
+                text = f"${node.text}$" if node.kind == "math" else node.text or self._words(node.content or ())
+                if text.strip():
+                    yield Block(" ".join(text.split()), level=node.level)
+
+    def flat(self, nodes: Iterable[anydoc.Block]) -> str:
+        return " ".join(block.text for block in self.blocks(nodes))
+
+    def _list(self, items: anydoc.List) -> Iterator[Block]:
+        for number, item in enumerate(items.items, items.start):
+            marker = item.marker_label or _marker(items.marker, number)
+            for position, block in enumerate(self.blocks(item.blocks)):
+                yield block if position or block.header else replace(block, text=f"{marker} {block.text}")
+
+    def _table(self, table: anydoc.Table) -> Iterator[Block]:
+        grid = table.grid
+        if table.kind == "layout" or all(len(row) == 1 for row in grid):
+            for slot in itertools.chain.from_iterable(grid):
+                yield from self.blocks(slot.cell.blocks if slot.cell else ())
+            return
+        rows: list[list[str | None]] = []
+        for slots in grid:
+            rows.append([])
+            for column, slot in enumerate(slots):
+                if slot.cell:
+                    rows[-1].append(self.flat(slot.cell.blocks))
+                else:
+                    rows[-1].append(rows[slot.origin_row or 0][column] if slot.origin_col == column else None)
+        yield from table_blocks(map(Row, rows))
+
+    def _words(self, inlines: Iterable[anydoc.Inline]) -> str:
+        return "".join(map(self._word, inlines))
+
+    def _word(self, inline: anydoc.Inline) -> str:
+        match inline.kind:
+            case "text":
+                return f"~~{inline.text}~~" if inline.style and inline.style.strike else inline.text or ""
+            case "link":
+                return self._words(inline.content or ())
+            case "math":
+                return f"${inline.text}$"
+            case "note_ref":
+                return f" (note {self._note_numbers.get(inline.note_id or '', '')})"
+            case "checkbox":
+                return "☑" if inline.checked else "☐"
+            case "image":
+                return f" {inline.alt or ''} "
+            case "line_break":
+                return " "
+        return ""
+
+
+def _marker(kind: str, number: int) -> str:
+    if kind == "bullet":
+        return "-"
+    label = str(number)
+    if kind.endswith("alpha") and 0 < number <= 26:
+        label = chr(ord("a") + number - 1)
+    elif kind.endswith("roman") and 0 < number < 400:
+        label = ""
+        for letters, value in _ROMAN:
+            count, number = divmod(number, value)
+            label += letters * count
+    return f"{label.upper() if kind.startswith('upper') else label}."
+
+
+def _margins(parts: dict[str, bytes]) -> Iterator[Block]:
+    """Headers, footers and comments, which anydoc leaves out. One that only numbers the pages says nothing."""
+    texts = []
+    for name, xml in sorted(parts.items()):
+        found = re.fullmatch(r"word/(header|footer|comments)\d*\.xml", name)
+        if found:
+            for paragraph in parsed(spelt_out(xml)).iter("{*}p"):
+                text = " ".join("".join(each.text or " " for each in paragraph.iter("{*}t", "{*}tab")).split())
+                if re.search(r"[^\W\d]", re.sub(r"(?i)\bpage\b|\bof\b|[第共页頁]", "", text)):
+                    texts.append(f"{_MARGINS[found[1]]}: {text}")
+    return map(Block, dict.fromkeys(texts))
+
+
+def _has_title(parts: dict[str, bytes]) -> bool:
+    """anydoc gives Word's style "Title" as a heading like any other."""
+    styles: Any = parsed(parts.get("word/styles.xml", b"<none/>")).iterfind("{*}style/{*}name")
+    ids = [attribute(name.getparent(), "styleId") for name in styles if attribute(name, "val").lower() == "title"]
+    return any(f'pStyle w:val="{each}"'.encode() in parts.get("word/document.xml", b"") for each in ids)

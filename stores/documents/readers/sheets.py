@@ -1,0 +1,91 @@
+"""CSV, TSV and Excel files."""
+
+import datetime
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+from surefoot.core.delimited import numbered_rows
+from surefoot.stores.documents.readers.archive import xml_parts
+from surefoot.stores.documents.readers.blocks import Found, Gap, UnreadableError
+from surefoot.stores.documents.readers.tables import Row, stacked_tables, table_blocks
+
+MAX_ELEMENTS = 3_000_000  # about half as many cells
+MAX_SLOTS = 20_000_000  # cells and the gaps between them
+_MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
+_NO_SAVED_VALUE = re.compile(rb'<c (?![^>]*t="str")[^>]*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
+_LITERALS = re.compile(r'"[^"]*"|\\.|\[[^]]*\]')
+_CURRENCY = re.compile(r"(?<!\[)\$|[€£¥￥₹₩]")
+
+
+def read_delimited(text: str) -> Found:
+    try:
+        yield from table_blocks(Row(cells, first, last) for first, last, cells in numbered_rows(text))
+    except ValueError as error:
+        raise UnreadableError(f"{error}; fix that line") from None
+
+
+def read_workbook(data: bytes) -> Found:
+    """Hidden rows and sheets are read too: a filter hides rows that still count."""
+    from openpyxl.reader.excel import ExcelReader
+
+    parts = xml_parts(data, MAX_ELEMENTS)
+    warnings.filterwarnings("ignore", module="openpyxl")  # they are about features that saving would lose
+    reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+    reader.read()
+    xml_of = {sheet.name: parts.get(link.target, b"") for sheet, link in reader.parser.find_sheets()}
+    for sheet in reader.wb.worksheets:
+        xml = xml_of[sheet.title]
+        yield from stacked_tables(_rows(sheet, _MERGED.findall(xml)), ("sheet", sheet.title))
+        unsaved = len(_NO_SAVED_VALUE.findall(xml))
+        if unsaved:
+            yield Gap(f"{unsaved} formula(s) in the sheet {sheet.title} have no saved value; open it in Excel and save")
+    if any(re.match(r"xl/(?:comments|threadedComments|charts)", name) for name in parts):
+        yield Gap("its comments and charts are not read")
+
+
+def _rows(sheet: Any, merged: list[bytes]) -> Iterator[Row]:
+    """A cell that is merged downwards is repeated in each of its rows."""
+    from openpyxl.utils import range_boundaries
+
+    starting: dict[int, list[Any]] = {}
+    for area in merged:
+        left, top, right, bottom = range_boundaries(area.decode())
+        starting.setdefault(top or 0, []).append((left, right, bottom))
+    reaching: list[tuple[int, int, int, str | None]] = []
+    slots = 0
+    sheet.reset_dimensions()  # programs often write a wrong size, which would cut the sheet short
+    for number, row in enumerate(sheet.iter_rows(), 1):
+        cells: list[str | None] = [_shown(cell) for cell in row]
+        for left, right, bottom in starting.get(number, ()):
+            reaching.append((left, right, bottom, cells[left - 1] if left <= len(cells) else ""))
+        reaching = [area for area in reaching if area[2] >= number]
+        for left, right, _, text in reaching:
+            cells += [""] * (right - len(cells))
+            cells[left - 1 : right] = [text, *[None if text else ""] * (right - left)]
+        slots += len(cells)
+        if slots > MAX_SLOTS:
+            raise UnreadableError(f"a sheet spreads over more than the limit of {MAX_SLOTS:,} cells; split it")
+        yield Row(cells, number, number)
+
+
+def _shown(cell: Any) -> str:
+    """A value with what its format adds to its meaning. Nothing is rounded away."""
+    value = cell.value
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    if not isinstance(value, int | float):
+        return str(value)
+    form = cell.number_format or ""
+    if "%" in _LITERALS.sub("", form):
+        return f"{value * 100:.13g}%"
+    if re.fullmatch("0+", form) and isinstance(value, int):
+        return str(value).zfill(len(form))
+    currency = _CURRENCY.search(form)
+    return (currency[0] if currency else "") + (str(value) if isinstance(value, int) else f"{value:.15g}")

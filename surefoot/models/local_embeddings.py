@@ -1,0 +1,88 @@
+"""An embedding model that runs in this process. It needs no key and no server."""
+
+import sys
+import threading
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from langchain_core.embeddings import Embeddings
+
+from surefoot.core.errors import InputError, needing_extra
+from surefoot.core.text import one_line
+
+DEFAULT_MODEL = "ibm-granite/granite-embedding-311m-multilingual-r2"  # Apache-2.0, 630 MB
+MAX_TOKENS = 2048  # of a text; memory grows with its square
+BATCH = 16
+_FILES = ["*.json", "*.safetensors", "*.model", "*.txt"]  # no pickle, no code, no second copy of the weights
+
+
+class LocalEmbeddings(Embeddings):
+    """Any sentence-transformers model, by its name on Hugging Face or by its folder. It is loaded on first use."""
+
+    def __init__(self, model: str = DEFAULT_MODEL) -> None:
+        with needing_extra("local"):
+            if find_spec("sentence_transformers") is None:
+                raise ImportError("sentence-transformers is not installed")
+        folder = Path(model).expanduser()
+        self.model = str(folder.resolve()) if folder.is_dir() else model
+        self._loaded: Any = None
+        self._lock = threading.RLock()  # its tokenizer serves one thread at a time
+
+    def load(self) -> Any:
+        with self._lock:
+            if self._loaded is None:
+                try:
+                    self._loaded = _loaded(self.model)
+                except Exception as error:  # the hub and the loaders raise many kinds
+                    raise InputError(
+                        f"Cannot load the embedding model {self.model} ({one_line(str(error), 160)}). Check the name "
+                        "and the network, set HF_ENDPOINT to a mirror, or name a folder that holds it: local:FOLDER."
+                    ) from None
+            return self._loaded
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        with self._lock:
+            return list(self.load().encode_document(texts, batch_size=BATCH, show_progress_bar=False).tolist())
+
+    def embed_query(self, text: str) -> list[float]:
+        with self._lock:
+            return list(self.load().encode_query(text, show_progress_bar=False).tolist())
+
+
+def embeddings_from(given: Embeddings | str | None) -> Embeddings | None:
+    """What `embeddings=` names: "local", "local:NAME", "local:FOLDER", or a model's folder alone."""
+    if not isinstance(given, str):
+        return given
+    kind, _, model = given.partition(":")
+    if kind.lower() == "local":
+        return LocalEmbeddings(model or DEFAULT_MODEL)
+    if Path(given, "config.json").expanduser().is_file():
+        return LocalEmbeddings(given)
+    raise InputError(f"embeddings must be local, local:NAME or local:FOLDER, not {given!r}.")
+
+
+def _loaded(model: str) -> Any:
+    """A model that was downloaded before is loaded without a word to the hub."""
+    folder = model if Path(model).is_dir() else _downloaded(model)
+
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils import logging
+
+    logging.disable_progress_bar()
+    loaded = SentenceTransformer(folder, local_files_only=True, model_kwargs={"dtype": "float32"})
+    loaded.max_seq_length = min(loaded.max_seq_length or MAX_TOKENS, MAX_TOKENS)
+    return loaded
+
+
+def _downloaded(model: str) -> str:
+    from huggingface_hub import snapshot_download
+
+    try:
+        folder = str(snapshot_download(model, allow_patterns=_FILES, local_files_only=True))
+        if any(Path(folder).glob("*.safetensors")):  # else its download was cut short
+            return folder
+    except OSError:
+        pass
+    print(f"Downloading the embedding model {model} from Hugging Face, once.", file=sys.stderr)
+    return str(snapshot_download(model, allow_patterns=_FILES))
