@@ -10,7 +10,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, PutOp
 
 from surefoot.core.errors import InputError
 from surefoot.core.secrets import redact
-from surefoot.core.terms import query_terms, terms
+from surefoot.core.terms import finder, query_terms
 from surefoot.core.text import check_name, estimate_tokens, well_formed
 from surefoot.stores.items import DEFAULT_USER, EVERYTHING, namespace, readable
 
@@ -89,8 +89,8 @@ class Facts:
         facts = self.list()
         if sum(map(_tokens, facts)) <= PROMPT_TOKENS:
             return facts, False
-        wanted = frozenset(query_terms(question[:MAX_CHARS]))
-        shared = {fact.id: wanted.intersection(terms(f"{fact.id} {fact.content}")) for fact in facts}
+        found_in = finder(query_terms(question[:MAX_CHARS]))
+        shared = {fact.id: found_in(f"{fact.id} {fact.content}") for fact in facts}
         counts = Counter(term for found in shared.values() for term in found)
         scores = {
             name: sum(math.log(1 + len(facts) / counts[term]) for term in found) for name, found in shared.items()

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 SEPARATORS = "\t;,|"  # in a tie the first wins, as commas also stand in numbers and prose
 SAMPLE_CHARS = 20_000
+LEAST_SHARE = 0.25  # of the rows; with fewer, it is a list of one column in which a comma happens to stand
 _EXCELS_HINT = re.compile(r"sep=(.)\n", re.IGNORECASE)
 
 
@@ -17,7 +18,8 @@ def numbered_rows(text: str, separator: str = "") -> Iterator[tuple[int, int, li
     if hint:
         separator, text = hint[1], text[hint.end() - 1 :]
     elif not separator:
-        separator = max(SEPARATORS, key=lambda each: _regularity(text[:SAMPLE_CHARS], each))
+        shares = {each: _regularity(text[:SAMPLE_CHARS], each) for each in SEPARATORS}
+        separator = max(shares, key=shares.__getitem__) if max(shares.values()) >= LEAST_SHARE else "\t"
     end = "\ue000"  # a last row of our own, which an open quote would swallow
     reader = csv.reader(io.StringIO(f"{text}\n{end}"), delimiter=separator, skipinitialspace=separator != "\t")
     first = 1
@@ -34,8 +36,8 @@ def numbered_rows(text: str, separator: str = "") -> Iterator[tuple[int, int, li
     raise ValueError(f"a quote on line {first} is never closed, or its cell is over {csv.field_size_limit():,} long")
 
 
-def _regularity(sample: str, separator: str) -> int:
-    """How many rows this separator cuts into the same number of cells, two at the least."""
+def _regularity(sample: str, separator: str) -> float:
+    """The share of rows that this separator cuts into the same number of cells, two at the least."""
     rows = csv.reader(io.StringIO(sample), delimiter=separator, skipinitialspace=separator != "\t")
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    return max(widths.values(), default=0)
+    widths = Counter(len(row) for row in rows if row)
+    return max((count / widths.total() for width, count in widths.items() if width > 1), default=0)

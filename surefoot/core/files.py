@@ -12,23 +12,24 @@ ENCODINGS = (
     *("gb18030", "big5", "cp932", "euc-jp", "cp949", "cp874", "koi8-r"),
     *(f"cp{number}" for number in range(1250, 1258)),
 )
-# chardet is shown only the ends of a long run of ASCII, which would outvote a few words of GBK. Pairs of bytes are
-# left out, so that UTF-16 stays in step.
-_ENGLISH = re.compile(rb"([\0-\x7f]{8})(?:[\0-\x7f]{2}(?=[\0-\x7f]{8}))++([\0-\x7f]{8})")
-_TERMINAL_CODES = bytes.maketrans(b"\a\x1a\x1b", b"   ")  # a log has these, and is still text
+# Two things mislead chardet, so its sample goes without them: the stray codes of a log or an export, and the middle of
+# a long run of ASCII, which outvotes a few words of GBK. Bytes go in fours, so that UTF-16 and UTF-32 stay in step.
+_STRAY = re.compile(rb"[\a\x1a\x1b]|\0(?<=[^\0]{3}[^\0\n\r]\0)(?=[^\0]{4})")
+_LONG_ASCII = re.compile(rb"([\0-\x7f]{8})(?:[\0-\x7f]{4}(?=[\0-\x7f]{8}))++([\0-\x7f]{8})")
 
 
 def decode(data: bytes) -> str:
     """Bytes as text, with `\\n` for each line end. Raises `ValueError` for what is not text."""
     import chardet
 
-    sample = data.translate(_TERMINAL_CODES)
+    sample = _STRAY.sub(b" ", data)
     if not sample.isascii():
-        sample = _ENGLISH.sub(rb"\1\2", sample)
+        sample = _LONG_ASCII.sub(rb"\1\2", sample)
     found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=ENCODINGS, prefer_superset=True)
     if found["encoding"] is None:
         raise ValueError("it is not a text file")
-    return io.TextIOWrapper(io.BytesIO(data), found["encoding"], errors="replace").read().rstrip("\x1a\0")
+    text = io.TextIOWrapper(io.BytesIO(data), found["encoding"], errors="replace").read()
+    return text.replace("\0", "").rstrip("\x1a")
 
 
 def read_text(path: Path, max_bytes: int) -> str:

@@ -3,6 +3,7 @@
 import itertools
 import re
 import unicodedata
+from collections.abc import Callable, Collection
 from functools import cache, lru_cache
 from typing import Any
 
@@ -10,12 +11,12 @@ from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
 from surefoot.core.text import CJK
 
-_RUNS = re.compile(rf"([{CJK}]+)|([^\W_{CJK}]+)")
+_LETTER = rf"[^\W_{CJK}]"
+_RUNS = re.compile(rf"([{CJK}]+)|({_LETTER}+)")
 _WRAPPED = re.compile(rf"(?<=[{CJK}])\n[ \t]*(?=[{CJK}])")
 _IS_CJK = re.compile(f"[{CJK}]")
-_HAN = re.compile(r"[\u3400-\u9fff]+")
 _INVISIBLE = re.compile(r"[\u00ad\u200b\u2060\ufeff]")
-_RAISED_NUMBER = re.compile(r"(?:(?<=[0-9])|(?<=[A-Za-z]{3}))(?=[⁰¹²³⁴-⁹])")  # 10⁶ is not 106, but m² is m2
+_RAISED_NUMBER = re.compile(r"[⁰¹²³⁴-⁹](?:(?<=[0-9].)|(?<=[A-Za-z]{3}.))")  # 10⁶ is not 106, but m² is m2
 _STEMMER = TextAnalyzerBuilder(Tokenizer.raw()).filter(Filter.ascii_fold()).filter(Filter.stemmer("english")).build()
 _SENTENCE_END = re.compile(
     r"[。！？；]+[”’」』）]*\s*|(?<![.!?])[.!?]+[\"'”’)\]]*\s+(?![a-z])|\n(?=\s*(?:\n|[-*+|>#]|\d+[.)] ))\s*"
@@ -52,6 +53,20 @@ def terms(text: str) -> list[str]:
 def query_terms(question: str) -> list[str]:
     """The distinct terms that say what a question is about."""
     return list(dict.fromkeys(terms(_ASKING.sub(" ", _fold(question)))))
+
+
+def finder(wanted: Collection[str]) -> Callable[[str], set[str]]:
+    """A function that says which of these terms a text holds. It is much quicker than making all the text's terms."""
+    chinese = [term for term in wanted if is_cjk(term)]
+    starts = "|".join(re.escape(term[:3]) for term in wanted if not is_cjk(term))
+    candidates = re.compile(rf"(?<!{_LETTER})(?:{starts or '(?!)'}|[a-z]{{0,2}}[\u00c0-\u024f]){_LETTER}*")
+
+    def found_in(text: str) -> set[str]:
+        folded = _fold(text)
+        stems = {_stem(word[:40]) for word in set(candidates.findall(folded))}
+        return stems.intersection(wanted).union(term for term in chinese if term in folded)
+
+    return found_in
 
 
 def pairs(found: list[str]) -> list[str]:
@@ -96,15 +111,21 @@ def _fold(text: str) -> str:
     """One form for all the ways to write the same thing."""
     if text.isascii():
         return text.lower()
-    text = _RAISED_NUMBER.sub(" ", _INVISIBLE.sub("", text))
+    text = _RAISED_NUMBER.sub(r" \g<0>", _INVISIBLE.sub("", text))
     folded = unicodedata.normalize("NFKC", text).casefold().replace("i\u0307", "i")  # the dot of Turkish İ
-    return _HAN.sub(lambda run: "".join(map(_simplified, run[0])), folded)
+    return folded.translate(_SIMPLIFIED)
 
 
-@cache
-def _simplified(character: str) -> str:
-    """Each character by itself, so that a word has the same form in every sentence."""
-    return str(_converter().convert(character)).replace("著", "着")
+class _Simplified(dict[int, str]):
+    """Each character is converted by itself, so that a word has the same form in every sentence."""
+
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        self[code] = _converter().convert(character) if "\u3400" <= character <= "\u9fff" else character
+        return self[code]
+
+
+_SIMPLIFIED = _Simplified({ord("著"): "着"})  # which OpenCC converts only inside words
 
 
 @cache

@@ -5,6 +5,7 @@ import importlib.util
 import pytest
 
 from surefoot import InputError, Retriever, build_agent, build_rag
+from surefoot.models.local_embeddings import DEFAULT_MODEL
 from surefoot.testing import ScriptedModel, call
 from tests.documents.samples import Topics
 from tests.helpers import ask, question, write
@@ -72,6 +73,12 @@ def test_local_names_its_extra(folder, cli):
 
 @pytest.mark.local
 def test_the_local_model_finds_paraphrases_in_both_languages(folder, cli):
+    from huggingface_hub import HfApi
+
+    try:
+        HfApi().model_info(DEFAULT_MODEL)
+    except Exception as error:
+        pytest.skip(f"The model cannot be downloaded here: {error}")
     assert cli("docs", "index", "--docs", folder, "--embeddings", "local", "--json").json["embedded"] == 3
     agent = build_agent(docs=folder, embeddings="local")
     asked = [

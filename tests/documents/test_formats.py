@@ -17,7 +17,7 @@ from surefoot.core.errors import Notice
 from surefoot.core.files import decode
 from surefoot.core.passages import place
 from surefoot.core.records import read_values
-from surefoot.core.terms import query_terms, sentence_spans, terms
+from surefoot.core.terms import finder, query_terms, sentence_spans, terms
 from surefoot.stores.documents.chunking import Chunking, chunks
 from surefoot.stores.documents.paging import shown
 from surefoot.stores.documents.readers.sheets import read_delimited
@@ -241,6 +241,16 @@ def test_utf8_is_never_taken_for_anything_else(text):
     assert decode(text.encode()) == text
 
 
+def test_a_stray_nul_does_not_make_it_utf16():
+    assert decode("Name,City\nAnn\0,Zürich\nBo,Oslo\n".encode()) == "Name,City\nAnn,Zürich\nBo,Oslo\n"
+
+
+def test_a_header_of_two_rows_and_a_list_of_one_column():
+    *_, row = read_delimited("Who,,Sales,\nName,City,May,June\nAnn,Oslo,1,2")
+    assert row.header == "| Who |  | Sales |\n| Name | City | May | June |"
+    assert texts("a.csv", "Name\nAnn\nLee, Bo\nCy\nDi")[2] == "| Lee, Bo |"
+
+
 def test_json_edited_by_hand():
     assert read_values(Path(write("a.json", '// mine\n{"url": "http://a//b", /* x */ "b": [1,],}'))) == [
         {"url": "http://a//b", "b": [1]}
@@ -265,5 +275,6 @@ def test_every_chunk_of_a_table_has_the_header_and_no_cell_is_lost(rows, size):
 @given(st.text(max_size=60) | st.text("a.B 。\n中後⁶1-", max_size=60))
 def test_terms_are_single_tokens_and_sentences_cover_the_text(text):
     assert all(term.split() == [term] for term in [*terms(text), *query_terms(text)])
+    assert finder([*terms(text), "zzz"])(text) <= set(terms(text))
     assert terms(f" {text} ") == terms(text)
     assert "".join(text[start:end] for start, end in sentence_spans(text)) == text

@@ -1,15 +1,18 @@
 """Web pages, parsed by lxml: the text that a reader sees, with the lines that it stands on."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from lxml import etree
 
-from surefoot.stores.documents.readers.blocks import Block, Found, Gap, lowered, raised
+from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError, lowered, raised
 from surefoot.stores.documents.readers.tables import Row, table_blocks
 
 MAX_SPAN = 100  # columns or rows that one cell may reach over
+MAX_INLINE_TAGS = 20
+MAX_SPANNED = 1_000_000  # cells of one table that others reach over
 _UNSEEN = {"script", "style", "template", "noscript", "svg", "rt", "rp"}
 _BREAKS = re.compile(
     r"p|div|h[1-6]|title|li|d[dlt]|[ou]l|t[rdh]|table|caption|pre|hr|section|article|main|aside|body|blockquote"
@@ -54,7 +57,7 @@ class _Walk:
             self._line = max(self._line, element.sourceline or 1)
             if tag in _UNSEEN or _is_a_menu(element):
                 walk.skip_subtree()
-            elif tag in _MARKED and not any(_BREAKS.fullmatch(str(inner.tag)) for inner in element.iter()):
+            elif tag in _MARKED and _is_a_few_words(element):
                 self._add(_MARKED[tag]("".join(element.itertext())))
                 walk.skip_subtree()
             elif tag == "table" and not self._is_in_cell and _holds_data(element):
@@ -110,19 +113,28 @@ class _Walk:
 
 def _is_a_menu(element: Any) -> bool:
     """A `nav` that was left open holds the page itself, which is more than links."""
-    if element.tag != "nav" or element.xpath("boolean(.//h1 | .//p | .//main | .//article | .//table)"):
+    if element.tag != "nav" or _holds(element, "nav", "h1", "p", "main", "article", "table"):
         return False
     in_links = sum(len(text.strip()) for text in element.xpath(".//a//text()"))
     return 2 * in_links >= sum(len(text.strip()) for text in element.itertext()) or element.getnext() is not None
 
 
+def _is_a_few_words(element: Any) -> bool:
+    """A tag that was left open holds whole paragraphs."""
+    inside = list(itertools.islice(element.iter(), MAX_INLINE_TAGS))
+    return len(inside) < MAX_INLINE_TAGS and not any(_BREAKS.fullmatch(str(each.tag)) for each in inside)
+
+
 def _holds_data(table: Any) -> bool:
     """Some pages use a table only to lay themselves out."""
-    is_a_layout = table.xpath("boolean((.//table | .//h1 | .//h2 | .//pre)[1])")
-    has_loose_text = table.xpath(
-        "boolean(.//text()[normalize-space()][not(ancestor::*[self::td or self::th or self::caption])])"
-    )
-    return not is_a_layout and not has_loose_text and bool(table.xpath("boolean(.//tr/*[2])"))
+    if _holds(table, "table", "h1", "h2", "pre"):
+        return False
+    loose_text = ".//text()[normalize-space()][not(ancestor::td[1] or ancestor::th[1] or ancestor::caption[1])]"
+    return bool(table.xpath(f"boolean(.//tr/*[2]) and not({loose_text})"))
+
+
+def _holds(element: Any, *tags: str) -> bool:
+    return next(element.iterdescendants(*tags), None) is not None
 
 
 def _table(table: Any) -> Iterator[Block]:
@@ -148,6 +160,8 @@ def _rows(table: Any) -> Iterator[Row]:
             across = max(min(_number(cell, "colspan", 1), MAX_SPAN), 1)
             for below in range(1, min(_number(cell, "rowspan", 1), MAX_SPAN)):
                 from_above |= {(number + below, len(cells) + step): "" if step else text for step in range(across)}
+            if len(from_above) > MAX_SPANNED:
+                raise UnreadableError(f"a table's cells reach over more than {MAX_SPANNED:,} others; simplify it")
             cells += [text, *[None] * (across - 1)]
         yield Row(cells, row.sourceline or 1, last_line)
 

@@ -81,7 +81,8 @@ def _width(row: Row) -> int:
 
 def _goes_on_in(row: Row, below: Row) -> bool:
     """A name that reaches over several columns has their own names under it."""
-    return None in row.cells and not any(_NUMBER.fullmatch(cell or "") for cell in below.cells)
+    has_gaps = None in row.cells or _width(row) + 1 < _width(below)
+    return has_gaps and not any(_NUMBER.fullmatch(cell or "") for cell in below.cells)
 
 
 def _spread(row: Row) -> list[str]:
