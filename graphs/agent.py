@@ -15,6 +15,7 @@ from langgraph.types import Checkpointer
 from surefoot.core.limits import Limits
 from surefoot.core.policies import ToolPolicy
 from surefoot.graphs.hooks import with_hooks
+from surefoot.models.prices import Prices
 from surefoot.nodes.agent.abort import abort
 from surefoot.nodes.agent.act import act
 from surefoot.nodes.agent.approve import approve
@@ -76,6 +77,7 @@ def build_agent(
     system_prompt: str | SystemMessage | None = None,
     policies: Mapping[str, ToolPolicy] | None = None,
     limits: Limits | None = None,
+    prices: Prices | None = None,
     backup_model: BaseChatModel | str | None = None,
     allow: Collection[str] | None = None,
     docs: Docs | None = None,
@@ -105,6 +107,8 @@ def build_agent(
         system_prompt: Replaces the default one.
         policies: By a tool's name, how it is guarded and recovered. A tool without one has side effects.
         limits: How much one run may spend.
+        prices: By a model's name, dollars for a million `input`, `output` and `cached` tokens. Most hosted models
+            need none.
         backup_model: Serves the rest of a run when the model stays down.
         allow: The names of the only tools that may run.
         docs: A folder, a `Retriever` or a LangChain retriever, to answer from and to cite.
@@ -136,6 +140,7 @@ def build_agent(
         system_prompt=system_prompt,
         policies=policies,
         limits=limits,
+        prices=prices,
         backup_model=backup_model,
         allow=allow,
         docs=docs,

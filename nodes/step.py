@@ -16,7 +16,9 @@ from langgraph.types import Command, Overwrite, Send
 from surefoot.core.report import StepDetails, StepRecord
 from surefoot.parts.fields import Several
 from surefoot.runtime.compiled import OWNER
+from surefoot.runtime.logs import log_report, log_step
 from surefoot.runtime.private import lent_checkpointer
+from surefoot.runtime.tracing import NO_SPAN, Span
 from surefoot.runtime.waiting import Waiter, cancel_for, run_blocking
 from surefoot.stores.effects import Ledger
 from surefoot.stores.ownership import Owner
@@ -69,6 +71,11 @@ class Step:
         """In the agent's graph: the `invoke` or `stream` that this step belongs to."""
         owner: Owner = self.options[OWNER]
         return owner
+
+    @property
+    def span(self) -> Span:
+        """The run's span, for OpenTelemetry."""
+        return self.owner.span if OWNER in self.options else NO_SPAN
 
     @property
     def ledger(self) -> Ledger | None:
@@ -144,7 +151,17 @@ class Node(Runnable[Any, Command[Any]]):
         command: Command[Any] = await result if inspect.iscoroutine(result) else result
         if upgraded:
             _store_too(upgraded, command.update)
+        _tell_observers(command.update, step.span)
         return _one_write_each(command)
+
+
+def _tell_observers(update: Any, span: Span) -> None:
+    for record in update.get("step_records", ()):
+        log_step(record)
+        span.step(record)
+    if update.get("report"):
+        log_report(update["report"])
+        span.reported(update["report"])
 
 
 def _one_write_each(command: Command[Any]) -> Command[Any]:

@@ -4,6 +4,7 @@ import uuid
 from contextlib import suppress
 from typing import Any
 
+from surefoot.runtime.tracing import NO_SPAN
 from surefoot.runtime.waiting import Mutex
 from surefoot.stores.database import UnwritableError
 from surefoot.stores.effects import Ledger
@@ -16,6 +17,7 @@ class Owner:
         self.ledger: Ledger | None = None  # there is none without a checkpointer
         self.owners: dict[str, str] = {}  # empty until the run is taken up
         self.place = ""
+        self.span = NO_SPAN
         self._name = uuid.uuid4().hex
         self._outer = outer
         self._mutex = Mutex()

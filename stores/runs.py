@@ -83,6 +83,7 @@ class Runs:
             "stop_reason": report["stop_reason"],
             "input_tokens": report["metrics"]["input_tokens"],
             "output_tokens": report["metrics"]["output_tokens"],
+            "cost": report["metrics"].get("cost"),
             "last": run.messages[-1].id,
             "setup": hashlib.sha256(json.dumps(setup, sort_keys=True).encode()).hexdigest()[:24],
         }
@@ -104,6 +105,16 @@ class Runs:
         """The newest first."""
         found = [item.value for item in self._store.search(self._entries, limit=EVERYTHING)]
         return sorted(found, key=lambda entry: entry["saved_at"], reverse=True)
+
+    def of_thread(self, thread_id: str) -> list[dict[str, Any]]:
+        return [
+            item.value for item in self._store.search(self._entries, filter={"thread_id": thread_id}, limit=EVERYTHING)
+        ]
+
+    def endings(self, thread_id: str) -> dict[str | None, tuple[Report | None, list[StepRecord]]]:
+        """The report and the steps of each run of a thread, by the id of its question."""
+        bodies = filter(None, (self._body(entry["id"]) for entry in self.of_thread(thread_id)))
+        return {body["messages"][0].get("id"): (body["report"], body["step_records"]) for body in bodies}
 
     def entry(self, run_id: str) -> dict[str, Any]:
         """`run_id` may be `last`, or the start of an id."""

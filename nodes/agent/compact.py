@@ -13,7 +13,7 @@ from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.prompt.compose import compose, visible
 from surefoot.nodes.agent.prompt.shrink import size
 from surefoot.nodes.agent.prompt.window import first_unsummarised, window_of
-from surefoot.nodes.agent.state import AgentState, Run, question_position, summary_of
+from surefoot.nodes.agent.state import AgentState, question_position, summary_of
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import CancelError
@@ -54,16 +54,20 @@ async def _summarise(state: AgentState, agent: Agent, step: Step) -> Command[Any
     if old:
         text = f"Summary of what came before:\n{old['text']}\n\n{text}"
     request: list[BaseMessage] = [SystemMessage(INSTRUCTION), HumanMessage(text)]
-    if budgets.spent_budget(run, agent, step, 2 * model.input_tokens(request)):  # leave as much for the answer
+    tokens = 2 * model.input_tokens(request)  # leave as much for the answer
+    if budgets.spent_budget(run, agent, step, tokens, budgets.likely_cost(model, tokens, run, agent, step)):
         return step.go("plan", "no budget is left for a summary")
     try:
         seconds = min(agent.limits.timeout, budgets.seconds_left(agent, step))
-        reply = await model.ask_outside_a_graph(request, step.wait, seconds)
+        with step.span.child("chat", model.name) as span:
+            span.asked(model.provider, request)
+            reply = await model.ask_outside_a_graph(request, step.wait, seconds)
+            usage = model.usage(request, reply)
+            span.replied(reply, usage)
     except (ModelError, CancelError) as error:
         return step.go("plan", "going on without a summary", notice=f"Old messages were not summarised: {error}")
 
-    usage = model.usage(request, reply)
-    spent: Run = {**run, "tokens": run["tokens"] + usage["input_tokens"] + usage["output_tokens"]}
+    spent = budgets.after_paying(run, usage)
     if not reply.text or flaws(reply).get("ending") is not None:
         return step.go("plan", "the summary is unusable, so the run goes on without", {"run": spent}, usage=usage)
     summary = {"text": cut(reply.text, MAX_SUMMARY_CHARS), "last": messages[window - 1].id}

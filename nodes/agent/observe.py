@@ -121,7 +121,8 @@ def _counted(run: Run, calls: list[Call]) -> tuple[Run, list[Call]]:
     for call in calls:
         run["calls"] += call.extra_calls
         run["turns"] += len(call.model_calls)
-        run["tokens"] += sum(paid["input_tokens"] + paid["output_tokens"] for paid in call.model_calls)
+        for paid in call.model_calls:
+            run = budgets.after_paying(run, paid)
         call.extra_calls, call.model_calls = 0, ()
     return run, calls
 

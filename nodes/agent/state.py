@@ -56,6 +56,8 @@ class Run(TypedDict):
     turns: int
     calls: int
     tokens: int
+    cost: NotRequired[float]  # in US dollars
+    last_output_tokens: NotRequired[int]
     last_input_tokens: int  # the size of the latest request, as the provider counted it
     unreadable: int  # replies in a row
     sent_back: list[str]  # the rules that have rejected an answer

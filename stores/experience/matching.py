@@ -93,13 +93,16 @@ class Documents:
         self._families = [] if isinstance(source, str | Path) else list(source)
         self._stamp: object = None
 
+    def files(self) -> list[Path]:
+        """The documents in use."""
+        paths = self._folder.path.glob("[!.]*") if self._folder else ()
+        return sorted(path for path in paths if path.suffix.lower() == ".md" and path.is_file())
+
     @property
     def families(self) -> list[Family]:
         """A folder is read again when it has changed."""
         if folder := self._folder:
-            files = sorted(
-                path for path in folder.path.glob("[!.]*") if path.suffix.lower() == ".md" and path.is_file()
-            )
+            files = self.files()
             if (stamp := [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files]) != self._stamp:
                 stored = {folder.markdown_path(each["document"]["task_family"]): each for each in folder.families()}
                 evidence = {path: each["evidence"] for path, each in stored.items()}

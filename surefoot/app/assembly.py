@@ -74,6 +74,7 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
         "middleware": file.middleware,
         "allow": options.allowed(),
         "limits": limits,
+        "prices": options.prices() if with_models else None,
         "system_prompt": options.system,
         "summarize": options.live,
         "remember": options.save,

@@ -13,7 +13,8 @@ from langgraph.types import Command, Interrupt, StateSnapshot
 from surefoot.app.assembly import agent_arguments
 from surefoot.app.options import Options
 from surefoot.app.storage import existing_store, threads_holding
-from surefoot.core.report import Report, StepRecord
+from surefoot.app.watching import Watcher, is_unfinished, watch
+from surefoot.core.report import Report
 from surefoot.core.text import check_name, checked_question
 from surefoot.graphs.agent import build_agent
 from surefoot.runs.save import open_runs, save_run
@@ -23,18 +24,6 @@ from surefoot.stores.documents.retriever import Retriever
 from surefoot.stores.opening import open_store, open_threads
 
 T = TypeVar("T")
-
-
-class Watcher:
-    """Hears what a run does, as it happens. This one ignores it all."""
-
-    streams = False
-
-    def step(self, record: StepRecord) -> None: ...
-
-    def text(self, piece: str, *, last: bool) -> None: ...
-
-    def withdraw(self) -> None: ...
 
 
 class Conversation:
@@ -78,7 +67,7 @@ class Conversation:
     def go_on(self, watcher: Watcher) -> Report:
         """After a crash. A run that has ended, or that waits for a person, only gives its report again."""
         snapshot = self.snapshot()
-        if all(task.interrupts or task.result for task in snapshot.tasks) and (self.pending or not snapshot.tasks):
+        if not is_unfinished(snapshot):
             return self.graph.report_of(snapshot)
         return self._run(None, watcher)
 
@@ -95,40 +84,12 @@ class Conversation:
 
     def _watched(self, given: Any, watcher: Watcher, cancel: threading.Event) -> Report:
         config: RunnableConfig = {"configurable": {**self._config["configurable"], "cancel": cancel}}
-        modes = ["values", "updates", *(["messages"] if watcher.streams else [])]
-        state: dict[str, Any] = {}
-        pauses: dict[str, Interrupt] = {}
-        for mode, event in self.graph.stream(given, config, stream_mode=modes):
-            if mode == "values":
-                if not state and self._threads:  # the thread is ours by now, and nothing has run
-                    self._threads.keep_options(self.thread_id, self.options.stored())
-                state |= event
-            elif mode == "messages":
-                _show_text(event[0], event[1], watcher)
-            elif "__interrupt__" in event:
-                pauses |= {pause.id: pause for pause in event["__interrupt__"]}
-            else:
-                _show_steps(event, watcher)
-        self.pending = list(pauses.values())
-        report: Report = state.get("report") or self.graph.report_of(self.snapshot())
+        state, self.pending = watch(self.graph, given, config, watcher, self.options.stored())
+        report: Report = state["report"]
         if self.options.save:
             try:
                 runs = open_runs(user=self.options.user)
-                save_run(self.graph, state | {"report": report}, runs, settings=self.options.stored())
+                save_run(self.graph, state, runs, settings=self.options.stored())
             except StorageError as error:
                 self._unsaved = self._unsaved or error
         return report
-
-
-def _show_steps(event: dict[str, Any], watcher: Watcher) -> None:
-    for written in event.values():
-        for update in written if isinstance(written, list) else [written]:  # a list, if a field was written twice
-            for record in (update or {}).get("step_records", ()):
-                watcher.step(record)
-
-
-def _show_text(message: Any, about: dict[str, Any], watcher: Watcher) -> None:
-    if message.response_metadata.get("withdrawn"):
-        watcher.withdraw()
-    elif about.get("langgraph_node") == "plan" and message.type == "AIMessageChunk":
-        watcher.text(str(message.text), last=message.chunk_position == "last")

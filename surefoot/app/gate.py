@@ -9,8 +9,9 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
-from surefoot.app.requests import MAX_REQUEST_BYTES, check_request, threads_named
-from surefoot.app.tokens import user_in
+from surefoot.app.bodies import body_of, receiving_again, too_large
+from surefoot.app.requests import check_request, threads_named
+from surefoot.app.tokens import user_in, users_by_token
 from surefoot.core.errors import InputError
 from surefoot.stores.database import StorageError
 from surefoot.stores.opening import open_threads
@@ -34,33 +35,13 @@ class Gate:
             await self._app(scope, receive, send)
             return
         request = Request(scope, receive)
-        body = await _body_of(request)
-        refusal = await _refusal(request, body)
-        if refusal:
-            await refusal(scope, receive, send)
-            return
-        unread = [{"type": "http.request", "body": body}]
-
-        async def receive_again() -> Any:
-            return unread.pop() if unread else await receive()
-
-        await self._app(scope, receive_again, send)
-
-
-async def _body_of(request: Request) -> bytes:
-    """Read no further than just past the limit."""
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_REQUEST_BYTES:
-            break
-    return bytes(body)
+        body = await body_of(request)
+        refusal = too_large() if body is None else await _refusal(request, body)
+        await (refusal or self._app)(scope, receiving_again(body or b"", receive), send)
 
 
 async def _refusal(request: Request, body: bytes) -> JSONResponse | None:
-    if len(body) > MAX_REQUEST_BYTES:
-        return JSONResponse({"detail": f"A request may hold {MAX_REQUEST_BYTES:,} bytes. Send less."}, 413)
-    if user_in(request.headers) is None:  # the server refuses it, and it learns nothing of any thread
+    if user_in(request.headers, users_by_token()) is None:  # the server refuses it, and it learns nothing of any thread
         return None
     try:
         content = json.loads(body or b"null")

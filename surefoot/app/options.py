@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -42,6 +43,8 @@ class Options:
     max_turns: int | None = None
     max_calls: int | None = None
     max_tokens: int | None = None
+    max_cost: float | None = None
+    price: list[str] | None = None
     max_seconds: float | None = None
     max_output_tokens: int | None = None
     timeout: float | None = None
@@ -76,6 +79,17 @@ class Options:
         if self.max_output_tokens == 0:
             changes["max_output_tokens"] = None
         return dataclasses.replace(base or sets[self.limits.lower()], **changes)
+
+    def prices(self) -> dict[str, dict[str, float]]:
+        """A price that names no model is that of the main one."""
+        prices = {}
+        for given in self.price or ():
+            name, _, rates = given.rpartition("=")
+            if not re.fullmatch(r"\d*\.?\d+(?:, ?\d*\.?\d+){1,2}", rates.strip()):
+                raise InputError(f"--price must be [MODEL=]IN,OUT[,CACHED], such as 0.5,2, not {given!r}.")
+            name = name.strip() or (self.endpoint().model if self.live else "")
+            prices[name] = dict(zip(("input", "output", "cached"), map(float, rates.split(",")), strict=False))
+        return prices
 
     def allowed(self) -> list[str] | None:
         return self.allow and _names(self.allow)

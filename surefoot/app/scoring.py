@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from langgraph.store.base import BaseStore
+
 from surefoot.app import storage
 from surefoot.core.errors import InputError
 from surefoot.core.text import check_name
@@ -16,12 +18,18 @@ KIND = "thread-scores"
 
 
 def score_thread(thread_id: str, score: float, family: str, task: str | None, user: str) -> dict[str, Any]:
-    """Only the score is stored, with the message that it reaches to. So deleting the thread leaves no copy of it."""
     check_score(score)
     last = storage.read_thread(thread_id)["messages"][-1].id
+    return keep_score(open_store(name="runs"), user, thread_id, last, score, family, task)
+
+
+def keep_score(
+    store: BaseStore, user: str, thread_id: str, last: str, score: float, family: str, task: str | None = None
+) -> dict[str, Any]:
+    """Only the score is stored, with the message that it reaches to. So deleting the thread leaves no copy of it."""
     about = {"thread_id": thread_id, "score": score, "task_family": check_name("A task family", family).strip()}
     stored = {"format": FORMAT, **about, "task_id": task, "last": last}
-    open_store(name="runs").put(namespace(user, KIND), thread_id, stored, index=False)
+    store.put(namespace(user, KIND), thread_id, stored, index=False)
     return about
 
 

@@ -30,6 +30,8 @@ def served_graphs() -> dict[str, Any]:
         embeddings=env.get("SUREFOOT_EMBEDDINGS"),
         tools=env.get("SUREFOOT_TOOLS"),
         experience=env.get("SUREFOOT_EXPERIENCE"),
+        max_cost=_dollars(env.get("SUREFOOT_MAX_COST")),
+        price=env.get("SUREFOOT_PRICE", "").split(),
         save="SUREFOOT_HOME" in env,
     )
     arguments = agent_arguments(options, ExitStack())
@@ -40,6 +42,13 @@ def served_graphs() -> dict[str, Any]:
         "rag": build_rag(arguments["docs"], arguments["model"]),
         "distill": build_distiller(),
     }
+
+
+def _dollars(text: str | None) -> float | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        raise InputError(f"SUREFOOT_MAX_COST must be a number of dollars, such as 0.05, not {text!r}.") from None
 
 
 class ServedAgent(AgentGraph):

@@ -1,7 +1,9 @@
 """Open what is stored, for commands that only look or delete: where there is nothing, they create nothing."""
 
+from collections.abc import Callable
 from typing import Any
 
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
@@ -26,11 +28,17 @@ def threads_holding(thread_id: str) -> Threads:
 
 
 def list_threads() -> list[dict[str, Any]]:
-    """The newest first."""
-    if not _exists("threads"):
-        return []
-    threads, rows = open_threads(), []
-    for thread_id in threads.thread_ids():
+    return thread_rows(open_threads()) if _exists("threads") else []
+
+
+def thread_rows(threads: BaseCheckpointSaver[Any], wanted: Callable[[str], bool] = bool) -> list[dict[str, Any]]:
+    """The newest first. A checkpointer of another make can only be asked for all its checkpoints."""
+    if isinstance(threads, Threads):
+        ids = set(threads.thread_ids())
+    else:
+        ids = {str(saved.config["configurable"]["thread_id"]) for saved in threads.list(None)}
+    rows = []
+    for thread_id in filter(wanted, ids):
         if saved := threads.get_tuple({"configurable": {"thread_id": thread_id}}):
             report = saved.checkpoint["channel_values"].get("report") or {"status": "unfinished", "answer": ""}
             about = {"status": report["status"], "answer": report["answer"]}

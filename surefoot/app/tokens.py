@@ -19,6 +19,10 @@ auth = Auth()
 @cache
 def users_by_token() -> dict[bytes, str]:
     """Not read on import: Aegra would take the error as a wish for no authentication."""
+    return read_tokens()
+
+
+def read_tokens() -> dict[bytes, str]:
     entries = [entry.rpartition(":") for entry in environment().get("SUREFOOT_TOKENS", "").split(",") if entry.strip()]
     users = {token.strip().encode(): user.strip() for user, _, token in entries}
     if not entries or len(users) < len(entries) or not all(users.values()) or min(map(len, users)) < MIN_TOKEN_CHARS:
@@ -33,16 +37,20 @@ def users_by_token() -> dict[bytes, str]:
     return users
 
 
-def user_in(headers: Mapping[Any, Any]) -> str | None:
-    """Whose token the request bears, if anyone's."""
+def user_in(headers: Mapping[Any, Any], users: Mapping[bytes, str]) -> str | None:
+    """Whose token the request bears, if anyone's. LangGraph's clients send theirs as X-Api-Key."""
     scheme, _, given = str(headers.get("authorization", "")).partition(" ")
-    found = [user for token, user in users_by_token().items() if hmac.compare_digest(token, given.strip().encode())]
-    return found[0] if found and scheme.lower() == "bearer" else None
+    if scheme.lower() != "bearer":
+        given = str(headers.get("x-api-key", ""))
+    found = [user for token, user in users.items() if hmac.compare_digest(token, given.strip().encode())]
+    return found[0] if found else None
 
 
 @auth.authenticate
 async def authenticate(headers: Mapping[Any, Any]) -> dict[str, Any]:
-    user = user_in(headers)
+    user = user_in(headers, users_by_token())
     if user is None:
-        raise Auth.exceptions.HTTPException(status_code=401, detail="Send the header Authorization: Bearer TOKEN.")
+        raise Auth.exceptions.HTTPException(
+            status_code=401, detail="Send the header Authorization: Bearer TOKEN, or X-Api-Key."
+        )
     return {"identity": user, "is_authenticated": True}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from surefoot.cli import terminal
-from surefoot.core.approvals import NO, YES, actions_in, origin_lines, origins_in
+from surefoot.core.approvals import NO, YES, actions_in, answer_with, origin_lines, origins_in
 from surefoot.core.errors import InputError
 from surefoot.core.text import visible
 
@@ -46,7 +46,7 @@ def answer_from_flags(given: Given, pause: Any) -> object:
             f"--edit changes one call, but {len(actions)} wait. Resume at a terminal without it, "
             """or give one decision for each: --answer '{"decisions": [...]}'"""
         )
-    return _answer(pause, [_flag_decision(given, action) for action in actions])
+    return answer_with(pause, [_flag_decision(given, action) for action in actions])
 
 
 def _answer_to_a_question(given: Given) -> object:
@@ -84,7 +84,7 @@ def ask_person(pause: Any) -> object:
     except KeyboardInterrupt:
         terminal.note()
         return None
-    return _answer(pause, decisions)
+    return answer_with(pause, decisions)
 
 
 def _ask_about(action: dict[str, Any]) -> dict[str, Any] | None:
@@ -136,9 +136,3 @@ def _json_object(text: str, what: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise InputError(f"""{what} must be a JSON object, such as {{"amount": 5}}. The run still waits.""")
     return value
-
-
-def _answer(pause: Any, decisions: list[dict[str, Any]]) -> dict[str, Any]:
-    if pause.get("type") == "tool_approval":
-        return decisions[0]
-    return {"decisions": decisions}

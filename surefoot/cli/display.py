@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from surefoot.app.conversation import Watcher
+from surefoot.app.watching import Watcher
 from surefoot.cli import terminal
 from surefoot.core.approvals import actions_in, origin_lines, origins_in
 from surefoot.core.passages import Citation, place
 from surefoot.core.phrases import say
 from surefoot.core.report import Metrics, Report, StepRecord, step_line
-from surefoot.core.text import call_text, language, one_line
+from surefoot.core.text import call_text, dollars, language, one_line
 from surefoot.stores.runs import SavedRun
 
 MAX_ROWS = 12
@@ -117,7 +117,13 @@ def metrics_table(metrics: Metrics) -> str:
     rows += [[name, tool["calls"], "", "", f"{tool['seconds']:.2f}"] for name, tool in metrics["tools"].items()]
     totals = [tokens(count, metrics["estimated"]) for count in (metrics["input_tokens"], metrics["output_tokens"])]
     rows.append(["total", metrics["tool_calls"], *totals, f"{metrics['seconds']:.2f}"])
+    if metrics.get("cost"):
+        costs = [dollars(call["cost"]) for call in metrics["model_calls"][-MAX_ROWS:]]
+        column = ["cost", *costs, *[""] * len(metrics["tools"]), dollars(metrics["cost"])]
+        rows = [[*row, cell] for row, cell in zip(rows, column, strict=True)]
     lines = [terminal.table(rows)]
+    if metrics.get("cost", 0) is None:
+        lines.append("The cost is not known. Give this model's price with --price.")
     if metrics.get("cached_tokens"):
         lines.append(f"{metrics['cached_tokens']:,} of the tokens in were cached.")
     if metrics.get("reasoning_tokens"):

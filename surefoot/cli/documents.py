@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import DOCS, LIMITS, LIVE, SAVE, Flags, Json, Lang, Words, group, takes
+from surefoot.cli.flags import DOCS, LIMITS, LIVE, SAVE, VERBOSE, Flags, Json, Lang, Words, group, takes
 from surefoot.cli.setup import options_from, refresh
 from surefoot.core.errors import InputError
 from surefoot.core.text import checked_question, one_line
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from surefoot.stores.documents.retriever import Retriever
 
 app = group("Search and ask the documents, without the agent.")
-SEARCH = {**DOCS, **LIVE, **SAVE}
+SEARCH = {**DOCS, **LIVE, **SAVE, **VERBOSE}
 ANSWER = {**SEARCH, "timeout": LIMITS["timeout"], "max_output_tokens": LIMITS["max_output_tokens"]}
 
 

@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from surefoot.cli import terminal
+
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
 Words = Annotated[list[str] | None, typer.Argument(help="Left out, it is read from standard input.")]
 Lang = Annotated[Literal["en", "zh"] | None, typer.Option(case_sensitive=False, help="English or Chinese.")]
@@ -34,10 +36,16 @@ DOCS: dict[str, Flag] = {
     "chunk_overlap": (int, "CHARS", "What neighbouring passages of one paragraph share. Default: 0."),
 }
 LIMITS: dict[str, Flag] = {
-    "limits": (str, "default|classroom", "The set of limits. They count work, and are no money budget."),
+    "limits": (str, "default|classroom", "The set of limits. Neither limits money: --max-cost does."),
     "max_turns": (int, "N", "Model replies for one question. Default: 30."),
     "max_calls": (int, "N", "Tool calls for one question. Default: 40."),
     "max_tokens": (int, "N", "Input plus output tokens for one question. Default: no limit."),
+    "max_cost": (float, "DOLLARS", "What the model calls for one question may cost. Default: no limit."),
+    "price": (
+        list[str],
+        "[MODEL=]IN,OUT[,CACHED]",
+        "Dollars for a million tokens, for a model whose price is not known. May be repeated.",
+    ),
     "max_seconds": (float, "SECONDS", "Working time for one question. Default: no limit."),
     "max_output_tokens": (int, "N", "The length of one reply, thinking included. 0 sends no cap. Default: 32768."),
     "max_history_tokens": (int, "N", "How much of the thread the model is sent. Default: 16000."),
@@ -45,6 +53,7 @@ LIMITS: dict[str, Flag] = {
     "tool_timeout": (float, "SECONDS", "For one tool call. Default: 60."),
 }
 SAVE: dict[str, Flag] = {"save": (bool, "--save/--no-save", "With --no-save, nothing is stored.")}
+VERBOSE: dict[str, Flag] = {"verbose": (bool, "--verbose", "Log each step, and a tool's traceback, on standard error.")}
 AGENT: dict[str, Flag] = {
     **LIVE,
     "backup_model": (str, "NAME", "A model at the same endpoint, for when the first stays down."),
@@ -69,6 +78,7 @@ AGENT: dict[str, Flag] = {
     **LIMITS,
     "user": (str, "ID", "Whose facts and runs. Default: default."),
     **SAVE,
+    **VERBOSE,
 }
 
 
@@ -91,6 +101,8 @@ def takes(shared: dict[str, Flag]) -> Callable[[Callable[..., None]], Callable[.
         @functools.wraps(command)
         def gathered(**values: Any) -> None:
             given = {name: value for name in shared if (value := values.pop(name)) not in (None, [])}
+            if given.pop("verbose", False):
+                terminal.show_logs()
             command(flags=given, **values)
 
         own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "flags"]

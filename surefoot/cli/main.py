@@ -32,7 +32,7 @@ from surefoot.core.errors import InputError, Notice
 app = group(
     "A tool-using agent that always ends with an honest report.\n\n"
     "It runs offline, with no key, unless you pass --live. That sends your questions, tool results and documents to "
-    "the model's provider, and costs money. The limits count work: they are no money budget.\n\n"
+    "the model's provider, and costs money. --max-cost limits that for each question.\n\n"
     "Exit status: 0 done, 1 stopped or a check failed, 2 bad usage, settings or input, 3 waiting for approval."
 )
 for commands in (agent.app, doctor.app, experience.app, teaching.app, serving.app):
@@ -58,7 +58,10 @@ def _version(wanted: bool) -> None:
 @app.callback()
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
-) -> None: ...
+    verbose: Annotated[bool, typer.Option("--verbose", help="Log on standard error, whatever the command.")] = False,
+) -> None:
+    if verbose:
+        terminal.show_logs()
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -2,13 +2,14 @@
 
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from surefoot.cli import terminal
 from surefoot.cli.flags import LIMITS, Flags, Json, User, group, takes
 from surefoot.core.errors import InputError
+from surefoot.core.text import dollars
 from surefoot.stores.files import write_named
 
 if TYPE_CHECKING:
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 app = group("Past runs. `last`, or the start of an id, works as an id.")
 RunId = Annotated[str, typer.Argument(metavar="ID", help="A run's id, or `last`.")]
 RunIds = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="The runs' ids.")]
-_LISTED = ("id", "saved_at", "thread_id", "question", "status", "stop_reason", "input_tokens", "output_tokens")
+_LISTED = ("id", "saved_at", "thread_id", "question", "status", "stop_reason", "input_tokens", "output_tokens", "cost")
 
 
 def saved_runs(user: str = "default") -> "Runs":
@@ -29,16 +30,26 @@ def saved_runs(user: str = "default") -> "Runs":
 
 @app.command("list")
 def list_runs(user: User = "default", json: Json = False) -> None:
-    """Show the runs, the newest first, and the tokens that they used."""
-    runs = [{name: e.get(name) for name in (*_LISTED, "score", "task_family")} for e in saved_runs(user).entries()]
+    """Show the runs, the newest first, and the tokens and the money that they used."""
+    runs: list[Any] = [
+        {name: e.get(name) for name in (*_LISTED, "score", "task_family")} for e in saved_runs(user).entries()
+    ]
     totals = {name: sum(run[name] or 0 for run in runs) for name in ("input_tokens", "output_tokens")}
-    rows: list[list[object]] = [["id", "saved", "status", "tokens in", "tokens out", "score", "question"]]
+    rows: list[list[object]] = [["id", "saved", "status", "tokens in", "tokens out", "cost", "score", "question"]]
     for run in runs:
         counts = [f"{run[name]:,}" for name in totals]
+        counts.append(dollars(run["cost"]))
         when = terminal.local_time(str(run["saved_at"]))
         rows.append([run["id"], when, run["stop_reason"] or run["status"], *counts, run["score"], run["question"]])
-    rows.append([f"total of {len(runs)}", "", "", *(f"{total:,}" for total in totals.values()), "", ""])
-    terminal.show({"runs": runs, **totals}, terminal.table(rows) if runs else "No runs.", json=json)
+    costs = [run["cost"] for run in runs if run["cost"] is not None]
+    cost = sum(costs) if costs else None
+    known = dollars(cost) + ("+" if 0 < len(costs) < len(runs) else "")  # some runs' prices are not known
+    rows.append([f"total of {len(runs)}", "", "", *(f"{total:,}" for total in totals.values()), known, "", ""])
+    terminal.show(
+        {"runs": runs, **totals, "cost": cost if len(costs) == len(runs) else None},
+        terminal.table(rows) if runs else "No runs.",
+        json=json,
+    )
 
 
 @app.command()

@@ -22,22 +22,33 @@ app = group()
 def diagram(
     graph: Annotated[str, typer.Argument(help="agent, rag or distill.")] = "agent",
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help=".mmd, or with the extra `diagram` .svg or .png.")
+        Path | None, typer.Option(metavar="FILE", help=".mmd, .svg, or with the extra `diagram` .png.")
     ] = None,
-    run: Annotated[str | None, typer.Option(metavar="ID", help="Mark the path that this run took.")] = None,
+    view: Annotated[str, typer.Option(metavar="loop|guards|recovery|all", help="A part of the agent.")] = "all",
+    run: Annotated[str | None, typer.Option(metavar="ID", help="Number the steps that this run took.")] = None,
+    lang: Lang = None,
     user: User = "default",
     json: Json = False,
 ) -> None:
     """Draw a graph, as Mermaid text or a picture."""
-    from surefoot.teaching import diagrams
+    from surefoot.runs.read import own_steps
+    from surefoot.teaching import diagrams, views
 
     if run is not None and graph.lower() != "agent":
         raise InputError("Saved runs are the agent's. Use: surefoot diagram agent --run ID")
-    text = diagrams.mermaid(
-        graph, diagrams.edges_taken(saved_runs(user).get(run).step_records) if run is not None else ()
-    )
+    edges = diagrams.graph_edges(graph.lower())
+    part = views.view_of(graph.lower(), view.lower())
+    taken = []
+    if run is not None:
+        saved = saved_runs(user).get(run)
+        if part.paths:  # a view has no place for hooks
+            taken = views.edges_taken(own_steps(saved.step_records))
+        else:
+            edges, taken = diagrams.run_edges(saved), views.edges_taken(saved.step_records)
+    drawing = diagrams.Diagram(part, edges, lang or "en", taken)
     if out:
-        diagrams.write(text, out)
+        drawing.write(out)
+    text = drawing.mermaid()
     terminal.show({"graph": graph, "mermaid": text, "out": out}, f"Wrote {out}." if out else text, json=json)
 
 

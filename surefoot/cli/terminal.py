@@ -3,6 +3,7 @@
 import codecs
 import io
 import json
+import logging
 import os
 import sys
 import time
@@ -24,6 +25,7 @@ _warned: set[str] = set()
 def prepare() -> None:
     """A console that lacks a character, as GBK lacks emoji, shows its code instead of failing."""
     _warned.clear()
+    logging.getLogger("surefoot").removeHandler(_LOG)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -55,6 +57,21 @@ def out(text: str = "", *, end: str = "\n", style: str = "") -> None:
 
 def note(text: str = "", *, end: str = "\n", style: str = "dim") -> None:
     _write(sys.stderr, text, end, style)
+
+
+def show_logs() -> None:
+    """Print Surefoot's log on standard error."""
+    logger = logging.getLogger("surefoot")
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(_LOG)
+
+
+class _Log(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(f"{time.strftime('%H:%M:%S')} {record.levelname} {self.format(record)}")
+
+
+_LOG = _Log()
 
 
 def warn(text: str) -> None:
@@ -92,7 +109,7 @@ def table(rows: Sequence[Sequence[object]]) -> str:
     columns = []
     for column in zip(*cells, strict=True):
         width = max(map(cell_len, column))
-        numeric = all(cell.strip("~%+-").replace(",", "").replace(".", "").isdigit() for cell in column[1:] if cell)
+        numeric = all(cell.strip("~%+-$").replace(",", "").replace(".", "").isdigit() for cell in column[1:] if cell)
         gaps = [" " * (width - cell_len(cell)) for cell in column]
         columns.append([gap + cell if numeric else cell + gap for gap, cell in zip(gaps, column, strict=True)])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))

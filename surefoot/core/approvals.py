@@ -24,6 +24,13 @@ def actions_in(pause: Any) -> list[dict[str, Any]]:
     return []
 
 
+def answer_with(pause: Any, decisions: list[dict[str, Any]]) -> dict[str, Any]:
+    """The decisions on those calls, in the form that the pause takes."""
+    if pause.get("type") == "tool_approval":
+        return decisions[0]
+    return {"decisions": decisions}
+
+
 def origins_in(pause: Any) -> list[list[Origin]]:
     """For each call that a pause asks about, where its values came from. Only Surefoot's own pauses say."""
     origins: list[list[Origin]] = pause.get("origins") or [[] for _ in actions_in(pause)]

@@ -25,7 +25,7 @@ def check_seconds(name: str, value: object, *, zero: bool = False) -> None:
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """The budgets of one run, which is one user message. They count work, not money."""
+    """The budgets of one run, which is one user message."""
 
     max_turns: int = 30
     """Replies from the model."""
@@ -46,6 +46,8 @@ class Limits:
     """Seconds before the first retry. Each further one waits twice as long."""
     max_tokens: int | None = None
     """Input plus output tokens of the whole run."""
+    max_cost: float | None = None
+    """US dollars for the model calls of the whole run."""
     max_seconds: float | None = None
     """Working time of the whole run. Waiting for a person does not count."""
     max_history_tokens: int = 16_000
@@ -66,6 +68,8 @@ class Limits:
         check_seconds("retry_delay", self.retry_delay, zero=True)
         if self.max_seconds is not None:
             check_seconds("max_seconds", self.max_seconds)
+        if self.max_cost is not None and not (type(self.max_cost) in (int, float) and 0 < self.max_cost < math.inf):
+            raise InputError(f"max_cost must be more than 0 dollars, not {self.max_cost!r}.")
         if self.loop not in ("same_results", "same_call"):
             raise InputError(f"loop must be 'same_results' or 'same_call', not {self.loop!r}.")
 

@@ -70,6 +70,11 @@ _PHRASES = {
         "Ask for less at once, or raise max_tokens (--max-tokens).",
         "请拆分任务，或调高 max_tokens（--max-tokens）。",
     ),
+    "cost_limit": ("the next model call could pass the budget in dollars", "再调用模型就可能超出费用预算"),
+    "cost_limit.next": (
+        "Ask for less at once, or raise max_cost (--max-cost).",
+        "请拆分任务，或调高 max_cost（--max-cost）。",
+    ),
     "time_limit": ("the run's time is up", "运行时间已用完"),
     "time_limit.next": (
         "Try again, or raise max_seconds (--max-seconds).",

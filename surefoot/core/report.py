@@ -14,6 +14,7 @@ StopReason = Literal[
     "turn_limit",
     "tool_limit",
     "token_limit",
+    "cost_limit",
     "time_limit",
     "malformed_output",
     "output_limit",
@@ -53,6 +54,8 @@ class Usage(TypedDict):
     estimated: bool
     cached_tokens: NotRequired[int]  # those of the input that the provider had cached, if any
     reasoning_tokens: NotRequired[int]  # those of the output that were thinking, if any
+    cache_write_tokens: NotRequired[int]  # those of the input that the provider stored, at a higher price
+    cost: NotRequired[float]  # in US dollars, where the price is known
 
 
 class ModelCall(Usage):
@@ -72,6 +75,7 @@ class Metrics(TypedDict):
     output_tokens: int
     cached_tokens: NotRequired[int]  # a part of the input; older reports lack this and the next
     reasoning_tokens: NotRequired[int]  # a part of the output
+    cost: NotRequired[float | None]  # in US dollars; None where a price is not known. Older reports lack it
     seconds: float
     estimated: bool
     model_calls: list[ModelCall]

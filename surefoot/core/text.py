@@ -108,3 +108,8 @@ def check_name(what: str, name: str) -> str:
     if not name.strip() or len(name) > MAX_NAME_CHARS or not name.isprintable():
         raise InputError(f"{what} must be 1 to {MAX_NAME_CHARS} printable characters, not {one_line(ascii(name), 60)}.")
     return name
+
+
+def dollars(cost: float | None) -> str:
+    """For a table."""
+    return "?" if cost is None else f"${cost:.6f}" if 0 < cost < 0.0001 else f"${cost:.4f}"

@@ -11,6 +11,7 @@ from langchain_core.prompt_values import ChatPromptValue
 from langchain_core.runnables.config import merge_configs, var_child_runnable_config
 from langgraph.constants import TAG_NOSTREAM
 
+from surefoot.core.errors import InputError
 from surefoot.core.limits import Limits
 from surefoot.core.pictures import TOKENS_A_PICTURE, pictures_in, without_pictures
 from surefoot.core.report import Usage
@@ -25,6 +26,7 @@ from surefoot.models.listening import Listener
 from surefoot.models.markup import Gate
 from surefoot.models.names import resolve
 from surefoot.models.offline.model import OfflineModel
+from surefoot.models.prices import Prices, cost_of, no_price
 from surefoot.models.quirks import Quirks
 from surefoot.models.replies import clean_reply
 from surefoot.runtime.waiting import CancelError, Waiter
@@ -59,6 +61,7 @@ class Model:
         *,
         quirks: dict[str, Quirks] | None = None,
         expects_json: bool = False,
+        prices: Prices | None = None,
     ) -> None:
         """Prepare a model for many requests.
 
@@ -70,12 +73,14 @@ class Model:
             settings: Bound with the tools.
             quirks: Where to note what each server has refused. The models of one agent share it.
             expects_json: The answer is a structured one.
+            prices: The user's own.
         """
         self.given = resolve(model)
         self._bindings = [Binding(member, limits, schemas, settings or {}) for member in members(self.given, {}, {})]
         self._falls_back_on = getattr(self.given, "exceptions_to_handle", ()) if len(self._bindings) > 1 else ()
         self._quirks = {} if quirks is None else quirks
         self._names = names or {}
+        self._prices = prices or {}
         self._expects_json = expects_json
         self._tools = json.dumps(schemas, default=str)
         self._schema_tokens = estimate_tokens(json.dumps(schemas, ensure_ascii=False, default=str)) if schemas else 0
@@ -85,6 +90,7 @@ class Model:
         self.endpoint: Endpoint = getattr(first.chat, "surefoot_endpoint", None) or Endpoint(
             "", self.name, None, "", "", "the model's api_key", "the model's name", "the model's base_url"
         )
+        self.provider = provider_of(first.chat)
         protect_environment()
 
     async def ask(
@@ -181,6 +187,28 @@ class Model:
         return 0 if self.offline else self._schema_tokens + sum(map(message_tokens, request))
 
     def usage(self, request: Sequence[BaseMessage], reply: AIMessage) -> Usage:
+        """What a request took, with its cost where the price is known."""
+        usage = self._tokens(request, reply)
+        cost = self._cost(usage)
+        if cost is not None:
+            usage["cost"] = cost
+        return usage
+
+    def likely_cost(self, input_tokens: int, output_tokens: int) -> float:
+        """With nothing cached, on the dearest of the models that may answer. Raises `InputError` with no price."""
+        costs = []
+        for binding in self._bindings:
+            usage = Usage(model=binding.name, input_tokens=input_tokens, output_tokens=output_tokens, estimated=True)
+            cost = self._cost(usage)
+            if cost is None:
+                raise InputError(no_price(binding.name))
+            costs.append(cost)
+        return max(costs)
+
+    def _cost(self, usage: Usage) -> float | None:
+        return 0.0 if self.offline else cost_of(usage, self._prices, self.endpoint.base_url)
+
+    def _tokens(self, request: Sequence[BaseMessage], reply: AIMessage) -> Usage:
         """The provider's counts, or estimates where it gave none."""
         name = self.name
         for binding in self._bindings[1:]:
@@ -198,10 +226,20 @@ class Model:
         cached = _detail(counts.get("input_token_details"), "cache_read")
         if cached:
             usage["cached_tokens"] = cached
+        stored = _detail(counts.get("input_token_details"), "cache_creation")
+        if stored:
+            usage["cache_write_tokens"] = stored
         reasoning = _detail(counts.get("output_token_details"), "reasoning")
         if reasoning:
             usage["reasoning_tokens"] = reasoning
         return usage
+
+
+def provider_of(chat: Any) -> str:
+    """Such as "openai" or "anthropic": the package that the model's class comes from."""
+    packages = (each.__module__.partition(".")[0] for each in type(chat).__mro__)
+    found = (name for name in packages if name.startswith("langchain_") and name != "langchain_core")
+    return next(found, "custom").removeprefix("langchain_")
 
 
 def _detail(details: Mapping[str, Any] | None, name: str) -> int:

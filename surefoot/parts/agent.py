@@ -14,6 +14,7 @@ from surefoot.core.policies import ToolPolicy
 from surefoot.core.report import Report
 from surefoot.models.client import Model
 from surefoot.models.names import resolve
+from surefoot.models.prices import Prices, checked_prices
 from surefoot.models.quirks import Quirks
 from surefoot.models.replies import legal_name
 from surefoot.parts.answer_format import AnswerFormat
@@ -53,6 +54,7 @@ class Agent:
         system_prompt: str | SystemMessage | None,
         policies: Mapping[str, ToolPolicy] | None,
         limits: Limits | None,
+        prices: Prices | None,
         backup_model: BaseChatModel | str | None,
         allow: Collection[str] | None,
         docs: Docs | None,
@@ -70,6 +72,7 @@ class Agent:
         name: str | None,
     ) -> None:
         self.limits = _limits(limits)
+        self.prices = checked_prices(prices)
         self.careful = _flag("careful", careful)
         self.system = _system_message(system_prompt)
         self.advisor = _advisor(experience)
@@ -100,7 +103,17 @@ class Agent:
         self.backup = None if backup_model is None else self.with_tools(backup_model, schemas, self.answer_format, {})
         self.summariser = None
         if summarize and not self.main.offline:
-            self.summariser = Model(model, self.limits, quirks=self._quirks)
+            self.summariser = Model(model, self.limits, quirks=self._quirks, prices=self.prices)
+        if self.limits.max_cost:
+            self.check_prices()
+
+    def check_prices(self) -> None:
+        """Raises `InputError` unless each model that a run may pay has a price, those of sub-agents included."""
+        for model in filter(None, [self.main, self.backup]):
+            model.likely_cost(0, 0)
+        for tool in self.toolbox.allowed.values():
+            if tool.agent:
+                tool.agent.parts.check_prices()
 
     def model(self, *, backup: bool) -> Model:
         """The model that serves a run now."""
@@ -151,7 +164,16 @@ class Agent:
             schemas = schemas + answer_format.tools
             settings = {**settings, **answer_format.settings}
         names, expects_json = self.toolbox.model_names, answer_format is not None
-        return Model(model, self.limits, schemas, names, settings, quirks=self._quirks, expects_json=expects_json)
+        return Model(
+            model,
+            self.limits,
+            schemas,
+            names,
+            settings,
+            quirks=self._quirks,
+            expects_json=expects_json,
+            prices=self.prices,
+        )
 
 
 def _flag(name: str, value: object) -> bool:

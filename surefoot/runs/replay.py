@@ -66,6 +66,7 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
         "backup_model": model if setup["has_backup"] else None,
         "tools": stand_ins.recorded_tools(run),
         "limits": Limits(**setup["limits"]),
+        "prices": {model.model_name: setup.get("price") or {"input": 0, "output": 0}},
         "docs": stand_ins.RecordedRetriever(run) if setup["has_docs"] else None,
         "response_format": setup["response_format"],
         "experience": stand_ins.RecordedAdvisor(run),

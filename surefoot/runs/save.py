@@ -51,7 +51,7 @@ def save_run(
     instructions = [parts.system.text if parts.system else ""]
     instructions.append(parts.answer_format.instruction if parts.answer_format else "")
     instructions += [message.text for message in leading_system(messages)]
-    setup = {
+    setup: dict[str, Any] = {
         "system_prompt": joined(*instructions),
         "limits": asdict(parts.limits),
         "tools": [tool.schema["function"] | {"name": tool.name} for tool in parts.toolbox.all.values()],
@@ -67,6 +67,14 @@ def save_run(
         "answers_by_call": bool(parts.answer_format and parts.answer_format.tools),
         "response_format": parts.answer_format and parts.answer_format.schema,
     }
+    if parts.middleware.given:  # its hooks are nodes of the picture
+        nodes: Any = agent.builder.nodes
+        setup["edges"] = [(name, *edge) for name, node in nodes.items() for edge in node.ends.items()]
+    if parts.limits.max_cost:  # for a replay to reach the same limit
+        setup["price"] = {
+            "input": parts.main.likely_cost(1000, 0) * 1000,
+            "output": parts.main.likely_cost(0, 1000) * 1000,
+        }
     run = SavedRun(
         report=state["report"],
         history=messages[window.start : question],

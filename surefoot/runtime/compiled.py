@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import aclosing, closing, nullcontext
+from contextlib import AsyncExitStack, aclosing, closing, nullcontext
 from typing import TYPE_CHECKING, Any, Self
 
 from langchain_core.runnables import RunnableConfig
@@ -17,6 +17,7 @@ from surefoot.runtime.claims import aclaimed, claimed
 from surefoot.runtime.outputs import as_dict, in_version_2, pause_without_report, wants_the_state
 from surefoot.runtime.private import is_nested, lent_checkpointer
 from surefoot.runtime.streaming import WHOLE_MESSAGES
+from surefoot.runtime.tracing import run_span
 from surefoot.runtime.waiting import run_blocking
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class AgentGraph(Compiled):
         claim = claimed(self.checkpointer, thread_id) if thread_id else nullcontext()
         owner, owned = self._with_owner(config)
         events: Any = super().stream(input, owned, **self._durable(config, options))
-        with claim:
+        with owner.span, claim:
             try:
                 with closing(events):
                     for event in events:
@@ -69,7 +70,9 @@ class AgentGraph(Compiled):
         claim = aclaimed(self.checkpointer, thread_id) if thread_id else nullcontext()
         owner, owned = self._with_owner(config)
         events: Any = super().astream(input, owned, **self._durable(config, options))
-        async with claim:
+        async with AsyncExitStack() as stack:
+            stack.enter_context(owner.span)
+            await stack.enter_async_context(claim)
             try:
                 async with aclosing(events):
                     async for event in events:
@@ -135,7 +138,9 @@ class AgentGraph(Compiled):
             state["report"] = self.report_of(snapshot._replace(interrupts=tuple(interrupts)))
 
     def _with_owner(self, config: RunnableConfig | None) -> tuple["Owner", RunnableConfig]:
-        owner = self.parts.new_owner(self._whole(config).get("configurable", {}).get(OWNER))
+        options = self._whole(config).get("configurable", {})
+        owner = self.parts.new_owner(options.get(OWNER))
+        owner.span = run_span(self.name or "agent", options.get("thread_id"))
         config = config or {}
         return owner, {**config, "configurable": {**config.get("configurable", {}), OWNER: owner}}
 

@@ -1,84 +1,102 @@
 """Draw a graph from its compiled form, so that the picture cannot go stale."""
 
 import json
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from langchain_core.runnables.graph import Graph
-
 import surefoot
+from surefoot.core.catalogue import say, translated
 from surefoot.core.errors import InputError, needing_extra
-from surefoot.core.report import StepRecord
-from surefoot.runs.read import own_steps
+from surefoot.core.text import Language
 from surefoot.stores.files import write_named
+from surefoot.stores.runs import SavedRun
+from surefoot.teaching import views
+from surefoot.teaching.picture import slide_svg
+from surefoot.teaching.views import COLOURS, END, LEGEND, START, Edges, Pair, View
 
 BUILDERS = {"agent": "build_agent", "rag": "build_rag", "distill": "build_distiller"}
-PNG_SCALE = 1.5
+PNG_WIDTH = 1920
 LOOK = {
     "themeVariables": {"fontSize": "22px", "edgeLabelBackground": "#fff"},
     "flowchart": {"nodeSpacing": 34, "rankSpacing": 14},
 }
-# kind: (fill, line)
-COLOURS = {"main": ("#dbeafe", "#1d4ed8"), "guard": ("#dcfce7", "#15803d"), "recovery": ("#ffedd5", "#c2410c")}
-_GUARDS = {"guard", "approve", "verify", "grade", "vet"}
-_PASSED = {("guard", "act"), ("guard", "finish"), ("verify", "__end__"), ("grade", "extract"), ("vet", "write")}
-_RECOVERIES = {"retry", "fallback", "skip", "compact", "abort", "refuse"}
-_ENDS = {"__start__": "start", "__end__": "end"}
 
 
-def drawn(name: str) -> Graph:
-    if name.lower() not in BUILDERS:
+def graph_edges(name: str) -> Edges:
+    if name not in BUILDERS:
         raise InputError(f"There is no graph {name!r}. The graphs are: {', '.join(BUILDERS)}.")
-    graph: Graph = getattr(surefoot, BUILDERS[name.lower()])().get_graph()
-    return graph
+    return views.edges_of(getattr(surefoot, BUILDERS[name])())
 
 
-def node_kind(node: str) -> str:
-    return "guard" if node in _GUARDS else "recovery" if node in _RECOVERIES else "main"
+def run_edges(run: SavedRun) -> Edges:
+    """The graph that a run ran on. An older run with hooks shows only those edges of theirs that it took."""
+    edges = {(source, target): label for source, target, label in run.setup.get("edges", ())} or graph_edges("agent")
+    return edges | {pair: "" for pair in views.edges_taken(run.step_records) if pair not in edges}
 
 
-def edge_kind(source: str, target: str) -> str:
-    """Off the main loop, an edge has its source's colour, unless it starts a recovery."""
-    if (source, target) in _PASSED:
-        return "main"
-    return "recovery" if target in _RECOVERIES else node_kind(source)
+@dataclass(frozen=True)
+class Diagram:
+    view: View
+    edges: Edges
+    language: Language = "en"
+    taken: Sequence[Pair] = ()  # these are numbered, and the rest fades
+
+    def write(self, path: Path) -> None:
+        """Pictures are drawn on this computer, by no web service."""
+        ending = path.suffix.lower()
+        if ending not in (".mmd", ".svg", ".png"):
+            raise InputError(f"Cannot tell the format of {path}. End its name in .mmd, .svg or .png.")
+        if ending == ".mmd":
+            return write_named(path, self.mermaid() + "\n")
+        svg = slide_svg(self.view, self.edges, self.language, self.taken)
+        if ending == ".svg":
+            return write_named(path, svg)
+        with needing_extra("diagram"):
+            import mermaidx  # type: ignore[import-untyped]
+        return write_named(path, mermaidx.svg_to_png(svg, width=PNG_WIDTH))
+
+    def mermaid(self) -> str:
+        edges = views.shown_in(self.view, self.edges)
+        nodes = list(dict.fromkeys([START, *(source for source, _ in edges), *(target for _, target in edges)]))
+        nodes = [node for node in nodes if any(node in pair for pair in edges)]
+        lines = ["flowchart LR", f"    %%{{init: {json.dumps(LOOK)}}}%%", *map(self._node, nodes)]
+        links: dict[str, list[str]] = {}
+        numbers = views.step_numbers(self.taken)
+        for position, pair in enumerate(sorted(edges, key=lambda pair: [*map(nodes.index, pair)])):
+            label = " · ".join(filter(None, [numbers.get(pair), translated(edges[pair], self.language)]))
+            arrow = f'-->|"{label}"|' if label else "-->"
+            lines.append(f"    {_id(pair[0])} {arrow} {_id(pair[1])}")
+            links.setdefault(self._style(pair), []).append(str(position))
+        if self.view.paths:
+            lines += self._legend(nodes)
+        lines += [f"    classDef {kind} fill:{fill},stroke:{line},color:#111" for kind, (fill, line) in COLOURS.items()]
+        if self.taken:
+            lines.append("    classDef unused fill:#fafafa,stroke:#d4d4d8,color:#71717a")
+        lines += [f"    linkStyle {','.join(positions)} {style}" for style, positions in links.items()]
+        return "\n".join(lines)
+
+    def _node(self, node: str) -> str:
+        is_used = not self.taken or any(node in pair for pair in self.taken)
+        kind = views.node_kind(node) if is_used else "unused"
+        if node in (START, END):
+            return f'    {node}(["{say(node.strip("_"), self.language)}"]):::{kind}'
+        name = node if node == _id(node) else '"' + re.sub(r"[^\w. ]", lambda found: f"#{ord(found[0])};", node) + '"'
+        return f"    {_id(node)}({name}):::{kind}"
+
+    def _style(self, pair: Pair) -> str:
+        if self.taken and pair not in self.taken:
+            return "stroke:#d4d4d8,stroke-width:1px"
+        kind = views.edge_kind(*pair)
+        return f"stroke:{COLOURS[kind][1]},stroke-width:{5 if self.taken or kind == 'main' else 2}px"
+
+    def _legend(self, nodes: Sequence[str]) -> list[str]:
+        kinds = [kind for kind in LEGEND if kind in map(views.node_kind, nodes)]
+        keys = [f'        key_{kind}("{say(LEGEND[kind], self.language)}"):::{kind}' for kind in kinds]
+        return [f'    subgraph legend ["{say("Legend", self.language)}"]', *keys, "    end"]
 
 
-def edges_taken(records: Sequence[StepRecord]) -> list[tuple[str, str]]:
-    records = own_steps(records)
-    return [("__start__", records[0]["node"]), *((record["node"], record["edge"]) for record in records)]
-
-
-def write(text: str, path: Path) -> None:
-    """Pictures are drawn on this computer, by no web service."""
-    if (ending := path.suffix.lower()) not in (".mmd", ".svg", ".png"):
-        raise InputError(f"Cannot tell the format of {path}. End its name in .mmd, .svg or .png.")
-    if ending == ".mmd":
-        return write_named(path, text + "\n")
-    with needing_extra("diagram"):
-        import mermaidx  # type: ignore[import-untyped]
-    picture = mermaidx.render(text)
-    return write_named(path, picture.svg() if ending == ".svg" else picture.png(scale=PNG_SCALE, background="white"))
-
-
-def mermaid(name: str, taken: Sequence[tuple[str, str]] = ()) -> str:
-    """With `taken`, those edges stand out and the rest fades."""
-    graph = drawn(name)
-    visited = {node for edge in taken for node in edge}
-    lines = ["flowchart LR", f"    %%{{init: {json.dumps(LOOK)}}}%%"]
-    for node in graph.nodes:
-        kind = node_kind(node) if node in visited or not taken else "unused"
-        lines.append(f'    {node}(["{_ENDS[node]}"]):::{kind}' if node in _ENDS else f"    {node}({node}):::{kind}")
-    order = list(graph.nodes)
-    links: dict[str, list[str]] = {}
-    for number, edge in enumerate(sorted(graph.edges, key=lambda e: (order.index(e.source), order.index(e.target)))):
-        label = f'|"{edge.data}"|' if edge.data else ""
-        lines.append(f"    {edge.source} -->{label} {edge.target}")
-        kind = edge_kind(edge.source, edge.target)
-        style = f"stroke:{COLOURS[kind][1]},stroke-width:{5 if taken or kind == 'main' else 2}px"
-        style = style if not taken or (edge.source, edge.target) in taken else "stroke:#d4d4d8,stroke-width:1px"
-        links.setdefault(style, []).append(str(number))
-    lines += [f"    classDef {kind} fill:{fill},stroke:{line},color:#111" for kind, (fill, line) in COLOURS.items()]
-    lines += ["    classDef unused fill:#fafafa,stroke:#d4d4d8,color:#71717a"] if taken else []
-    lines += [f"    linkStyle {','.join(numbers)} {style}" for style, numbers in links.items()]
-    return "\n".join(lines)
+def _id(node: str) -> str:
+    """A hook's name may hold what Mermaid's ids cannot."""
+    return re.sub(r"\W", "_", node)

@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from surefoot import Limits, build_agent, save_run
-from surefoot.teaching.picture import PLACES
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import question
 
@@ -31,7 +30,7 @@ def page_file(cli):
 def test_the_page_is_small_and_draws_every_node(page_file):
     text = page_file.read_text(encoding="utf-8")
     assert (len(text) < 150_000, "<img" in text, "http://" in text) == (True, False, False)
-    assert set(PLACES) == set(build_agent().nodes) - {"__start__"}
+    assert [node for node in build_agent().nodes if f"node-{node}" not in text] == ["__start__"]
 
 
 @pytest.mark.slow

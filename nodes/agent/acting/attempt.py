@@ -13,6 +13,7 @@ from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
+from surefoot.runtime.logs import log_failure
 from surefoot.runtime.pauses import is_pause
 from surefoot.runtime.private import read_state
 from surefoot.runtime.waiting import Waiter
@@ -75,13 +76,18 @@ async def _start(
         return (hidden or {}) | supply(tool.injected, seen)
 
     started = replace(call, attempts=call.attempts + 1)
-    try:
-        output = await run_tool(tool, call, supplied, config, wait, seconds)
-    except Exception as error:
-        if is_pause(error) and step.checkpointer:
-            raise
-        return Attempt(after_error(started, error, tool.policy, agent.limits.max_result_chars), error=error)
-    return Attempt(with_output(started, output, agent, step), output)
+    with step.span.child("execute_tool", tool.name) as span:
+        try:
+            output = await run_tool(tool, call, supplied, config, wait, seconds)
+        except Exception as error:
+            if is_pause(error) and step.checkpointer:
+                raise
+            made = Attempt(after_error(started, error, tool.policy, agent.limits.max_result_chars), error=error)
+            log_failure(f"The tool {tool.name}", error)
+        else:
+            made = Attempt(with_output(started, output, agent, step), output)
+        span.called(made.call)
+    return made
 
 
 def with_output(call: Call, output: Any, agent: Agent, step: Step) -> Call:

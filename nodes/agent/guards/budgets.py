@@ -1,11 +1,12 @@
-"""What is left of a run's turns, calls, tokens and time."""
+"""What is left of a run's turns, calls, tokens, money and time."""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from surefoot.core.report import StopReason
+from surefoot.core.report import StopReason, Usage
 from surefoot.core.verdicts import Stop
+from surefoot.models.client import Model
 from surefoot.nodes.agent.state import Run
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
@@ -20,13 +21,15 @@ class Budget(NamedTuple):
     turns: float
     calls: float
     tokens: float
+    cost: float
     seconds: float
 
 
 def whole_budget(agent: Agent, step: Step) -> Budget:
     """The agent's limits, lowered to a caller's allowance."""
     limits = agent.limits
-    own = Budget(limits.max_turns, limits.max_calls, limits.max_tokens or math.inf, limits.max_seconds or math.inf)
+    optional = [limit or math.inf for limit in (limits.max_tokens, limits.max_cost, limits.max_seconds)]
+    own = Budget(limits.max_turns, limits.max_calls, *optional)
     allowance = step.options.get(ALLOWANCE)
     if not isinstance(allowance, Budget):
         return own
@@ -40,7 +43,9 @@ def share_of_call(agent: Agent, step: Step) -> Budget:
     sharing = max(1, sum(map(agent.spends_within, running)))
     budget = left(state["run"], agent, step)
     turns = budget.turns - 1  # one is kept for the answer
-    return Budget(turns // sharing, budget.calls // sharing, budget.tokens / sharing, budget.seconds)
+    return Budget(
+        turns // sharing, budget.calls // sharing, budget.tokens / sharing, budget.cost / sharing, budget.seconds
+    )
 
 
 def left(run: Run, agent: Agent, step: Step) -> Budget:
@@ -50,6 +55,7 @@ def left(run: Run, agent: Agent, step: Step) -> Budget:
         turns=whole.turns - run["turns"],
         calls=whole.calls - run["calls"],
         tokens=whole.tokens - run["tokens"],
+        cost=whole.cost - run.get("cost", 0),
         seconds=whole.seconds - step.clock,
     )
 
@@ -73,7 +79,7 @@ def too_few_steps(ahead: Sequence[str], agent: Agent, step: Step) -> Stop | None
     )
 
 
-def spent_budget(run: Run, agent: Agent, step: Step, next_tokens: int = 0) -> StopReason | None:
+def spent_budget(run: Run, agent: Agent, step: Step, next_tokens: int = 0, next_cost: float = 0) -> StopReason | None:
     """The budget that forbids another model call, if any."""
     budget = left(run, agent, step)
     if is_late(agent, step):
@@ -82,4 +88,18 @@ def spent_budget(run: Run, agent: Agent, step: Step, next_tokens: int = 0) -> St
         return "turn_limit"
     if budget.tokens <= next_tokens:
         return "token_limit"
+    if budget.cost <= next_cost:
+        return "cost_limit"
     return None
+
+
+def likely_cost(model: Model, input_tokens: int, run: Run, agent: Agent, step: Step) -> float:
+    """Of the next request, if money is limited. Its reply is taken to be as long as the last."""
+    if whole_budget(agent, step).cost == math.inf:
+        return 0
+    return model.likely_cost(input_tokens, run.get("last_output_tokens", 0))
+
+
+def after_paying(run: Run, usage: Usage) -> Run:
+    tokens = run["tokens"] + usage["input_tokens"] + usage["output_tokens"]
+    return {**run, "tokens": tokens, "cost": run.get("cost", 0) + usage.get("cost", 0)}

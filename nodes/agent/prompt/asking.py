@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Unpack
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, SystemMessage
 
+from surefoot.core.errors import InputError
 from surefoot.core.report import ModelCall, StepDetails, Usage
 from surefoot.core.verdicts import Stop
 from surefoot.models.blocks import has_signed_thinking
@@ -64,23 +65,29 @@ class Asker:
         self.draft.start()
         seconds = min(self.agent.limits.timeout, budgets.seconds_left(self.agent, self.step))
         started = time.monotonic()
+        with self.step.span.child("chat", model.name) as span:
+            span.asked(model.provider, request)
+            reply = await self._send(model, request, wait, seconds)
+            usage = self._last_usage = model.usage(request, reply)
+            span.replied(reply, usage)
+
+        self._paid.append(ModelCall(**usage, seconds=round(time.monotonic() - started, 4)))
+        self.run = budgets.after_paying(self.run, usage)
+        self.run["turns"] += 1
+        self.run["last_input_tokens"] = usage["input_tokens"]
+        self.run["last_output_tokens"] = usage["output_tokens"]
+        return reply
+
+    async def _send(self, model: Model, request: list[BaseMessage], wait: Waiter, seconds: float) -> AIMessage:
+        taken_ids = result_ids(self.state["messages"][self._question :])
         try:
-            reply = await model.ask(
-                request, wait, seconds, self.draft.show, result_ids(self.state["messages"][self._question :])
-            )
+            return await model.ask(request, wait, seconds, self.draft.show, taken_ids)
         except ModelError as failure:
             if failure.kind != "unreadable":
                 self.failures.append(failure)
                 self.run["failures"] += failure.kind not in ("overflow", "adapted")
                 raise
-            reply = AIMessage("", response_metadata={"flaws": {"ending": "unreadable"}})
-
-        usage = self._last_usage = model.usage(request, reply)
-        self._paid.append(ModelCall(**usage, seconds=round(time.monotonic() - started, 4)))
-        self.run["turns"] += 1
-        self.run["tokens"] += usage["input_tokens"] + usage["output_tokens"]
-        self.run["last_input_tokens"] = usage["input_tokens"]
-        return reply
+            return AIMessage("", response_metadata={"flaws": {"ending": "unreadable"}})
 
     def note_background(self, reply: AIMessage) -> None:
         """Keep with the reply what later requests must repeat before it, in order to start as this one did."""
@@ -112,11 +119,16 @@ class Asker:
         if len(self.failures) > limits.max_turns + limits.retries:  # only a hook retries that often
             raise Halt(Stop(str(self.failures[-1]), reason="model_error"))
         next_tokens = 0
-        if budgets.whole_budget(self.agent, self.step).tokens < float("inf"):
+        whole = budgets.whole_budget(self.agent, self.step)
+        if min(whole.tokens, whole.cost) < float("inf"):
             next_tokens = model.input_tokens(request)
             if self.run["room"] is None:  # unless it was shrunk, a request is no smaller than the one before
                 next_tokens = max(next_tokens, self.run["last_input_tokens"])
-        spent = budgets.spent_budget(self.run, self.agent, self.step, next_tokens)
+        try:
+            next_cost = budgets.likely_cost(model, next_tokens, self.run, self.agent, self.step)
+        except InputError as error:  # a hook has brought a model of its own
+            raise Halt(Stop(str(error), reason="cost_limit")) from None
+        spent = budgets.spent_budget(self.run, self.agent, self.step, next_tokens, next_cost)
         if spent:
             raise Halt(Stop(reason=spent))
 

@@ -1,8 +1,9 @@
-"""Add up the tokens and the time that the step records hold."""
+"""Add up the tokens, the cost and the time that the step records hold."""
 
 from collections.abc import Sequence
 
 from surefoot.core.report import CallRecord, Metrics, ModelCall, StepRecord, ToolMetrics
+from surefoot.models.prices import total_cost
 
 
 def measure(records: Sequence[StepRecord], calls: Sequence[CallRecord], turns: int) -> Metrics:
@@ -15,6 +16,7 @@ def measure(records: Sequence[StepRecord], calls: Sequence[CallRecord], turns: i
         "output_tokens": sum(call["output_tokens"] for call in model_calls),
         "cached_tokens": sum(call.get("cached_tokens", 0) for call in model_calls),
         "reasoning_tokens": sum(call.get("reasoning_tokens", 0) for call in model_calls),
+        "cost": total_cost(model_calls),
         "seconds": max(record["clock"] for record in records),
         "estimated": any(call["estimated"] for call in model_calls),
         "model_calls": model_calls,

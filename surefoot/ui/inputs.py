@@ -1,0 +1,79 @@
+"""Turn an AG-UI request into the graph's input. The server's own record of a thread counts, not the client's."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ag_ui.core import RunAgentInput
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langgraph.types import Command, Interrupt, StateSnapshot
+
+from surefoot.core.approvals import actions_in, answer_with
+from surefoot.core.errors import InputError
+from surefoot.core.text import checked_question, well_formed
+
+
+def input_of(request: RunAgentInput, snapshot: StateSnapshot) -> Any:
+    """Answers to pauses, or a new question. None if there is neither, as when a request is sent twice."""
+    if request.resume:
+        return Command(resume=_answers(request, snapshot.interrupts))
+    stored: list[BaseMessage] = snapshot.values.get("messages", [])
+    said = [each for each in request.messages if each.role in ("user", "assistant") and each.content is not None]
+    if not said or said[-1].role != "user":
+        if not stored:
+            raise InputError("There is no question. End the messages with one of the user's.")
+        return None
+    question = HumanMessage(checked_question(_text(said[-1])), id=well_formed(said[-1].id) or None)
+    same_id = [message for message in stored if message.id == question.id]
+    if same_id and same_id[0].text == question.text:
+        return None
+    if same_id:
+        question.id = str(uuid.uuid4())
+    if stored:
+        return {"messages": [question]}
+    # A new thread takes the words of the client's history. Its calls, results and system messages are not believed.
+    earlier = [(HumanMessage if each.role == "user" else AIMessage)(_text(each)) for each in said[:-1] if each.content]
+    return {"messages": [*earlier, question]}
+
+
+def _text(message: Any) -> str:
+    if isinstance(message.content, str):
+        return well_formed(message.content)
+    if any(part.type != "text" for part in message.content):
+        raise InputError("Only text can be sent. Put files in the documents folder.")
+    return well_formed("\n".join(part.text for part in message.content))
+
+
+def _answers(request: RunAgentInput, pauses: Sequence[Interrupt]) -> dict[str, Any]:
+    """They go by id, so none can land on a later pause that nobody has seen."""
+    waiting = {pause.id: pause.value for pause in pauses}
+    answers = {}
+    for entry in request.resume or ():
+        if entry.interrupt_id not in waiting:
+            raise InputError("That question is not waiting any more. Open the thread again to see where it stands.")
+        payload = False if entry.status == "cancelled" else entry.payload
+        answers[entry.interrupt_id] = _answer(payload, waiting[entry.interrupt_id])
+    return answers
+
+
+def _answer(payload: Any, pause: Any) -> Any:
+    """AG-UI's usual `{"approved": ...}`, or whatever `Command(resume=...)` takes."""
+    actions = actions_in(pause)
+    if payload is None:
+        raise InputError('An answer needs a payload, such as {"approved": true}.')
+    if isinstance(payload, bool) and actions:
+        payload = {"approved": payload}
+    if not actions or not isinstance(payload, Mapping):
+        return payload
+    if isinstance(payload.get("decisions"), list) and payload["decisions"]:
+        return answer_with(pause, payload["decisions"])
+    if not isinstance(payload.get("approved"), bool):
+        return payload
+    decision: dict[str, Any] = {"type": "approve" if payload["approved"] else "reject"}
+    if not payload["approved"] and payload.get("reason"):
+        decision["message"] = payload["reason"]
+    if payload["approved"] and "editedArgs" in payload:
+        if len(actions) > 1:
+            raise InputError('editedArgs changes one call, but several wait. Send {"decisions": [...]}.')
+        decision = {"type": "edit", "edited_action": {"name": actions[0]["name"], "args": payload["editedArgs"]}}
+    return answer_with(pause, [decision] * len(actions))

@@ -1,0 +1,166 @@
+"""The routes that need a token. Each acts for the user whose token it is."""
+
+from typing import Annotated, Any
+
+from ag_ui.core import RunAgentInput
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import StreamingResponse
+from fastapi.security import HTTPBearer
+from pydantic import BaseModel, Field, StrictBool
+
+from surefoot.app.scoring import keep_score
+from surefoot.app.watching import is_unfinished
+from surefoot.core.errors import InputError
+from surefoot.core.files import read_text
+from surefoot.runtime.claims import claimed
+from surefoot.stores.effects import settle, unknown_calls
+from surefoot.stores.experience.matching import MAX_DOCUMENT_BYTES, Documents
+from surefoot.stores.facts import Facts
+from surefoot.teaching.page import run_data
+from surefoot.teaching.picture import page_svg
+from surefoot.teaching.views import edges_of
+from surefoot.ui.inputs import input_of
+from surefoot.ui.live import LiveRun
+from surefoot.ui.service import NotFoundError, Service
+from surefoot.ui.transcript import exchanges, pause_shown, plain
+
+# The door has checked the token already. This only tells the OpenAPI page to ask for one.
+router = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))])
+THREAD = "/threads/{thread_id:path}"
+
+
+async def _service(request: Request) -> Any:
+    return request.app.state.service
+
+
+async def _user(request: Request) -> Any:
+    return request.state.user
+
+
+Served = Annotated[Service, Depends(_service)]
+User = Annotated[str, Depends(_user)]
+
+
+class Settlement(BaseModel):
+    call_id: str
+    done: StrictBool = Field(description="Whether the call took effect.")
+
+
+class Score(BaseModel):
+    score: float = Field(ge=0, le=1)
+    family: str = Field(description="The kind of task, such as refunds.")
+
+
+@router.post("/agent", response_class=StreamingResponse)
+def run_agent(request: RunAgentInput, service: Served, user: User) -> StreamingResponse:
+    """Run the agent by the AG-UI protocol. The last event's `result` is the report."""
+    given = input_of(request, service.agent.get_state(service.config(user, request.thread_id)))
+    run = service.live(user, request.thread_id) if given is None else None
+    run = run or service.start(user, request.thread_id, request.run_id, given)
+    if run is None:
+        raise HTTPException(429, "Too many runs are under way. Try again in a moment.", {"Retry-After": "5"})
+    return _stream(run)
+
+
+@router.get("/about")
+def about(service: Served, user: User) -> dict[str, Any]:
+    """The model, the tools and the graph."""
+    parts = service.agent.parts
+    return {
+        "user": service.user_id(user),
+        "model": None if parts.main.offline else parts.main.name,
+        "tools": list(parts.toolbox.allowed),
+        "graph": page_svg(edges_of(service.agent)),
+    }
+
+
+@router.get("/threads")
+def list_threads(service: Served, user: User) -> list[dict[str, Any]]:
+    return service.threads(user)
+
+
+@router.get(f"{THREAD}/events", response_class=StreamingResponse)
+def follow(thread_id: str, service: Served, user: User) -> Response:
+    """The events of the run that is under way, from its start. 204 if none is."""
+    run = service.live(user, thread_id)
+    return _stream(run) if run else Response(status_code=204)
+
+
+@router.post(f"{THREAD}/stop", status_code=204)
+def stop(thread_id: str, service: Served, user: User) -> None:
+    """Cancel the run that is under way. It still ends with a report."""
+    run = service.live(user, thread_id)
+    if run:
+        run.cancel.set()
+
+
+@router.post(f"{THREAD}/settle", status_code=204)
+def settle_call(thread_id: str, settlement: Settlement, service: Served, user: User) -> None:
+    """Say whether a call whose outcome is unknown took effect."""
+    service.snapshot(user, thread_id)
+    key = service.key(user, thread_id)
+    with claimed(service.checkpointer, key):
+        settle(service.checkpointer, key, settlement.call_id, done=settlement.done)
+
+
+@router.post(f"{THREAD}/score", status_code=204)
+def score_thread(thread_id: str, given: Score, service: Served, user: User) -> None:
+    """Score the conversation, for `surefoot runs export`."""
+    messages, key = service.snapshot(user, thread_id).values["messages"], service.key(user, thread_id)
+    keep_score(service.store, service.user_id(user), key, messages[-1].id, given.score, given.family)
+
+
+@router.get(THREAD)
+def read_thread(thread_id: str, service: Served, user: User) -> Any:
+    """Its questions and answers, what waits for a person, and the calls whose outcome is unknown."""
+    is_running = service.live(user, thread_id) is not None
+    snapshot = service.snapshot(user, thread_id)
+    thread = {
+        "id": thread_id,
+        "running": is_running,
+        "unfinished": not is_running and is_unfinished(snapshot),
+        "exchanges": exchanges(snapshot, service.runs(user)),
+        "pauses": [] if is_running else [*map(pause_shown, snapshot.interrupts)],
+        "unknown": [] if is_running else unknown_calls(service.checkpointer, service.key(user, thread_id)),
+    }
+    return plain(thread)
+
+
+@router.delete(THREAD, status_code=204)
+def delete_thread(thread_id: str, service: Served, user: User) -> None:
+    """Delete it, and its saved runs."""
+    service.delete(user, thread_id)
+
+
+@router.get("/runs/{run_id}")
+def read_run(run_id: str, service: Served, user: User) -> Any:
+    """Each step, with what the model was sent and what it replied."""
+    try:
+        return plain(run_data(service.runs(user).get(run_id)))
+    except InputError as error:
+        raise NotFoundError(str(error)) from None
+
+
+@router.get("/facts")
+def list_facts(service: Served, user: User) -> Any:
+    store = service.agent.store
+    return Facts(store, service.user_id(user)).list() if store else []
+
+
+@router.delete("/facts/{fact_id:path}", status_code=204)
+def delete_fact(fact_id: str, service: Served, user: User) -> None:
+    store = service.agent.store
+    if not store or not Facts(store, service.user_id(user)).delete(fact_id):
+        raise NotFoundError(f"There is no fact {fact_id!r}.")
+
+
+@router.get("/experience")
+def list_experience(service: Served) -> list[dict[str, str]]:
+    """The documents that the agent may recall. All users share them."""
+    advisor = service.agent.parts.advisor
+    paths = advisor.files() if isinstance(advisor, Documents) else []
+    return [{"name": path.stem, "markdown": read_text(path, MAX_DOCUMENT_BYTES)} for path in paths]
+
+
+def _stream(run: LiveRun) -> StreamingResponse:
+    return StreamingResponse(run.events(), media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})

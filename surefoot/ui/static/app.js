@@ -1,0 +1,252 @@
+// The chat. The server keeps all that matters, so after each run the thread is simply read again.
+
+import * as api from "./api.js";
+import {addCard, addUnknown, askAbout} from "./cards.js";
+import {askScore, showExperience, showFacts} from "./dialogs.js";
+import {exchangeView} from "./exchange.js";
+import {apply} from "./live.js";
+import {language, switchLanguage, t} from "./words.js";
+
+const $ = id => document.getElementById(id);
+const EXAMPLES = {
+  calculator: "What is (12 + 3) * 2?",
+  get_weather: "What is the weather in Beijing and in Shanghai?",
+  remember: "Remember that I live in Hangzhou.",
+};
+const emptyThread = id => ({id, exchanges: [], pauses: [], unknown: []});
+let about = {tools: []};
+let thread = emptyThread(api.newId());
+let following = new AbortController();
+let isDrawDue = false;
+
+async function start() {
+  api.takeToken();
+  const asked = new URLSearchParams(location.hash.slice(1)).get("thread");
+  history.replaceState(null, "", asked ? `#thread=${encodeURIComponent(asked)}` : location.pathname);
+  label();
+  about = await api.get("about");
+  $("graph").innerHTML = about.graph;
+  label();
+  const waiting = (await listThreads()).find(each => ["waiting", "running"].includes(each.status));
+  await open(asked ?? waiting?.id ?? api.newId());
+}
+
+function label() {
+  document.documentElement.lang = language;
+  document.querySelectorAll("[data-t]").forEach(part => { part.textContent = t(part.dataset.t); });
+  document.querySelectorAll("[data-label]").forEach(part => { part.ariaLabel = t(part.dataset.label); });
+  $("question").placeholder = t("Ask a question");
+  $("language").textContent = language === "zh" ? "English" : "中文";
+  $("theme").textContent = t(document.documentElement.dataset.theme === "dark" ? "Light" : "Dark");
+  if (about.graph) $("model").textContent = about.model ?? t("Offline rules, not a language model. Start with --live for one.");
+}
+
+async function listThreads() {
+  const threads = await api.get("threads");
+  $("threads").replaceChildren();
+  if (!threads.length) add($("threads"), "li", t("Your conversations will be listed here."), {className: "quiet"});
+  for (const each of threads) {
+    const row = add($("threads"), "li"), title = each.title || each.id;
+    const mark = ["completed", "stopped"].includes(each.status) ? "" : `(${t(each.status)}) `;
+    const ariaCurrent = each.id === thread.id ? "true" : null;
+    add(row, "button", mark + title, {className: "plain", title, ariaCurrent, onclick: () => open(each.id)});
+    add(row, "button", "×", {className: "plain", ariaLabel: `${t("Delete")}: ${title}`, onclick: () => remove(each.id)});
+  }
+  return threads;
+}
+
+async function remove(id) {
+  if (!confirm(t("Delete this conversation and its saved runs?"))) return;
+  await api.remove(api.threadPath(id));
+  await (id === thread.id ? open(api.newId()) : listThreads());
+}
+
+async function open(id) {
+  following.abort();
+  const {signal} = following = new AbortController();
+  const found = await api.get(api.threadPath(id)).catch(error => {
+    if (error.status === 404) return emptyThread(id);
+    throw error;
+  });
+  if (signal.aborted) return;
+  thread = found;
+  history.replaceState(null, "", `#thread=${encodeURIComponent(id)}`);
+  $("menu").ariaExpanded = "false";
+  $("problem").hidden = true;
+  draw();
+  (document.querySelector("#log .card[tabindex]") ?? $("question")).focus();
+  listThreads();
+  if (thread.running) {
+    thread.exchanges.at(-1).steps = []; // the events start from the first
+    await follow(await api.request(`${api.threadPath(id)}/events`, {signal}), signal);
+  }
+}
+
+// Ask a question, answer the pauses, or with neither go on after a crash.
+async function run({question, resume}) {
+  const {signal} = following, threadId = thread.id;
+  const messages = question ? [{id: api.newId(), role: "user", content: question}] : [];
+  thread.running = true;
+  const body = {threadId, runId: api.newId(), messages, resume};
+  const response = await api.request("agent", {method: "POST", body, signal}).catch(error => {
+    if (!signal.aborted) Object.assign(thread, {running: false});
+    throw error;
+  });
+  if (question) {
+    $("question").value = "";
+    thread.exchanges.push({question, answer: "", calls: [], sources: [], steps: []});
+  }
+  Object.assign(thread, {pauses: [], unknown: [], unfinished: false});
+  thread.exchanges.at(-1).answer = "";
+  $("problem").hidden = true;
+  draw();
+  await follow(response, signal);
+}
+
+async function follow(response, signal) {
+  const id = thread.id, exchange = thread.exchanges.at(-1);
+  let problem = null;
+  for await (const event of api.eventsOf(response)) {
+    apply(event, exchange);
+    if (event.type === "RUN_ERROR") problem = event.message;
+    if (event.name === "notice") problem = event.value[language];
+    drawSoon();
+  }
+  if (signal.aborted) return;
+  await open(id);
+  $("status").textContent = thread.exchanges.at(-1)?.answer ?? "";
+  if (problem) showProblem(problem);
+}
+
+function draw() {
+  const log = $("log"), last = thread.exchanges.at(-1);
+  log.replaceChildren(...thread.exchanges.map(each => exchangeView(each, thread.running && each === last)));
+  if (!last) drawWelcome();
+  drawWaiting();
+  if (last && !thread.running && !thread.pauses.length) {
+    add(log, "button", t("Score this conversation"), {className: "link quiet", onclick: () => askScore(thread.id)});
+  }
+  $("send").hidden = Boolean(thread.running);
+  $("stop").hidden = !thread.running;
+  drawSteps();
+  log.scrollTop = log.scrollHeight;
+}
+
+// While text streams, only the last exchange is drawn again, once a frame.
+function drawSoon() {
+  if (isDrawDue) return;
+  isDrawDue = true;
+  requestAnimationFrame(() => {
+    isDrawDue = false;
+    const log = $("log"), old = log.querySelector("article:last-of-type");
+    if (!thread.running || !old) return;
+    const isAtTheEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 60;
+    const fresh = exchangeView(thread.exchanges.at(-1), true), calls = fresh.querySelectorAll(".call");
+    old.querySelectorAll(".call").forEach((call, index) => { calls[index].open = call.open; });
+    old.replaceWith(fresh);
+    drawSteps();
+    if (isAtTheEnd) log.scrollTop = log.scrollHeight;
+  });
+}
+
+function drawWelcome() {
+  const box = add($("log"), "div", "", {className: "welcome"});
+  add(box, "h2", t("Ask a question"));
+  add(box, "p", t("The graph shows each step that the agent takes, and why."), {className: "quiet"});
+  for (const [tool, example] of Object.entries(EXAMPLES)) {
+    if (about.tools.includes(tool)) add(box, "button", t(example), {onclick: () => ask(t(example))});
+  }
+}
+
+function drawWaiting() {
+  const log = $("log"), {id, pauses} = thread;
+  for (const call of thread.unknown) {
+    addUnknown(log, call, done => api.post(`${api.threadPath(id)}/settle`, {call_id: call.id, done}).then(() => open(id)));
+  }
+  if (thread.unfinished) {
+    const card = addCard(log, t("This run was cut short"));
+    add(card, "p", t("Going on repeats no side effect. You can also ask something else."));
+    add(card, "button", t("Go on"), {className: "primary", onclick: () => run({})});
+  }
+  if (pauses.length) {
+    const entry = async pause => ({interruptId: pause.id, status: "resolved", payload: await askAbout(log, pause)});
+    Promise.all(pauses.map(entry)).then(resume => run({resume}));
+  }
+}
+
+function drawSteps() {
+  const steps = thread.exchanges.at(-1)?.steps ?? [];
+  const next = thread.running || thread.pauses.length ? {node: steps.at(-1)?.edge ?? "recall"} : null;
+  light($("graph"), steps, next);
+  $("steps").replaceChildren();
+  for (const step of steps) {
+    const item = add($("steps"), "li");
+    add(item, "b", `${step.node} → ${step.edge.replace("__end__", "end")} `);
+    item.append(step.why[language]);
+  }
+  $("steps").scrollTop = $("steps").scrollHeight;
+}
+
+function ask(question) {
+  if (question.trim() && !thread.running) return run({question});
+}
+
+function showProblem(text) {
+  $("problem").textContent = text;
+  $("problem").hidden = false;
+  return $("problem");
+}
+
+// Whatever fails is shown in one place, with what to do.
+addEventListener("unhandledrejection", event => {
+  const error = event.reason;
+  event.preventDefault();
+  if (error.name === "AbortError") return;
+  document.querySelector("dialog").close();
+  if (error.status === 401) return askForToken();
+  const text = error.status ? error.message : t("The server cannot be reached. Start it again; nothing is lost.");
+  add(showProblem(text), "button", t("Reload the conversation"), {onclick: start});
+});
+
+function askForToken() {
+  const form = add(showProblem(t("Open the link that the server printed when it started, or enter your token.")), "form");
+  form.className = "row";
+  const token = add(form, "input", "", {type: "password", ariaLabel: t("Token"), required: true});
+  add(form, "button", t("Sign in"));
+  form.onsubmit = event => {
+    event.preventDefault();
+    api.takeToken(token.value.trim());
+    start();
+  };
+  token.focus();
+}
+
+$("ask").onsubmit = event => {
+  event.preventDefault();
+  ask($("question").value);
+};
+$("question").onkeydown = event => {
+  const isChoosingCharacters = event.isComposing || event.keyCode === 229; // Enter then belongs to the input method
+  if (event.key === "Enter" && !event.shiftKey && !isChoosingCharacters) $("ask").onsubmit(event);
+};
+$("stop").onclick = () => api.post(`${api.threadPath(thread.id)}/stop`);
+$("new").onclick = () => open(api.newId());
+$("facts").onclick = showFacts;
+$("experience").onclick = showExperience;
+$("menu").onclick = () => { $("menu").ariaExpanded = String($("menu").ariaExpanded === "false"); };
+$("language").onclick = () => {
+  switchLanguage();
+  label();
+  draw();
+  listThreads();
+};
+$("theme").onclick = () => {
+  const root = document.documentElement;
+  root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark";
+  localStorage.setItem("theme", root.dataset.theme);
+  label();
+};
+const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;
+document.documentElement.dataset.theme = localStorage.getItem("theme") ?? (prefersDark ? "dark" : "light");
+addEventListener("hashchange", start);
+start();

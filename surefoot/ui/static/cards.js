@@ -1,0 +1,103 @@
+// What waits for a person: an approval, a tool's question, and a call whose outcome is unknown.
+
+import {parse} from "./api.js";
+import {callText, language, t, visible} from "./words.js";
+
+const ORIGINS = {
+  user: "from the user, or the set-up",
+  tool: "from the tool {tool}",
+  outside: "from OUTSIDE text, read by {tool}",
+  model: "written by the model",
+  nowhere: "from NOWHERE: nobody gave it",
+};
+
+export function addCard(parent, title) {
+  const card = add(parent, "section", "", {className: "card", tabIndex: -1, ariaLabel: title});
+  add(card, "h3", title);
+  return card;
+}
+
+// Resolves to the answer, once each of the pause's calls has been decided.
+export async function askAbout(parent, pause) {
+  if (!pause.calls) return askQuestion(parent, pause.question);
+  return {decisions: await Promise.all(pause.calls.map(call => askApproval(parent, call)))};
+}
+
+function askQuestion(parent, question) {
+  const card = addCard(parent, t("A tool asks"));
+  add(card, "pre", visible(typeof question === "string" ? question : JSON.stringify(question, null, 2)));
+  const reply = add(card, "input", "", {ariaLabel: t("Your answer")});
+  const row = add(card, "div", "", {className: "row"});
+  return new Promise(resolve => {
+    const answer = value => { row.remove(); resolve(value); };
+    add(row, "button", t("Answer"), {className: "primary", onclick: () => answer(reply.value)});
+    add(row, "button", t("Yes"), {onclick: () => answer(true)});
+    add(row, "button", t("No"), {onclick: () => answer(false)});
+  });
+}
+
+function askApproval(parent, call) {
+  const card = addCard(parent, t("Run {tool}?", {tool: visible(call.tool)}));
+  add(card, "p", call.why[language], {className: "quiet"});
+  addArguments(card, call);
+  const editor = add(card, "textarea", JSON.stringify(call.args, null, 2), {hidden: true, ariaLabel: t("Arguments")});
+  const reason = add(card, "input", "", {placeholder: t("If you reject it: why? (optional)"), ariaLabel: t("Reason")});
+  const problem = add(card, "p", "", {className: "doubtful", role: "alert"});
+  const row = add(card, "div", "", {className: "row"});
+
+  return new Promise(resolve => {
+    const decide = decision => {
+      reason.disabled = editor.disabled = true;
+      row.replaceChildren(t("Decided. It is sent once every call here is."));
+      parent.querySelector(".card:has(button)")?.focus();
+      resolve(decision);
+    };
+    const approve = () => {
+      if (editor.hidden) return decide({type: "approve"});
+      const args = objectIn(editor.value);
+      problem.textContent = args ? "" : t("The arguments must be a JSON object.");
+      if (args) decide({type: "edit", edited_action: {name: call.tool, args}});
+    };
+    const yes = add(row, "button", t("Approve"), {className: "primary", onclick: approve});
+    add(row, "button", t("Edit"), {onclick: event => {
+      event.target.remove();
+      yes.textContent = t("Run as edited");
+      editor.hidden = false;
+      editor.focus();
+    }});
+    add(row, "button", t("Reject"), {onclick: () => decide({type: "reject", message: reason.value.trim() || undefined})});
+  });
+}
+
+function addArguments(card, call) {
+  const list = add(card, "dl");
+  for (const [name, value] of Object.entries(call.args)) {
+    add(list, "dt", visible(name));
+    const box = add(list, "dd");
+    add(box, "pre", visible(JSON.stringify(value, null, 2)));
+    for (const origin of call.origins.filter(each => each.argument.split(/[.[]/)[0] === name)) {
+      const part = origin.argument === name ? "" : `${visible(origin.argument)}: `;
+      const className = ["outside", "nowhere"].includes(origin.origin) ? "doubtful" : "quiet";
+      add(box, "p", part + t(ORIGINS[origin.origin], origin), {className});
+    }
+  }
+}
+
+function objectIn(text) {
+  try {
+    const value = parse(text);
+    return value?.constructor === Object ? value : null;
+  } catch {
+    return null;
+  }
+}
+
+export function addUnknown(parent, call, settle) {
+  const card = addCard(parent, t("Did this take effect?"));
+  add(card, "pre", callText(call));
+  add(card, "p", call.result, {className: "quiet"});
+  add(card, "p", t("Check with the service itself. Until you say, this tool needs a yes in this thread."));
+  const row = add(card, "div", "", {className: "row"});
+  add(row, "button", t("It did"), {onclick: () => settle(true)});
+  add(row, "button", t("It did not"), {onclick: () => settle(false)});
+}

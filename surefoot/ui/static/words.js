@@ -1,0 +1,27 @@
+// The page's language. Its Chinese comes from the product's one catalogue.
+
+const chinese = await (await fetch("static/zh.json")).json();
+const asked = new URLSearchParams(location.hash.slice(1)).get("lang");
+export let language = asked ?? localStorage.getItem("language") ?? navigator.language;
+language = language.startsWith("zh") ? "zh" : "en";
+
+export function t(english, values = {}) {
+  const text = language === "zh" && Object.hasOwn(chinese, english) ? chinese[english] : english;
+  return text.replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
+}
+
+export function switchLanguage() {
+  language = language === "zh" ? "en" : "zh";
+  localStorage.setItem("language", language);
+}
+
+// Write as its code each character that shows as nothing, or that changes how others show.
+export function visible(text) {
+  const hidden = /(?![ \n])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+  return text.replace(hidden, found => `\\u{${found.codePointAt(0).toString(16)}}`);
+}
+
+export function callText(call) {
+  const parts = Object.entries(call.args).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+  return visible(`${call.tool}(${parts.join(", ")})`);
+}

@@ -1,0 +1,183 @@
+"""The page in real Chromium, and the endpoint under AG-UI's own client. SCREENSHOTS may name a folder for pictures."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from surefoot import ToolPolicy, TransientError, build_agent
+from surefoot.testing import ScriptedModel, call
+from surefoot.ui import create_app
+from tests.helpers import write
+from tests.ui.serving import served
+
+pytestmark = pytest.mark.slow
+MARKUP = '<img src="/x" onerror="document.title=1"><script>document.title=1</script> ![a](http://127.0.0.1:9/a.png)'
+
+
+@pytest.fixture
+def page():
+    playwright = pytest.importorskip("playwright.sync_api")
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not chromium:
+        pytest.skip("Chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1280, "height": 760})
+        page.set_default_timeout(20_000)
+        errors, page.asked = [], []
+        page.on("pageerror", errors.append)
+        page.on("request", lambda request: page.asked.append(request.url))
+        yield page
+        assert errors == []
+
+
+def shoot(page, name):
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    if "SCREENSHOTS" in os.environ:
+        page.screenshot(path=Path(os.environ["SCREENSHOTS"], f"{name}.png"))
+
+
+def ask(page, text):
+    page.wait_for_selector("#send:visible")
+    page.wait_for_selector("#log > *")
+    page.fill("#question", text)
+    page.keyboard.press("Enter")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True).last
+
+
+@contextmanager
+def command(*flags):
+    arguments = [sys.executable, "-m", "surefoot", "ui", "--no-browser", "--port", "0", *flags]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield re.search(r"http://\S+", process.stdout.readline())[0]
+        finally:
+            process.kill()
+
+
+def test_the_command_with_a_citation_an_approval_and_a_restart(page):
+    with command() as link:
+        page.goto(link)
+        page.wait_for_selector(".welcome button")
+        shoot(page, "empty")
+        ask(page, "What is (12 + 3) * 2, and where do I keep my API key?")
+        page.click(".source")
+        assert ".env" in page.inner_text("dialog mark")
+        shoot(page, "passage")
+        page.keyboard.press("Escape")
+        ask(page, "Remember that I live in Hangzhou.")
+        page.wait_for_selector("#node-approve.active")
+        page.reload()
+        button(page, "Approve").wait_for()
+        shoot(page, "approval")
+        assert "token" not in page.url
+    with command() as link:
+        page.goto(link)
+        button(page, "Edit").click()
+        page.fill(".card textarea", page.input_value(".card textarea").replace("Hangzhou", "Suzhou"))
+        page.keyboard.press("Tab")
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        assert "Suzhou" in page.inner_text(".receipt")
+        button(page, "Step through").click()
+        page.wait_for_selector(".stepper")
+        page.keyboard.press("ArrowRight")
+        assert page.inner_text("#title").startswith("plan → guard")
+        shoot(page, "steps")
+        page.keyboard.press("Escape")
+        button(page, "Facts").click()
+        button(page.locator("dialog"), "Close").wait_for()
+        page.click("dialog .link")
+        page.wait_for_selector("text=No facts are kept")
+        page.keyboard.press("Escape")
+        button(page, "中文").click()
+        button(page, "深色").click()
+        page.set_viewport_size({"width": 360, "height": 720})
+        ask(page, "北京和上海的天气怎么样？")
+        page.wait_for_selector("article:nth-of-type(3) .row")
+        shoot(page, "phone")
+    ask(page, "1 + 1")
+    page.wait_for_selector("text=连不上服务器")
+    assert page.input_value("#question") == "1 + 1"
+
+
+def test_text_stays_text_and_a_run_can_be_stopped_and_settled(page):
+    tries, gate = [], threading.Event()
+
+    def look() -> str:
+        tries.append(1)
+        if len(tries) == 1:
+            raise TransientError("busy")
+        return MARKUP
+
+    def pay(amount: int) -> str:
+        return str(gate.wait(30))
+
+    answer = f"**Bold** {MARKUP} [x](javascript:alert(1))\n\n| a | b |\n|-|-|\n| 1 | 2 |"
+    model = ScriptedModel([call("look"), answer, call("pay", amount=12345678901234567891)])
+    app = create_app(build_agent(model, [look, pay], policies={"look": ToolPolicy(idempotent=True)}))
+    with served(app) as url:
+        page.goto(url)
+        page.fill("input[type=password]", app.state.token)
+        page.keyboard.press("Enter")
+        ask(page, MARKUP)
+        button(page, "Step through").wait_for()
+        page.click(".call summary")
+        assert ("retried 1×" in page.inner_text(".call"), "<img" in page.inner_text(".answer")) == (True, True)
+        assert [page.locator(f"#log {tag}").count() for tag in ("strong", "table", "img", "script")] == [1, 1, 0, 0]
+        assert page.locator("a[href^=javascript]").count() == 0
+        ask(page, "Pay.")
+        page.wait_for_selector("#node-act.active")
+        page.reload()
+        page.wait_for_selector("#node-act.active")
+        page.click("#stop")
+        button(page, "It did").wait_for()
+        assert "12345678901234567891" in page.inner_text("section.card")
+        shoot(page, "stopped")
+        button(page, "It did").click()
+        page.wait_for_selector("section.card", state="detached")
+        gate.set()
+        button(page, "Score this conversation").click()
+        page.get_by_label("Kind of task").fill("payments")
+        page.keyboard.press("Enter")
+        page.wait_for_selector("text=Saved.")
+        page.goto(f"{url}/docs")
+        page.wait_for_selector("text=Settle Call")
+    assert [each for each in page.asked if not each.startswith(url) or each.endswith("/x")] == []
+
+
+CLIENT = """
+import {HttpAgent} from "@ag-ui/client";
+const agent = new HttpAgent({url: process.argv[2], headers: {Authorization: `Bearer ${process.argv[3]}`}});
+agent.addMessage({id: "m1", role: "user", content: "Pay 5."});
+await agent.runAgent();
+const answer = {status: "resolved", payload: {approved: true}};
+const resume = agent.pendingInterrupts.map(each => ({interruptId: each.id, ...answer}));
+await agent.runAgent({resume});
+agent.addMessage({id: "m2", role: "user", content: "Thanks."});
+await agent.runAgent();
+console.log(JSON.stringify(agent.messages.map(each => [each.role, each.content ?? ""])));
+"""
+
+
+def test_with_the_protocols_own_client(pay):
+    if "TEST_NODE_MODULES" not in os.environ:
+        pytest.skip("TEST_NODE_MODULES names no folder that holds @ag-ui/client")
+    Path("node_modules").symlink_to(os.environ["TEST_NODE_MODULES"])
+    model = ScriptedModel([call("pay", amount=5), "Paid.", "Welcome."])
+    app = create_app(build_agent(model, [pay], policies={"pay": ToolPolicy(needs_approval=True)}))
+    with served(app) as url:
+        arguments = ["node", write("client.mjs", CLIENT), f"{url}/agent", app.state.token]
+        done = subprocess.run(arguments, capture_output=True, text=True, timeout=60, check=False)
+    assert (done.stderr, pay.ran) == ("", [5])
+    assert [text for _, text in json.loads(done.stdout)] == ["Pay 5.", "", "paid 5", "Paid.", "Thanks.", "Welcome."]
