@@ -17,7 +17,7 @@ from tests.helpers import ROOT, write
 
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 BLOCK = re.compile(r"^ *```(\w+)(?: title=(\S+))?\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
-ELSEWHERE = {"--live", "serve", "--mcp", "agent.png"}
+ELSEWHERE = {"--live", "serve", "ui", "--mcp", "agent.png"}
 
 
 @pages
