@@ -27,7 +27,7 @@ def output(arguments: list[str]) -> str:
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
         chdir(folder),
-        patch.dict(os.environ, COLUMNS="112"),
+        patch.dict(os.environ, COLUMNS="112", SUREFOOT_LANG="en"),
         redirect_stdout(io.StringIO()) as out,
         redirect_stderr(io.StringIO()) as err,
     ):

@@ -27,6 +27,7 @@ def _isolated(request, tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.startswith(SETTINGS) and (not is_live or name in ("SUREFOOT_HOME", "SUREFOOT_DATABASE_URL")):
             monkeypatch.delenv(name)
+    monkeypatch.setenv("LC_ALL", "C.UTF-8")
     if not is_live and not request.node.get_closest_marker("local"):
         monkeypatch.setattr(socket, "getaddrinfo", _loopback_only(socket.getaddrinfo))
 

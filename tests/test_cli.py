@@ -85,4 +85,4 @@ def test_help_warns_of_cost_and_loads_no_heavy_library():
     out = " ".join(
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     )
-    assert all(words in out for words in ("costs money", "no money budget"))
+    assert all(words in out for words in ("costs money", "--max-cost"))

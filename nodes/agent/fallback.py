@@ -18,10 +18,12 @@ def fallback(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     failed = needing("fallback", open_calls(state), agent)
     if not failed:
         run: Run = {**state["run"], "backup": True, "failures": 0, "retry_after": 0}
-        return step.go("plan", f"{agent.main.name} -> {agent.model(backup=True).name}", {"run": run})
+        return step.go("plan", f"{agent.main.name} -> {agent.model(backup=True).name} takes its place", {"run": run})
 
     backups = [_handed_on(call, agent) for call in failed]
-    why = "; ".join(f"{call.tool} -> {backup.tool}" for call, backup in zip(failed, backups, strict=True))
+    why = "; ".join(
+        f"{call.tool} -> {backup.tool} takes its place" for call, backup in zip(failed, backups, strict=True)
+    )
     return step.go("guard", why, closing([], backups))
 
 

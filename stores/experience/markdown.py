@@ -3,10 +3,12 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from surefoot.core.catalogue import entry
 from surefoot.core.text import Language, printable
 from surefoot.stores.experience.evidence import Document, Lesson, Section, Trial
 
-# In English, in Chinese, and as older documents have it. The lessons come first.
+# These are read back, so they are a part of the format: in English, in Chinese, and as older documents have it.
+# The lessons come first.
 HEADINGS: dict[Section, tuple[str, ...]] = {
     "strategies": ("Recommended strategies", "推荐策略"),
     "example": ("Example", "示例"),
@@ -19,31 +21,26 @@ MAX_MARKS = 3  # runs that one line names
 MAX_ERRORS = 5  # tool errors in one section
 FEW_RUNS = 12  # so many are all listed, whether or not a line names them
 _TEXTS = {
-    "none": ("None yet.", "暂无。"),
-    "instead": ("Instead: ", "应当："),
-    "unshown": ("The runs do not show what to do instead.", "这些运行没有表明该怎么做。"),
-    "more_errors": ("The evidence file holds {count} rarer error(s).", "证据文件中还有 {count} 种较少见的错误。"),
-    "trial": ("Trial", "试用结果"),
-    "untried": (
-        "None: this text has not been tried against no experience.",
-        "尚未试用：这份文档还没有与不用经验的情况对比过。",
-    ),
+    "none": "None yet.",
+    "instead": "Instead: ",
+    "unshown": "The runs do not show what to do instead.",
+    "more_errors": "The evidence file holds {count} rarer error(s).",
+    "trial": "Trial",
+    "untried": "None: this text has not been tried against no experience.",
     "tried": (
         "{date}, on {tasks} other task(s): it helped {helped} and harmed {harmed}. "
-        "The mean score was {score_with:.2f} with it, and {score_without:.2f} without.",
-        "{date}，在另外 {tasks} 个任务上：改善 {helped} 个，损害 {harmed} 个。"
-        "使用时平均得分 {score_with:.2f}，不用时 {score_without:.2f}。",
+        "The mean score was {score_with:.2f} with it, and {score_without:.2f} without."
     ),
-    "withdrawn": ("**Withdrawn:** {reason}", "**已撤回：**{reason}"),
-    "verified": ("Last verified", "最近验证时间"),
-    "runs": ("Source runs", "来源轨迹"),
-    "more_runs": ("The evidence file holds {count} more.", "证据文件中还有 {count} 条。"),
-    "success": ("success", "成功"),
-    "partial": ("partial", "部分成功"),
-    "failure": ("failure", "失败"),
+    "withdrawn": "**Withdrawn:** {reason}",
+    "verified": "Last verified",
+    "runs": "Source runs",
+    "more_runs": "The evidence file holds {count} more.",
+    "success": "success",
+    "partial": "partial",
+    "failure": "failure",
 }
 _SOURCES = re.compile(r" \[\d+(?:, \d+)*(?: \+\d+)?\]$| \((?:runs|来源): (?!.* \((?:runs|来源): ).*\)$")
-_UNSHOWN = re.compile(rf"[.。] (?:{'|'.join(_TEXTS['unshown'])})")
+_UNSHOWN = re.compile(rf"[.。] (?:{_TEXTS['unshown']}|{entry('experience', _TEXTS['unshown'], 'zh')})")
 _TOOL_ERROR = re.compile(r"[^`]+ (?:failed with|报错) `[^`]*`(?:$|[.。])")
 _CODE_OR_MARKUP = re.compile(r"(`[^`]*`)|(<|(?<=\])\(|^[#>])")
 
@@ -131,7 +128,7 @@ def is_tool_error(lesson: str) -> bool:
 
 
 def _say(key: str, language: Language, **values: object) -> str:
-    return _TEXTS[key][language == "zh"].format(**values)
+    return entry("experience", _TEXTS[key], language).format(**values)
 
 
 def _escaped(text: str) -> str:

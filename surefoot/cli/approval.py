@@ -75,7 +75,7 @@ def ask_person(pause: Any) -> object:
             return terminal.prompt(f"A tool asks: {pause}\n> ")
         decisions = []
         for action, origins in zip(actions, origins_in(pause), strict=True):
-            for line in origin_lines(origins):
+            for line in origin_lines(origins, terminal.language()):
                 terminal.note(line, style="")
             decision = _ask_about(action)
             if decision is None:

@@ -11,6 +11,7 @@ from surefoot.cli.display import Display, show_origins
 from surefoot.cli.flags import Flags
 from surefoot.cli.setup import options_from, refresh
 from surefoot.core.approvals import actions_in
+from surefoot.core.catalogue import entry
 from surefoot.core.errors import InputError
 from surefoot.core.report import Report
 
@@ -23,8 +24,12 @@ def show_dry_run(question: str, flags: Flags, *, json: bool) -> None:
     if json:
         terminal.out_json(plan)
         return
-    terminal.out(f"Task: {plan['task']}\nAllowed tools: {', '.join(plan['tools']) or 'none'}\nLimits:")
-    terminal.out("\n".join(f"  {name} = {'off' if value is None else value}" for name, value in plan["limits"].items()))
+    terminal.out(terminal.said("Task: ") + plan["task"])
+    terminal.out(terminal.said(f"Allowed tools: {', '.join(plan['tools']) or 'none'}\nLimits:"))
+    for name, value in plan["limits"].items():
+        meaning = entry("limits", name, terminal.language())
+        shown = terminal.label("off") if value is None else value
+        terminal.out(f"  {name} = {shown}" + (f"（{meaning}）" if meaning != name else ""))
     terminal.note("This was a dry run: no model was built, no tool was run and no file was written.")
 
 

@@ -9,7 +9,7 @@ from surefoot.core.approvals import actions_in, origin_lines, origins_in
 from surefoot.core.passages import Citation, place
 from surefoot.core.phrases import say
 from surefoot.core.report import Metrics, Report, StepRecord, step_line
-from surefoot.core.text import call_text, dollars, language, one_line
+from surefoot.core.text import Language, call_text, dollars, language, one_line
 from surefoot.stores.runs import SavedRun
 
 MAX_ROWS = 12
@@ -36,7 +36,7 @@ class Display(Watcher):
 
     def withdraw(self) -> None:
         if self._written:
-            terminal.out("\n[The text above is withdrawn.]", end="", style="bold red")
+            terminal.out(terminal.said("\n[The text above is withdrawn.]"), end="", style="bold red")
             self._end_text()
 
     def report(self, report: Report, *, may_change: bool = False) -> None:
@@ -58,15 +58,23 @@ class Display(Watcher):
         if self._written:
             terminal.out("\n")
         for record in self._held:
-            terminal.note(step_line(record), style=_STYLES.get(record["edge"], _STYLES.get(record["node"], "dim")))
+            terminal.note(
+                step_line(record, terminal.language()),
+                style=_STYLES.get(record["edge"], _STYLES.get(record["node"], "dim")),
+            )
             if "notice" in record:
                 terminal.warn(record["notice"])
         self._written, self._held = "", []
 
 
+def _language_for(answer: str) -> Language:
+    """What stands under a Chinese answer is Chinese, whatever was chosen."""
+    return "zh" if terminal.language() == "zh" else language(answer)
+
+
 def receipt_lines(report: Report, *, may_change: bool) -> list[str]:
     """What was really changed, and what a completed run has left undone. A stopped run's answer says that already."""
-    in_language = language(report["answer"])
+    in_language = _language_for(report["answer"])
     done = [effect for effect in report.get("effects", ()) if effect["outcome"] == "ok"]
     is_in_doubt = any(effect["outcome"] == "unknown" for effect in report.get("effects", ()))
     lines = []
@@ -83,12 +91,14 @@ def show_origins(pause: Any) -> None:
     """Where the values of the waiting calls came from."""
     for action, origins in zip(actions_in(pause), origins_in(pause), strict=True):
         if origins:
-            terminal.note("\n".join(["", f"{action['name']} waits:", *origin_lines(origins)]), style="")
+            terminal.note(
+                "\n".join(["", f"{action['name']} waits:", *origin_lines(origins, terminal.language())]), style=""
+            )
 
 
 def show_sources(citations: Sequence[Citation], answer: str) -> None:
     if citations:
-        terminal.out(f"\n{say('sources', language(answer))}")
+        terminal.out(f"\n{say('sources', _language_for(answer))}")
     for citation in citations:
         terminal.out(f'[{citation["n"]}] {place(citation)}  "{one_line(citation["quote"], 400)}"')
 
@@ -102,7 +112,8 @@ def run_text(run: SavedRun) -> str:
     lines += [f"Summary: {run.summary}"] if run.summary else []
     lines += [f"Experience: {recall['experience']['source']}"] if "experience" in recall else []
     lines += [f"Passage [{p['n']}] {place(p)}: {one_line(p['text'])}" for p in recall.get("passages", ())]
-    lines += ["", *map(step_line, run.step_records), "", report["answer"], *receipt_lines(report, may_change=False)]
+    steps = [step_line(record, terminal.language()) for record in run.step_records]
+    lines = [*map(terminal.said, lines), "", *steps, "", report["answer"], *receipt_lines(report, may_change=False)]
     return "\n".join([*lines, "", metrics_table(report["metrics"])])
 
 
@@ -113,15 +124,15 @@ def metrics_table(metrics: Metrics) -> str:
     rows: list[list[object]] = [["step", "calls", "tokens in", "tokens out", "seconds"]]
     for number, call in list(enumerate(metrics["model_calls"], 1))[-MAX_ROWS:]:
         counts = [tokens(count, call["estimated"]) for count in (call["input_tokens"], call["output_tokens"])]
-        rows.append([f"model {number} ({call['model']})", "", *counts, f"{call['seconds']:.2f}"])
+        rows.append([terminal.said(f"model {number} ({call['model']})"), "", *counts, f"{call['seconds']:.2f}"])
     rows += [[name, tool["calls"], "", "", f"{tool['seconds']:.2f}"] for name, tool in metrics["tools"].items()]
     totals = [tokens(count, metrics["estimated"]) for count in (metrics["input_tokens"], metrics["output_tokens"])]
-    rows.append(["total", metrics["tool_calls"], *totals, f"{metrics['seconds']:.2f}"])
+    rows.append([terminal.label("total"), metrics["tool_calls"], *totals, f"{metrics['seconds']:.2f}"])
     if metrics.get("cost"):
         costs = [dollars(call["cost"]) for call in metrics["model_calls"][-MAX_ROWS:]]
         column = ["cost", *costs, *[""] * len(metrics["tools"]), dollars(metrics["cost"])]
         rows = [[*row, cell] for row, cell in zip(rows, column, strict=True)]
-    lines = [terminal.table(rows)]
+    lines = []
     if metrics.get("cost", 0) is None:
         lines.append("The cost is not known. Give this model's price with --price.")
     if metrics.get("cached_tokens"):
@@ -130,4 +141,4 @@ def metrics_table(metrics: Metrics) -> str:
         lines.append(f"{metrics['reasoning_tokens']:,} of the tokens out were reasoning.")
     if metrics["estimated"]:
         lines.append("~ is an estimate: the provider reported no usage.")
-    return "\n".join(lines)
+    return "\n".join([terminal.table(rows), *map(terminal.said, lines)])

@@ -34,14 +34,25 @@ def doctor(flags: Flags, json: Json = False) -> None:
     if json:
         terminal.out_json(facts | result)
     else:
-        terminal.out(terminal.table([*facts.items(), ("model", result["model"])]))
+        rows = [
+            (terminal.label(name), terminal.said(value)) for name, value in {**facts, "model": result["model"]}.items()
+        ]
+        terminal.out(terminal.table(rows, has_header=False))
         if not result["ok"]:
-            terminal.out(f"The request failed: {result['error']}\n{result['cure']}")
+            terminal.out(terminal.said(f"The request failed: {result['error']}\n{result['cure']}"))
         elif result["fixed"]:
-            terminal.out(f"{result['reply']} (a fixed reply: no model was asked; --live asks a real one)")
+            terminal.out(
+                terminal.said(f"{result['reply']} (a fixed reply: no model was asked; --live asks a real one)")
+            )
         else:
             tokens = f"{result['input_tokens']} tokens in, {result['output_tokens']} out"
-            terminal.out(f"{result['reply'] or '(no text)'} (a real reply in {result['seconds']:.2f} s; {tokens})")
+            terminal.out(
+                terminal.said(f"{result['reply'] or '(no text)'} (a real reply in {result['seconds']:.2f} s; {tokens})")
+            )
             if not result["called_a_tool"]:
-                terminal.out("The model made no tool call. Check that it can, and that its server has tools turned on.")
+                terminal.out(
+                    terminal.said(
+                        "The model made no tool call. Check that it can, and that its server has tools turned on."
+                    )
+                )
     raise typer.Exit(0 if result["ok"] else 1)

@@ -67,7 +67,7 @@ def ask(flags: Flags, question: Words = None, json: Json = False) -> None:
         terminal.out(state["answer"])
         show_sources(state["citations"], text)
         for hit in state["hits"] if state["refused"] else ():
-            terminal.out(f"Nearest: {_hit_line(hit, state['threshold'])}")
+            terminal.out(f"{terminal.said('Nearest: ')}{_hit_line(hit, state['threshold'])}")
     if used := [record["usage"] for record in state["step_records"] if "usage" in record]:
         terminal.note(f"Tokens: {sum(u['input_tokens'] for u in used)} in, {sum(u['output_tokens'] for u in used)} out")
     raise typer.Exit(0 if state["reason"] in (None, *REFUSALS) else 1)
@@ -95,18 +95,21 @@ def evaluate(
     with terminal.progress() as progress:
         result = documents.evaluate(rag, asked, progress)
     rows = [
-        ["pass" if row["passed"] else "MISS", f"{row['score']:.2f}", one_line(row["question"], 60), _outcome(row)]
+        [
+            terminal.label("pass" if row["passed"] else "MISS"),
+            f"{row['score']:.2f}",
+            one_line(row["question"], 60),
+            _outcome(row),
+        ]
         for row in result["results"]
     ]
-    lines = [
-        terminal.table([["", "score", "question", "outcome"], *rows]),
-        "{passed} of {total} passed.".format(**result),
-    ]
+    lines = ["{passed} of {total} passed.".format(**result)]
     if file and (threshold := documents.suggest_threshold(_rescored(result["results"], retriever))) is not None:
         result["suggested_threshold"] = threshold
         lines.append(f"Suggested: --threshold {threshold}")
         lines += [] if any(each.refuse for each in asked) else ["Add questions that must be refused, to make it sound."]
-    terminal.show(result, "\n".join(lines), json=json)
+    table = terminal.table([["", "score", "question", "outcome"], *rows])
+    terminal.show(result, "\n".join([table, *map(terminal.said, lines)]), json=json)
     raise typer.Exit(0 if result["passed"] == result["total"] else 1)
 
 
@@ -132,8 +135,9 @@ def _rescored(rows: list[dict[str, Any]], retriever: "Retriever") -> list[dict[s
 def _hit_line(hit: "Hit", threshold: float) -> str:
     from surefoot.core.passages import place
 
-    return f"{place(hit)}  score {hit['score']:.2f}" + (f", below {threshold:g}" if hit["score"] < threshold else "")
+    below = f", below {threshold:g}" if hit["score"] < threshold else ""
+    return f"{place(hit)}  " + terminal.said(f"score {hit['score']:.2f}{below}")
 
 
 def _outcome(row: dict[str, Any]) -> str:
-    return str(row["miss"] or ", ".join(row["sources"]) or "refused")
+    return terminal.said(row["miss"] or ", ".join(row["sources"]) or "refused")

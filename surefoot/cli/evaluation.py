@@ -22,7 +22,7 @@ def transfer(
     from surefoot.evals.transfer import SAMPLE, check_transfer
 
     result = check_transfer(file or SAMPLE, experience)
-    terminal.show(result, f"{conditions_table(result['conditions'])}\n{result['note']}", json=json)
+    terminal.show(result, f"{conditions_table(result['conditions'])}\n{terminal.said(result['note'])}", json=json)
 
 
 @app.command()
@@ -52,7 +52,7 @@ def tasks(
         ] * compare
         lines += [] if options.live else ["The model was offline rules, not a language model."]
         lines += [f"Scored runs, {result['resumed']} of them from before: {result['out']}"] if result["out"] else []
-        terminal.show(result, "\n".join(lines), json=json)
+        terminal.show(result, terminal.said("\n".join(lines)), json=json)
     if result["unscored"]:
         terminal.error(
             f"{result['unscored']} run(s) have no score; the same command goes on with them. {result['problem'] or ''}"
@@ -78,7 +78,10 @@ def conditions_table(conditions: dict[str, dict[str, Any]]) -> str:
         if any(row.get(name) is not None for row in conditions.values())
     }
     rows = [
-        [condition, *("" if row[name] is None else form.format(row[name]) for name, (_, form) in shown.items())]
+        [
+            terminal.label(condition),
+            *("" if row[name] is None else form.format(row[name]) for name, (_, form) in shown.items()),
+        ]
         for condition, row in conditions.items()
     ]
     return terminal.table([["condition", *(title for title, _ in shown.values())], *rows])

@@ -57,7 +57,7 @@ def learn(
         result = learn_tasks(
             file, options, resources, out=out, family=family, second_try=second_try, workers=workers, progress=progress
         )
-        lines = [_table(result["documents"]), *_retired(result["documents"]), f"Written to {out}."]
+        lines = [_table(result["documents"]), *_retired(result["documents"]), terminal.said(f"Written to {out}.")]
         terminal.show(result, "\n".join(lines) if result["documents"] else "No document was written.", json=json)
     if result["unscored"]:
         count = len(result["unscored"])
@@ -142,7 +142,7 @@ def _distill(
     used = [record["usage"] for record in state["step_records"] if "usage" in record]
     tokens = {name: sum(usage[name] for usage in used) for name in ("input_tokens", "output_tokens")}
     documents, failed = state["documents"], state["failed"]
-    lines = [_table(documents), *_retired(documents), f"Written to {out}."]
+    lines = [_table(documents), *_retired(documents), terminal.said(f"Written to {out}.")]
     lines += [f"{len(used)} request(s): {tokens['input_tokens']:,} tokens in, {tokens['output_tokens']:,} out."] * bool(
         used
     )

@@ -11,7 +11,11 @@ from surefoot.cli import terminal
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
 Words = Annotated[list[str] | None, typer.Argument(help="Left out, it is read from standard input.")]
-Lang = Annotated[Literal["en", "zh"] | None, typer.Option(case_sensitive=False, help="English or Chinese.")]
+_LANG_HELP = "English or Chinese. Default: SUREFOOT_LANG, or else the locale."
+Lang = Annotated[
+    Literal["en", "zh"] | None,
+    typer.Option(case_sensitive=False, is_eager=True, callback=terminal.choose_language, help=_LANG_HELP),
+]
 User = Annotated[str, typer.Option(metavar="ID", help="Whose facts and runs.")]
 Flags = dict[str, Any]
 Flag = tuple[Any, str, str]  # its type, what stands for its value in the help, and the help
@@ -82,9 +86,37 @@ AGENT: dict[str, Flag] = {
 }
 
 
+class _Group(typer.Typer):
+    """Each of its commands takes --lang."""
+
+    def command(self, *args: Any, **options: Any) -> Any:
+        register = super().command(*args, **options)
+        return lambda command: register(_with_lang(command))
+
+
+def _with_lang(command: Callable[..., None]) -> Callable[..., None]:
+    parameters = inspect.signature(command).parameters
+    if "lang" in parameters:
+        return command
+
+    @functools.wraps(command)
+    def without_it(lang: object = None, **values: Any) -> None:
+        command(**values)
+
+    lang = inspect.Parameter("lang", inspect.Parameter.KEYWORD_ONLY, default=None, annotation=Lang)
+    return _signed(without_it, [*parameters.values(), lang])
+
+
+def _signed(command: Callable[..., None], parameters: list[inspect.Parameter]) -> Callable[..., None]:
+    """Typer reads a command's flags from these."""
+    command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return command
+
+
 def group(about: str | None = None) -> typer.Typer:
     """Plain help loads fast, and reads the same in every console."""
-    return typer.Typer(
+    return _Group(
         help=about,
         no_args_is_help=True,
         add_completion=False,
@@ -106,10 +138,7 @@ def takes(shared: dict[str, Flag]) -> Callable[[Callable[..., None]], Callable[.
             command(flags=given, **values)
 
         own = [parameter for parameter in inspect.signature(command).parameters.values() if parameter.name != "flags"]
-        parameters = [*own, *(_parameter(name, *flag) for name, flag in shared.items())]
-        gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-        return gathered
+        return _signed(gathered, [*own, *(_parameter(name, *flag) for name, flag in shared.items())])
 
     return decorate
 

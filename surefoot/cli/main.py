@@ -26,7 +26,7 @@ from surefoot.cli import (
     teaching,
     terminal,
 )
-from surefoot.cli.flags import group
+from surefoot.cli.flags import Lang, group
 from surefoot.core.errors import InputError, Notice
 
 app = group(
@@ -59,7 +59,11 @@ def _version(wanted: bool) -> None:
 def _options(
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
     verbose: Annotated[bool, typer.Option("--verbose", help="Log on standard error, whatever the command.")] = False,
+    lang: Lang = None,
 ) -> None:
+    from surefoot.core.settings import chosen_language
+
+    terminal.choose_language(lang or chosen_language())
     if verbose:
         terminal.show_logs()
 

@@ -55,7 +55,8 @@ def list_facts(
     """Show the facts."""
     facts = _facts(user).list(expired=expired)
     rows = [[fact.id, terminal.local_time(fact.expires_at), fact.content] for fact in facts]
-    text = terminal.table([["id", "expires", "content"], *rows]) if rows else f"No {'expired ' * expired}facts."
+    nothing = "No expired facts." if expired else "No facts."
+    text = terminal.table([["id", "expires", "content"], *rows]) if rows else nothing
     terminal.show({"facts": [*map(asdict, facts)]}, text, json=json)
 
 

@@ -44,7 +44,9 @@ def list_runs(user: User = "default", json: Json = False) -> None:
     costs = [run["cost"] for run in runs if run["cost"] is not None]
     cost = sum(costs) if costs else None
     known = dollars(cost) + ("+" if 0 < len(costs) < len(runs) else "")  # some runs' prices are not known
-    rows.append([f"total of {len(runs)}", "", "", *(f"{total:,}" for total in totals.values()), known, "", ""])
+    rows.append(
+        [terminal.said(f"total of {len(runs)}"), "", "", *(f"{total:,}" for total in totals.values()), known, "", ""]
+    )
     terminal.show(
         {"runs": runs, **totals, "cost": cost if len(costs) == len(runs) else None},
         terminal.table(rows) if runs else "No runs.",
@@ -66,7 +68,7 @@ def show(
     if html:
         from surefoot.teaching.page import run_page
 
-        write_named(html, run_page(run))
+        write_named(html, run_page(run, terminal.chosen_language))
     terminal.show(run.as_json(), f"Wrote {html}. Open it in a browser." if html else run_text(run), json=json)
 
 

@@ -9,10 +9,12 @@ import typer
 from surefoot.cli import terminal
 from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, Lang, group, takes
 from surefoot.cli.setup import options_from
+from surefoot.cli.terminal import label, said
 from surefoot.core.errors import InputError
 from surefoot.core.text import one_line
 
 app = group("Check tool schemas, and try them on a model.")
+_SCORES = {"kept_still_when_it_should": "made no call when it should not"}
 _SOURCE = "A JSON file of tools, a Python file or an MCP config."
 
 
@@ -30,7 +32,7 @@ def lint(
         findings = lint(tools := read_tools(file))
         counts = {level: sum(each["level"] == level for each in findings) for level in ("error", "warning", "advice")}
         summary = "{tools} tool(s): {error} error(s), {warning} warning(s), {advice} piece(s) of advice."
-        lines = [*_finding_lines(findings), summary.format(tools=len(tools), **counts)]
+        lines = [*_finding_lines(findings), terminal.said(summary.format(tools=len(tools), **counts))]
         terminal.show({"tools": len(tools), "findings": findings}, "\n".join(lines), json=json)
     raise typer.Exit(int(bool(counts["error"] or (strict and counts["warning"]))))
 
@@ -45,6 +47,9 @@ def compare(
     questions: Annotated[Path | None, typer.Option(metavar="FILE", help="question, should_call and arguments.")] = None,
     repeat: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Ask each question N times.")] = 1,
     ablate: Annotated[bool, typer.Option("--ablate", help="Take one schema, and break one rule at a time.")] = False,
+    recorded: Annotated[
+        bool, typer.Option("--recorded", help="Show what a real model once did with the bundled pair.")
+    ] = False,
     lang: Lang = None,
     json: Json = False,
 ) -> None:
@@ -54,6 +59,11 @@ def compare(
     from surefoot.evals.schemas.compare import NO_MODEL, compare
     from surefoot.evals.schemas.reading import read_tools
 
+    if recorded:
+        if files or questions or ablate or flags:
+            raise InputError("--recorded plays back the bundled pair. Give it no files and no model.")
+        _show_recording(variants.recording(lang), json=json)
+        return
     options = options_from(flags)
     if files and (len(files) != 2 - ablate or (options.live and not questions)):
         raise InputError("Give two schema files, or one with --ablate, and --questions FILE.")
@@ -80,14 +90,22 @@ def compare(
             )
             if error := results[name]["error"]:
                 break
-        texts = [f"== {name} ==\n{comparison_text(result, repeat)}" for name, result in results.items()]
+        texts = [f"== {terminal.label(name)} ==\n{comparison_text(result, repeat)}" for name, result in results.items()]
         whole = {"model": options.endpoint().model} if options.live else {"model": None, "note": NO_MODEL}
         terminal.show(
-            whole | {"experiments": results}, "\n\n".join([*texts, *[NO_MODEL] * (not options.live)]), json=json
+            whole | {"experiments": results},
+            "\n\n".join([*texts, *[terminal.said(NO_MODEL)] * (not options.live)]),
+            json=json,
         )
     if error:
         terminal.error(f"The comparison stopped early. {error}")
         raise typer.Exit(1)
+
+
+def _show_recording(recording: dict[str, Any], *, json: bool) -> None:
+    heading = terminal.said("A RECORDING of {model}, made on {date}. No model is asked now.".format(**recording))
+    texts = [comparison_text(result, 1) for result in recording["experiments"].values()]
+    terminal.show(recording, "\n\n".join([heading, *texts]), json=json)
 
 
 def comparison_text(result: dict[str, Any], repeat: int) -> str:
@@ -96,16 +114,18 @@ def comparison_text(result: dict[str, Any], repeat: int) -> str:
         lines = [
             line
             for name, each in schemas.items()
-            for line in [f"{name}:", *(_finding_lines(each["findings"]) or ["no findings"]), ""]
+            for line in [f"{label(name)}:", *(_finding_lines(each["findings"]) or [said("no findings")]), ""]
         ]
         probes = dict.fromkeys(probe for each in schemas.values() for probe in each["lets_through"])
-        words = {True: "let through", False: "refused", None: ""}
-        rows = [[probe, *(words[each["lets_through"].get(probe)] for each in schemas.values())] for probe in probes]
+        words = {True: label("let through"), False: label("refused"), None: ""}
+        rows = [
+            [said(probe), *(words[each["lets_through"].get(probe)] for each in schemas.values())] for probe in probes
+        ]
         return "\n".join([*lines, terminal.table([["a call with", *schemas], *rows])])
 
     def decided(decision: dict[str, Any]) -> str:
         calls = "; ".join(f"{call['tool']} {call['arguments']}" for call in decision["calls"])
-        return one_line(calls, 200) or f"no call: {one_line(decision['text'], 60)}"
+        return one_line(calls, 200) or said("no call: ") + one_line(decision["text"], 60)
 
     def rate(score: dict[str, Any]) -> str:
         interval = " ({:.0%} to {:.0%})".format(*score["interval"]) if repeat > 1 and score["total"] else ""
@@ -117,15 +137,20 @@ def comparison_text(result: dict[str, Any], repeat: int) -> str:
             name: [decided(d) for d in each["decisions"] if d["question"] == question] for name, each in schemas.items()
         }
         rows = [
-            ["", name, f"{texts.count(text)}×", text] for name, texts in made.items() for text in dict.fromkeys(texts)
+            ["", label(name), f"{texts.count(text)}×", text]
+            for name, texts in made.items()
+            for text in dict.fromkeys(texts)
         ]
-        lines += [question, terminal.table(rows), ""]
+        lines += [question, terminal.table(rows, has_header=False), ""]
     scores = next(iter(schemas.values()))["scores"]
-    rows = [[name, *map(rate, each["scores"].values())] for name, each in schemas.items()]
-    return "\n".join([*lines, terminal.table([["", *(score.replace("_", " ") for score in scores)], *rows])])
+    rows = [[label(name), *map(rate, each["scores"].values())] for name, each in schemas.items()]
+    return "\n".join(
+        [*lines, terminal.table([["", *(_SCORES.get(score, score.replace("_", " ")) for score in scores)], *rows])]
+    )
 
 
 def _finding_lines(findings: Sequence[Any]) -> list[str]:
     return [
-        f"{each['level']:<7}  {one_line(each['tool'], 80)}  [{each['rule']}]  {each['message']}" for each in findings
+        f"{label(each['level']):<7}  {one_line(each['tool'], 80)}  [{each['rule']}]  {said(each['message'])}"
+        for each in findings
     ]

@@ -29,7 +29,7 @@ def ui(
     from surefoot.ui import launch
 
     def announce(link: str) -> None:
-        terminal.out(f"Surefoot is at {link}")
+        terminal.out(terminal.said(f"Surefoot is at {link}"))
         terminal.note("Press Ctrl-C to stop it.")
         if browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
@@ -37,6 +37,7 @@ def ui(
     options = options_from(flags)
     with terminal.reserved_stdout() as resources, suppress(KeyboardInterrupt):
         service = launch.service_for(options, resources, lambda docs: refresh(docs, quiet=options.docs is None))
+        service.language = terminal.chosen_language
         launch.serve(service, host, port, announce)
 
 

@@ -10,9 +10,10 @@ from typing import Annotated
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, Lang, User, group, takes
+from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, User, group, takes
 from surefoot.cli.runs import saved_runs
 from surefoot.cli.setup import options_from
+from surefoot.core.catalogue import entry
 from surefoot.core.errors import InputError
 
 app = group()
@@ -26,7 +27,6 @@ def diagram(
     ] = None,
     view: Annotated[str, typer.Option(metavar="loop|guards|recovery|all", help="A part of the agent.")] = "all",
     run: Annotated[str | None, typer.Option(metavar="ID", help="Number the steps that this run took.")] = None,
-    lang: Lang = None,
     user: User = "default",
     json: Json = False,
 ) -> None:
@@ -45,7 +45,7 @@ def diagram(
             taken = views.edges_taken(own_steps(saved.step_records))
         else:
             edges, taken = diagrams.run_edges(saved), views.edges_taken(saved.step_records)
-    drawing = diagrams.Diagram(part, edges, lang or "en", taken)
+    drawing = diagrams.Diagram(part, edges, terminal.language(), taken)
     if out:
         drawing.write(out)
     text = drawing.mermaid()
@@ -62,24 +62,36 @@ def diagram(
 def lab(
     context: typer.Context,
     flags: Flags,
-    name: Annotated[str | None, typer.Argument(help="Left out, the labs are listed.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Argument(help="A lab, a FILE.py of your own, `new` or `check`. Left out, the labs are listed."),
+    ] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="For `new` and `check`.")] = None,
     scenario: Annotated[
         str | None,
         typer.Option(
             metavar="NAME", help="Of guardrails: repeat, malformed, bad-json, docs, retry, fallback, skip or abort."
         ),
     ] = None,
-    lang: Lang = None,
     json: Json = False,
 ) -> None:
-    """Run a lesson on the real graphs. Exit with 1 if what it should show was not observed."""
+    """Run a lesson on the real graphs. Exit with 1 if what it should show was not observed.
+
+    `lab new DIR` writes six exercises. `lab check DIR` runs and judges them, and exits with 1 until all pass.
+    """
     from surefoot.teaching.course import LABS, SCENARIOS, Lab, run_lab
 
     if name is None:
-        titles = {each: both[lang == "zh"] for each, both in LABS.items()}
-        terminal.show({"labs": titles}, terminal.table(list(titles.items())), json=json)
+        titles = {each: entry("labs", title, terminal.language()) for each, title in LABS.items()}
+        terminal.show({"labs": titles}, terminal.table(list(titles.items()), has_header=False), json=json)
         return
-    if scenario is not None and (name.lower() != "guardrails" or scenario.lower() not in SCENARIOS):
+    if name.lower() in ("new", "check"):
+        _exercises(name.lower(), folder, json=json)
+        return
+    if folder is not None:
+        raise InputError("Only `lab new` and `lab check` take a folder.")
+    has_scenarios = name.lower() == "guardrails" or name.lower().endswith(".py")
+    if scenario is not None and not (has_scenarios and scenario.lower() in SCENARIOS):
         raise InputError(f"--scenario is for the guardrails lab, and is one of: {', '.join(SCENARIOS)}.")
     from surefoot.app.assembly import model_for
 
@@ -91,22 +103,42 @@ def lab(
     lesson = Lab(
         show=terminal.note if json else terminal.out,
         execute=partial(_execute, context.obj),
-        lang=lang or "en",
+        lang=terminal.language(),
         limits=options.chosen_limits(),
         scenario=(scenario or SCENARIOS[0]).lower(),
         live_model=model_for(options),
         live_flags=live_flags if options.live else [],
     )
-    passed = run_lab(name.lower(), lesson)
+    passed = run_lab(name, lesson)
     if json:
         terminal.out_json({"lab": name.lower(), "passed": passed, "checks": lesson.checks})
     raise typer.Exit(0 if passed else 1)
+
+
+def _exercises(action: str, folder: Path | None, *, json: bool) -> None:
+    from surefoot.teaching.exercises.project import check_project, write_project
+
+    if action == "new":
+        if folder is None:
+            raise InputError("Name the folder: surefoot lab new DIR")
+        files = write_project(folder, terminal.language())
+        text = f"Wrote six exercises to {folder}. Fill in each TODO, then run: surefoot lab check {folder}"
+        terminal.show({"folder": folder, "files": files}, text, json=json)
+        return
+    verdicts = check_project(folder or Path(), terminal.language())
+    passed = sum(verdict["passed"] for verdict in verdicts)
+    lines = [
+        f"[{terminal.label('pass' if each['passed'] else 'MISS')}] {each['exercise']}  {each['hint']}".rstrip()
+        for each in verdicts
+    ]
+    lines.append(terminal.said(f"{passed} of {len(verdicts)} passed."))
+    terminal.show({"passed": passed == len(verdicts), "exercises": verdicts}, "\n".join(lines), json=json)
+    raise typer.Exit(0 if passed == len(verdicts) else 1)
 
 
 def _execute(run: Callable[[Sequence[str]], int], arguments: Sequence[str]) -> tuple[int, str]:
     """Run a command for a lab. Of its progress, only errors and notes are kept."""
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         status = run(arguments)
-    return status, out.getvalue() + "".join(
-        line for line in err.getvalue().splitlines(True) if line.startswith(("Error", "Note"))
-    )
+    kept = (terminal.said("Error: "), terminal.said("Note: "))
+    return status, out.getvalue() + "".join(line for line in err.getvalue().splitlines(True) if line.startswith(kept))

@@ -12,23 +12,47 @@ from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from datetime import datetime
 from typing import IO, Any
 
+from surefoot.core.catalogue import entry, translated
 from surefoot.core.errors import InputError
 from surefoot.core.files import decode
 from surefoot.core.secrets import redact
-from surefoot.core.text import MAX_QUESTION_CHARS, printable
+from surefoot.core.text import MAX_QUESTION_CHARS, Language, printable
 
 PROGRESS_AFTER = 0.5  # seconds; quick work shows no bar
 _reserved: list[IO[str]] = []
 _warned: set[str] = set()
+chosen_language: Language | None = None  # by --lang, the settings or the locale
 
 
 def prepare() -> None:
     """A console that lacks a character, as GBK lacks emoji, shows its code instead of failing."""
+    global chosen_language
+    chosen_language = None
     _warned.clear()
     logging.getLogger("surefoot").removeHandler(_LOG)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+
+
+def choose_language(wanted: Language | None) -> Language | None:
+    global chosen_language
+    chosen_language = wanted or chosen_language
+    return wanted
+
+
+def language() -> Language:
+    return chosen_language or "en"
+
+
+def said(text: str) -> str:
+    """Surefoot's own words, in the reader's language. A user's or a model's do not go through here."""
+    return translated(text, language())
+
+
+def label(english: str) -> str:
+    """A word in a table."""
+    return entry("tables", english, language())
 
 
 def stdout() -> IO[str]:
@@ -56,7 +80,7 @@ def out(text: str = "", *, end: str = "\n", style: str = "") -> None:
 
 
 def note(text: str = "", *, end: str = "\n", style: str = "dim") -> None:
-    _write(sys.stderr, text, end, style)
+    _write(sys.stderr, said(text), end, style)
 
 
 def show_logs() -> None:
@@ -68,7 +92,7 @@ def show_logs() -> None:
 
 class _Log(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        note(f"{time.strftime('%H:%M:%S')} {record.levelname} {self.format(record)}")
+        _write(sys.stderr, f"{time.strftime('%H:%M:%S')} {record.levelname} {self.format(record)}", "\n", "dim")
 
 
 _LOG = _Log()
@@ -83,7 +107,7 @@ def warn(text: str) -> None:
 
 
 def error(text: str) -> None:
-    note(f"Error: {text}", style="red")
+    note(f"Error: {said(text)}", style="red")
 
 
 def out_json(value: Any, *, indent: int | None = 2) -> None:
@@ -95,16 +119,19 @@ def out_json(value: Any, *, indent: int | None = 2) -> None:
 
 
 def show(value: Any, text: str, *, json: bool) -> None:
+    """A text of one line is Surefoot's own, and is translated."""
     if json:
         out_json(value)
     else:
-        out(text)
+        out(text if "\n" in text else said(text))
 
 
-def table(rows: Sequence[Sequence[object]]) -> str:
+def table(rows: Sequence[Sequence[object]], *, has_header: bool = True) -> str:
     """Columns of numbers align right."""
     from rich.cells import cell_len
 
+    if has_header:
+        rows = [[label(str(cell)) for cell in rows[0]], *rows[1:]]
     cells = [[" ".join(printable("" if cell is None else str(cell)).split()) for cell in row] for row in rows]
     columns = []
     for column in zip(*cells, strict=True):
@@ -129,7 +156,7 @@ def prompt(text: str) -> str | None:
         with suppress(ImportError):  # Windows edits lines by itself
             import readline  # noqa: F401
         try:
-            return input(printable(redact(text))).strip()
+            return input(printable(redact(said(text)))).strip()
         except EOFError:
             note()
             return None
@@ -141,7 +168,7 @@ def prompt(text: str) -> str | None:
 
 
 def confirm(question: str) -> bool | None:
-    answer = prompt(f"{question} [y/N] ")
+    answer = prompt(f"{said(question)} [y/N] ")
     return None if answer is None else answer.lower() in ("y", "yes", "是", "同意")
 
 
@@ -166,7 +193,7 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
             if time.monotonic() < due:
                 return
             if not sys.stderr.isatty():
-                note(f"{doing} {done:,}/{total:,}")
+                note(f"{said(doing)} {done:,}/{total:,}")
                 due = time.monotonic() + 5
                 return
             if not bars:
@@ -175,7 +202,7 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
                 columns = (*Progress.get_default_columns(), MofNCompleteColumn())
                 bar = Progress(*columns, console=_console(sys.stderr), transient=True, redirect_stdout=False)
                 bars.extend([stack.enter_context(bar), bar.add_task("")])
-            bars[0].update(bars[1], description=doing, completed=done, total=total)
+            bars[0].update(bars[1], description=said(doing), completed=done, total=total)
 
         yield show
 

@@ -1,7 +1,7 @@
-"""The Chinese for what the product says. All of it is in `zh.toml`, under its English.
+"""The Chinese for what the product says. All of it is in `zh.toml`, by sections, under its English.
 
-Records, errors and JSON stay in English, so a text is translated only where it is shown to a person, and nothing is
-decided by it. In an entry, `{name}` is a value that is kept as it is, and `{Name}` is translated in turn.
+Records, errors and JSON stay in English, so such a text is translated only where it is shown to a person, and nothing
+is decided by it. In an entry, `{name}` is a value that is kept as it is, and `{Name}` is translated in turn.
 """
 
 import re
@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from surefoot.core.text import Language
 
-MAX_CHARS = 1500  # a longer line is shown as it is
+MAX_CHARS = 1000  # a longer line is shown as it is
+WRITTEN_IN_ENGLISH = ("steps", "tool_errors", "terminal", "errors", "lint")  # the sections that `translated` reads
 _VALUE = re.compile(r"\{(\w+)\}")
 
 
@@ -27,28 +28,16 @@ def sections() -> dict[str, dict[str, str]]:
     return tomllib.loads(Path(__file__).with_name("zh.toml").read_text(encoding="utf-8"))
 
 
-@cache
-def _entries() -> dict[str, str]:
-    return {english: chinese for section in sections().values() for english, chinese in section.items()}
-
-
-def say(english: str, language: Language, /, **values: object) -> str:
-    """An entry of the catalogue, filled in."""
-    template = _entries()[english] if language == "zh" else english
-    return _VALUE.sub(lambda found: str(values.get(found[1], found[0])), template)
+def entry(section: str, english: str, language: Language) -> str:
+    """A text in that language, with its braces still to fill. One that the catalogue lacks stays as it is."""
+    return sections()[section].get(english, english) if language == "zh" else english
 
 
 def translated(text: str, language: Language) -> str:
-    """A text that was written in English, such as a step's reason. One that the catalogue lacks stays as it is."""
-    if language == "en" or len(text) > MAX_CHARS:
+    """What was written in English, such as a step's reason or an error, a line at a time."""
+    if language == "en":
         return text
-    if text in _entries():
-        return _entries()[text]
-    for pattern in _patterns():
-        found = all(word in text for word in pattern.words) and pattern.english.fullmatch(text)
-        if found:
-            return _filled(pattern.chinese, found.groupdict())
-    return text
+    return "\n".join(_in_chinese(line) if len(line) <= MAX_CHARS else line for line in text.split("\n"))
 
 
 def in_both(text: str) -> dict[Language, str]:
@@ -56,18 +45,30 @@ def in_both(text: str) -> dict[Language, str]:
     return {"en": text, "zh": translated(text, "zh")}
 
 
-def _filled(template: str, values: dict[str, str]) -> str:
-    shown = {name: translated(value, "zh") if name[0].isupper() else value for name, value in values.items()}
-    return _VALUE.sub(lambda found: shown[found[1]], template)
+def _in_chinese(line: str) -> str:
+    for pattern in _patterns():
+        found = all(word in line for word in pattern.words) and pattern.english.fullmatch(line)
+        if not found:
+            continue
+        given = found.groupdict()
+        shown = {name: _in_chinese(value) if name[0].isupper() else value for name, value in given.items()}
+        if shown != given or not given or re.search("[a-z]", "".join(pattern.words)):  # else only its commas fit
+            return pattern.chinese.format(**shown) if given else pattern.chinese
+    return line
 
 
 @cache
 def _patterns() -> list[_Pattern]:
-    """The entries that have values in them. Those with the most words of their own come first."""
+    """Those with the most words of their own come first."""
     patterns = []
-    for english, chinese in _entries().items():
-        parts = _VALUE.split(english)  # words, a name, words, ...
-        if len(parts) > 1:
-            pieces = [f"(?P<{part}>.*?)" if position % 2 else re.escape(part) for position, part in enumerate(parts)]
-            patterns.append(_Pattern(parts[::2], re.compile("".join(pieces), re.DOTALL), chinese))
+    for section in WRITTEN_IN_ENGLISH:
+        for english, chinese in sections()[section].items():
+            parts = _VALUE.split(english)  # words, a name, words, ...
+            pieces = [_any_value(part) if position % 2 else re.escape(part) for position, part in enumerate(parts)]
+            patterns.append(_Pattern(parts[::2], re.compile("".join(pieces)), chinese))
     return sorted(patterns, key=lambda pattern: -sum(map(len, pattern.words)))
+
+
+def _any_value(name: str) -> str:
+    """`{n}` and `{m}` stand for numbers."""
+    return rf"(?P<{name}>[\d.,~-]+)" if name in ("n", "m") else f"(?P<{name}>.*?)"

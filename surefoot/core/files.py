@@ -14,7 +14,7 @@ ENCODINGS = (
 )
 # Two things mislead chardet, so its sample goes without them: the stray codes of a log or an export, and the middle of
 # a long run of ASCII, which outvotes a few words of GBK. Bytes go in fours, so that UTF-16 and UTF-32 stay in step.
-_STRAY = re.compile(rb"[\a\x1a\x1b]|\0(?<=[^\0]{3}[^\0\n\r]\0)(?=[^\0]{4})")
+_STRAY = re.compile(rb"[\a\x1a\x1b]|\0(?<=[^\0]{3}[^\0\n\r]\0)(?=[^\0\n\r][^\0]{3})")
 _LONG_ASCII = re.compile(rb"([\0-\x7f]{8})(?:[\0-\x7f]{4}(?=[\0-\x7f]{8}))++([\0-\x7f]{8})")
 
 

@@ -4,8 +4,9 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from surefoot.core.catalogue import translated
 from surefoot.core.passages import Citation, Passage
-from surefoot.core.text import one_line
+from surefoot.core.text import Language, one_line
 
 Status = Literal["completed", "stopped", "waiting"]
 Outcome = Literal["ok", "error", "rejected", "skipped", "unknown"]
@@ -152,5 +153,6 @@ class StepRecord(StepDetails):
     clock: float  # the run's working time when the step ended
 
 
-def step_line(record: StepRecord) -> str:
-    return f"{record['node']:<8} -> {record['edge'].strip('_'):<8}  {one_line(record['why'], 240)}"
+def step_line(record: StepRecord, language: Language = "en") -> str:
+    why = translated(one_line(record["why"], 240), language)
+    return f"{record['node']:<8} -> {record['edge'].strip('_'):<8}  {why}"

@@ -2,7 +2,9 @@
 
 import io
 import ipaddress
+import locale
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +15,7 @@ from dotenv import dotenv_values
 from surefoot.core.errors import InputError
 from surefoot.core.files import read_text
 from surefoot.core.secrets import protect
+from surefoot.core.text import Language
 
 OPENAI_URL = "https://api.openai.com/v1"
 DEEPSEEK_URL = "https://api.deepseek.com"
@@ -57,6 +60,18 @@ def environment() -> dict[str, str]:
         if name.endswith("_API_KEY"):
             protect(value)
     return found
+
+
+def chosen_language() -> Language | None:
+    """That of `SUREFOOT_LANG`, or else of the locale. None if neither names one."""
+    chosen = environment().get("SUREFOOT_LANG", "").lower()
+    if chosen and not re.match(r"(?:en|zh)(?:$|[_.-])", chosen):
+        raise InputError(f"SUREFOOT_LANG must be en or zh, not {chosen!r}.")
+    settings = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
+    name = (chosen or next(filter(None, settings), None) or locale.getlocale()[0] or "c").lower()
+    if name.partition(".")[0] in ("c", "posix"):
+        return None
+    return "zh" if name.startswith(("zh", "chinese")) else "en"  # Windows spells it out
 
 
 def home() -> Path:

@@ -5,19 +5,17 @@ from datetime import date
 from statistics import fmean
 from typing import NamedTuple
 
+from surefoot.core.catalogue import entry
 from surefoot.stores.experience import markdown
 from surefoot.stores.experience.evidence import ENOUGH, Document, Trial
 from surefoot.stores.experience.matching import advice_in, digest_of
 
 MAX_NAMED = 5  # tasks in a reason
 _REASONS = {
-    "empty": (
-        "it has nothing to teach yet: that takes two tasks that succeeded.",
-        "还没有可教的内容：至少需要两个成功的任务。",
-    ),
-    "untried": ("no task was left to try it on; add tasks.", "没有剩余的任务可供试用，请增加任务。"),
-    "harm": ("it did harm on {tasks}.", "它损害了这些任务：{tasks}。"),
-    "stale": ("it has stopped helping: it did nothing for {tasks}.", "它已不再有帮助：对这些任务没有作用：{tasks}。"),
+    "empty": "it has nothing to teach yet: that takes two tasks that succeeded.",
+    "untried": "no task was left to try it on; add tasks.",
+    "harm": "it did harm on {tasks}.",
+    "stale": "it has stopped helping: it did nothing for {tasks}.",
 }
 
 
@@ -42,7 +40,7 @@ def judged(document: Document, pairs: Sequence[Pair], before: Document | None) -
 
     reason, tasks = _objection(document, pairs, earlier)
     if reason:
-        document["withdrawn"] = _REASONS[reason][document["language"] == "zh"].format(
+        document["withdrawn"] = entry("experience", _REASONS[reason], document["language"]).format(
             tasks=", ".join(tasks[:MAX_NAMED])
         )
     return {**document, "markdown": markdown.render(document)}

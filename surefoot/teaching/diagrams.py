@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import surefoot
-from surefoot.core.catalogue import say, translated
+from surefoot.core.catalogue import entry
 from surefoot.core.errors import InputError, needing_extra
 from surefoot.core.text import Language
 from surefoot.stores.files import write_named
@@ -65,7 +65,7 @@ class Diagram:
         links: dict[str, list[str]] = {}
         numbers = views.step_numbers(self.taken)
         for position, pair in enumerate(sorted(edges, key=lambda pair: [*map(nodes.index, pair)])):
-            label = " · ".join(filter(None, [numbers.get(pair), translated(edges[pair], self.language)]))
+            label = " · ".join(filter(None, [numbers.get(pair), self._say(edges[pair])]))
             arrow = f'-->|"{label}"|' if label else "-->"
             lines.append(f"    {_id(pair[0])} {arrow} {_id(pair[1])}")
             links.setdefault(self._style(pair), []).append(str(position))
@@ -81,9 +81,12 @@ class Diagram:
         is_used = not self.taken or any(node in pair for pair in self.taken)
         kind = views.node_kind(node) if is_used else "unused"
         if node in (START, END):
-            return f'    {node}(["{say(node.strip("_"), self.language)}"]):::{kind}'
+            return f'    {node}(["{self._say(node.strip("_"))}"]):::{kind}'
         name = node if node == _id(node) else '"' + re.sub(r"[^\w. ]", lambda found: f"#{ord(found[0])};", node) + '"'
         return f"    {_id(node)}({name}):::{kind}"
+
+    def _say(self, english: str) -> str:
+        return entry("diagram", english, self.language)
 
     def _style(self, pair: Pair) -> str:
         if self.taken and pair not in self.taken:
@@ -93,8 +96,8 @@ class Diagram:
 
     def _legend(self, nodes: Sequence[str]) -> list[str]:
         kinds = [kind for kind in LEGEND if kind in map(views.node_kind, nodes)]
-        keys = [f'        key_{kind}("{say(LEGEND[kind], self.language)}"):::{kind}' for kind in kinds]
-        return [f'    subgraph legend ["{say("Legend", self.language)}"]', *keys, "    end"]
+        keys = [f'        key_{kind}("{self._say(LEGEND[kind])}"):::{kind}' for kind in kinds]
+        return [f'    subgraph legend ["{self._say("Legend")}"]', *keys, "    end"]
 
 
 def _id(node: str) -> str:

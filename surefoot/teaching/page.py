@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from surefoot.core.catalogue import in_both, sections
+from surefoot.core.catalogue import entry, in_both, sections
 from surefoot.core.passages import place
 from surefoot.core.text import Language, call_text, language, message_text
 from surefoot.runs.read import arguments_of, reply_at, reply_before, request_at, result_at
@@ -35,11 +35,11 @@ def run_data(run: SavedRun) -> dict[str, Any]:
     steps = [
         {
             **{name: record.get(name) for name in ("node", "edge", "seconds", "clock", "usage")},
-            "label": in_both(edges[record["node"], record["edge"]]),
+            "label": {each: entry("diagram", edges[record["node"], record["edge"]], each) for each in ("en", "zh")},
             "why": in_both(record["why"]),
             "notice": in_both(record.get("notice", "")),
             "panels": [
-                [title, [texts.setdefault(entry, len(texts)) for entry in entries]]
+                [title, [texts.setdefault(each, len(texts)) for each in entries]]
                 for title, entries in _panels(run, position, arguments).items()
                 if entries
             ],

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from surefoot.core.catalogue import say, translated
+from surefoot.core.catalogue import entry
 from surefoot.core.text import Language
 from surefoot.teaching import views
 from surefoot.teaching.geometry import Box, Curve, label_box, route
@@ -49,7 +49,7 @@ def slide_svg(view: View, edges: Edges, language: Language, taken: Sequence[Pair
     lines = {pair: curve.points() for pair, curve in curves.items() if pair in used}
     boxes += [Box(*curves[pair].end, 13, 9) for pair in lines]  # the arrowheads
     for pair in lines:
-        text = " · ".join(filter(None, [numbers.get(pair), translated(edges[pair], language)]))
+        text = " · ".join(filter(None, [numbers.get(pair), entry("diagram", edges[pair], language)]))
         if text:
             others = [point for other, points in lines.items() if other != pair for point in points]
             boxes.append(label_box(curves[pair], (_width(text, LABEL_FONT) / 2 + 4, 12), boxes, others))
@@ -126,7 +126,7 @@ def _node(name: str, box: Box, language: Language, *, is_faded: bool = False) ->
     fill, line = FADED if is_faded else COLOURS[views.node_kind(name)]
     ink = "#71717a" if is_faded else "#111"
     if name in (START, END):
-        words = _text(say(name.strip("_"), language), box.x, box.y, LABEL_FONT, ink)
+        words = _text(entry("diagram", name.strip("_"), language), box.x, box.y, LABEL_FONT, ink)
     elif "." in name:
         owner, hook = name.rsplit(".", 1)
         words = _text(owner, box.x, box.y - 10, HOOK_FONT, ink) + _text(hook, box.x, box.y + 10, HOOK_FONT, ink)
@@ -144,7 +144,7 @@ def _label(text: str, box: Box, colour: str) -> str:
 def _legend(kinds: set[str], x: float, y: float, language: Language) -> list[str]:
     parts = []
     for kind in filter(kinds.__contains__, LEGEND):
-        text, (fill, line) = say(LEGEND[kind], language), COLOURS[kind]
+        text, (fill, line) = entry("diagram", LEGEND[kind], language), COLOURS[kind]
         parts.append(_rectangle(Box(x + 14, y, 14, 9), f'rx="4" fill="{fill}" stroke="{line}" stroke-width="2"'))
         parts.append(_text(text, x + 38, y, LABEL_FONT, "#3f3f46", "start"))
         x += _width(text, LABEL_FONT) + 70

@@ -33,7 +33,7 @@ class ToolsFile:
 def load_tools(path: Path) -> ToolsFile:
     """Run the file, and take what it defines. Without `TOOLS`, every LangChain tool in it is taken."""
     path = path.expanduser().absolute()
-    module = _run_file(path)
+    module = run_file(path)
     lists = {}
     for name in ("TOOLS", "CALL_GUARDS", "ANSWER_GUARDS", "MIDDLEWARE"):
         value = getattr(module, name, [])
@@ -60,7 +60,8 @@ class _UncachedLoader(importlib.machinery.SourceFileLoader):
         pass
 
 
-def _run_file(path: Path) -> ModuleType:
+def run_file(path: Path) -> ModuleType:
+    """Run a user's Python file. Raises `InputError` with the line on which it failed."""
     if not path.is_file():
         raise InputError(f"Cannot read {path}: there is no such file. Check the path.")
     name = f"surefoot_tools_{path.stem.replace('.', '_')}"  # its own name might shadow a real module
@@ -74,10 +75,14 @@ def _run_file(path: Path) -> ModuleType:
         with contextlib.redirect_stdout(sys.stderr):
             loader.exec_module(module)
     except (Exception, SystemExit) as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        line = lines[-1] if lines else getattr(error, "lineno", "?")
-        cause = one_line(redact_error(f"{type(error).__name__}: {error}"), 300)
-        raise InputError(
-            f"Cannot import {path.name}, line {line}: {cause}. Fix the file, save it as UTF-8, and run again."
-        ) from None
+        where = where_it_failed(error, path)
+        advice = "Save it as UTF-8" if "decode" in where or "UTF-8" in where else "Fix the file"
+        raise InputError(f"Cannot import {where}. {advice} and run again.") from None
     return module
+
+
+def where_it_failed(error: BaseException, path: Path) -> str:
+    """The user's file, its line and the error."""
+    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+    line = lines[-1] if lines else getattr(error, "lineno", "?")
+    return f"{path.name}, line {line}: " + one_line(redact_error(f"{type(error).__name__}: {error}"), 300)

@@ -93,9 +93,10 @@ def _add_the_page(app: FastAPI) -> None:
     async def page() -> FileResponse:
         return FileResponse(STATIC / "index.html")
 
-    @app.get("/static/zh.json", include_in_schema=False)
-    def chinese() -> dict[str, str]:
-        return catalogue.sections()["page"] | catalogue.sections()["chat"]
+    @app.get("/static/words.json", include_in_schema=False)
+    def words() -> dict[str, Any]:
+        chinese = catalogue.sections()["page"] | catalogue.sections()["chat"]
+        return {"chinese": chinese, "chosen": app.state.service.language}
 
     @app.get("/static/stepper.{ending}", include_in_schema=False)
     async def stepper(ending: str) -> FileResponse:

@@ -14,7 +14,7 @@ from langgraph.types import StateSnapshot
 
 from surefoot.app.storage import thread_rows
 from surefoot.core.errors import InputError
-from surefoot.core.text import check_name
+from surefoot.core.text import Language, check_name
 from surefoot.runtime.claims import ThreadBusyError, claimed
 from surefoot.runtime.compiled import AgentGraph
 from surefoot.stores.items import DEFAULT_USER
@@ -40,6 +40,7 @@ class Service:
         self.checkpointer: Any = agent.checkpointer
         self.store = runs or agent.store or InMemoryStore()
         self.options = None if options is None else dict(options)
+        self.language: Language | None = None  # of the page, until its reader chooses. Else the browser's
         self._live: dict[str, LiveRun] = {}
         self._lock = threading.Lock()
 

@@ -127,7 +127,7 @@ def test_mounted_in_another_app():
     outer, inner = FastAPI(), create_app(build_agent())
     outer.mount("/chat", inner)
     client = TestClient(outer, "http://localhost")
-    paths = ["", "health", "docs", "openapi.json", "static/app.js", "static/zh.json", "threads", "about"]
+    paths = ["", "health", "docs", "openapi.json", "static/app.js", "static/words.json", "threads", "about"]
     assert [client.get(f"/chat/{path}").status_code for path in paths] == [200] * 6 + [401] * 2
     assert "https://" not in client.get("/chat/docs").text
     token = {"Authorization": f"Bearer {inner.state.token}"}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from surefoot.core.calls import Call
+from surefoot.core.catalogue import translated
 from surefoot.core.phrases import say
 from surefoot.core.report import CallRecord, Status
 from surefoot.core.text import Language, call_text, one_line, visible, whole_call_text
@@ -75,7 +76,7 @@ def _opening(stop: Stopping | None, language: Language) -> list[str]:
         return [say("waiting", language)]
     lines = [say("stopped", language, why=say(stop["reason"], language))]
     if stop.get("detail"):
-        lines.append(stop["detail"])
+        lines.append(translated(stop["detail"], language))
     if stop.get("partial"):
         lines += ["", say("partial", language), stop["partial"]]
     if stop.get("best"):

@@ -33,6 +33,14 @@ def bundled(lang: str) -> tuple[Schemas, list[Question]]:
     return {name: [experiment[name]] for name in ("careless", "careful")}, questions
 
 
+def recording(lang: str | None) -> dict[str, Any]:
+    """What `schema compare --live --json` gave on a real model: its first answer to each question, not a chosen one."""
+    recorded: dict[str, Any] = json.loads(Path(__file__).with_name("recorded.json").read_bytes())
+    return recorded | {
+        "experiments": {name: each for name, each in recorded["experiments"].items() if lang in (None, name)}
+    }
+
+
 def ablated(functions: Sequence[Function]) -> Schemas:
     """The schema as it is, and without each rule that it keeps."""
     schemas = {"as given": list(functions)}

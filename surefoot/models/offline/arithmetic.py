@@ -62,6 +62,10 @@ _OPERAND = rf"[(\s]*(?:-[(\s]*)?{_NUMBER}[)\s]*"
 _EXPRESSION = re.compile(rf"(?<![a-z\d._]){_OPERAND}(?:(?:\*\*|//|[-+*/%]){_OPERAND})+")
 _BARE = r"^(?:\W|and|now|then|also|please|ok|what is|what's|再|然后|接着|现在|那么?|请|帮我|把)*?"
 _ASKS = re.compile(r"calculat\w*|comput\w*|evaluat\w*|work out|solve|equals?|result|计算|算|等于|得|几|结果|答案")
+_HARMLESS = re.compile(
+    r"\b(?:again|for|thanks?|now|exactly|us(?:e|ing)|with|tool|makes?|gives?|come|total|answer|and|dollars|euros|yuan)\b"
+    r"|一共|总共|谢谢|1下|[的是为值元块个啊呀吧了到出来帮我用器]"
+)
 
 
 def find_expression(sentence: str) -> str | None:
@@ -98,6 +102,7 @@ def find_expression(sentence: str) -> str | None:
     is_bare = not query_terms(_ASKS.sub(" ", text.replace(found[0], " ")))
     if re.fullmatch(r"[\d.]+[-/][\d.]+", expression) and expression in before and not (is_bare or _ASKS.search(text)):
         return None
-    if "@" in expression and re.search(r"[a-z]{3}", text[found.end() :].replace("please", "").replace("again", "")):
-        return None  # "is it over 30 days?"
+    after = re.split("[,:;=?.。]", text[found.end() :])[0]
+    if query_terms(_ASKS.sub(" ", _HARMLESS.sub(" ", after))):
+        return None  # "Is 3*7 a prime number?", "Is it over 30 days?"
     return re.sub(r"^\(([^()]*)\)$", r"\1", expression)

@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from surefoot.core.terms import query_terms
 from surefoot.core.text import cut
+from surefoot.models.offline import everyday
 from surefoot.models.offline.talk import Talk
 
 SHOWN_CHARS = 3000
@@ -41,7 +42,7 @@ def list_files(request: str, talk: Talk) -> str | None:
     if query_terms(rest.replace(folder[0], " ") if folder else rest):
         return None  # "Which file holds the key?" is a question for the documents
     result = talk.call("list_files", **({"path": folder[1]} if folder else {}))
-    return talk.say("The files are:\n", "文件如下：\n") + result.text if result.ok else talk.failure(result)
+    return talk.say("The files are:\n") + result.text if result.ok else talk.failure(result)
 
 
 def read_file(request: str, talk: Talk) -> str | None:
@@ -71,12 +72,10 @@ def _read(name: str, request: str, talk: Talk) -> str:
         if files := [file for file in files if file.lower().endswith(wanted.suffix) or wanted.stem in file.lower()]:
             nearest = min(files, key=lambda file: _distance(file, name, request))
             result = talk.call("read_file", path=nearest)
-            preface = talk.say(
-                f"There is no {name}. The nearest name is {nearest}.\n", f"没有 {name}，最接近的文件名是 {nearest}。\n"
-            )
+            preface = talk.say("There is no {name}. The nearest name is {nearest}.\n", name=name, nearest=nearest)
     if not result.ok:
         return preface + talk.failure(result)
-    heading = talk.say(f"{result.args['path']} says:", f"{result.args['path']} 的内容：")
+    heading = talk.say("{path} says:", path=result.args["path"])
     return f"{preface}{heading}\n{cut(result.text.strip(), SHOWN_CHARS)}"
 
 
@@ -97,6 +96,8 @@ def _edits(one: str, other: str) -> int:
 
 def search(request: str, talk: Talk) -> str | None:
     if not talk.has("search_docs", "query") or not query_terms(request):
+        return None
+    if everyday.is_about_a_tool(request, talk):  # its rule has declined it, and a word in common is no answer
         return None
     frame = (
         r"\b(?:search|check|according to|in|from) (?:the|my) (?:docs|documents|notes)(?: for| about)?|(?:根据|在"

@@ -1,8 +1,10 @@
 """Skills for sums, the weather, money and the web. A skill returns None if the request is not for it."""
 
+import itertools
 import re
 
 from surefoot.core.numerals import in_digits
+from surefoot.core.terms import STOP_WORDS, query_terms
 from surefoot.core.text import HAN, one_line
 from surefoot.models.offline.arithmetic import find_expression
 from surefoot.models.offline.talk import Result, Talk
@@ -13,18 +15,26 @@ WEATHER = re.compile(
     re.IGNORECASE,
 )
 _NOT_A_CITY = re.compile(
-    r"\b(?:what|how|is|it|s|the|like|today|tomorrow|now|right|currently|current|please|tell|me|about|and|check|get|show"
-    r"|give|compare|in|for|at|of|both|can|could|you|i|m|am|hi|hello|outside|there|look|up|also|then|will|be|vs|with|or"
-    r"|city|this|morning|evening|week|want|to|know|are|whats|which|warmer|colder|a|moment"
-    r"|where|live|here|my|home|fahrenheit|celsius|degrees|tonight|yesterday)\b|[,、'’?!.:;。]|这[里儿边]|外面"
-    r"|请问|请|帮我|帮忙|告诉我|我想知道|我在|查询|查查|查看|看看|[查看问]?一下|查|比较|今天|今日|明天|现在"
+    r"\b(?:what|how|is|it|s|the|like|today|now|right|currently|current|please|tell|me|about|and|check|get|show"
+    r"|give|compare|in|for|at|of|both|can|could|you|i|m|am|hi|hello|outside|there|look|up|also|then|vs|with|or"
+    r"|city|this|morning|evening|want|to|know|are|whats|a|moment"
+    r"|where|live|here|my|home|celsius|degrees)\b|[,、'’?!.:;。]|这[里儿边]|外面"
+    r"|请问|请|帮我|帮忙|告诉我|我想知道|我在|查询|查查|查看|看看|[查看问]?一下|查|比较|今天|今日|现在"
     r"|目前|当前|最近|怎么样|怎样"
-    r"|如何|是多少|是什么|多少|情况|预报|分别|那么|那|呢|吗|的|以及|还有|另外|顺便|再|[和与跟及]|你好|有|是"
+    r"|如何|是多少|是什么|多少|情况|分别|那么|那|呢|吗|的|以及|还有|另外|顺便|再|[和与跟及]|你好|有|是"
     r"|会|好不好|好",
     re.IGNORECASE,
 )
 _WHAT_ABOUT = re.compile(r"^(?:and |(?:what|how) about |in )|呢\W*$", re.IGNORECASE)
-_SKIES = {"sunny": "晴", "cloudy": "多云", "rainy": "有雨"}
+# The tools know only the weather now, and one amount at a time.
+_NOT_NOW = re.compile(
+    r"(?i)\b(?:tomorrow|tonight|yesterday|next|last|week|weekend|forecast|will|fahrenheit)\b|[明后昨前]天|[明昨今]晚|[下上本这]个?[周月]|周末|预报|\d"
+)
+_BETWEEN_CITIES = re.compile(r"(?i)[,、和与跟及]|\b(?:and|or|vs|with)\b|还有")
+_ONLY_ASKS_TO_CONVERT = re.compile(
+    r"\b(?:convert|exchange|change|worth|into|equals?|equivalent|about|now|then|also|result|amount|get|buy|have|want|know)\b"
+    r"|[兑换折]+[换算合成为]*|相当于|等于|大[约概]|结果|分别|这些|帮|可以|[把将是值能再那它的和与我有想要钱到算]"
+)
 _CURRENCIES = {
     "other": r"\b(?:gbp|pounds?|hkd|krw|inr|rupees?|cad|aud|chf|francs?|rubles?|pesos?|bitcoins?|btc"
     r"|(?:canadian|australian|hong kong|singapore) dollars?)\b|£|英镑|港[币元]|韩[元币]|卢[布比]|[澳加][元币]"
@@ -45,37 +55,55 @@ WEB = re.compile(
 
 
 def calculate(request: str, talk: Talk) -> str | None:
-    if not (expression := find_expression(request)):
+    expression = find_expression(request)
+    if not expression or len({each.lastgroup for each in MONEY.finditer(request)}) > 1:
         return None
     if not talk.has("calculator", "expression"):
-        return talk.say("I cannot work that out: I have no calculator here.", "这里没有计算器，我算不了。")
+        return talk.say("I cannot work that out: I have no calculator here.")
     if "@" in expression:
         if not (last := talk.last(numeric=True)) or not last.number:
-            return talk.say("There is no earlier result to go on from.", "之前没有可以接着算的结果。")
+            return talk.say("There is no earlier result to go on from.")
         expression = expression.replace("@", f"({last.number})" if last.number.startswith("-") else last.number)
     result = talk.call("calculator", expression=expression)
     if not result.ok:
-        cause = result.text.removeprefix("Error: ")
-        cause_zh = cause.replace("division by zero", "除数不能为零（division by zero）")
-        return talk.say(f"I cannot work out {expression}: {cause}.", f"无法计算 {expression}：{cause_zh}。")
-    return f"{expression} = {result.text}" + talk.say(".", "。")
+        return talk.say("I cannot work out {expression}: {cause}.", expression=expression, cause=talk.cause_of(result))
+    return f"{expression} = {result.text}" + talk.say(".")
 
 
 def weather(request: str, talk: Talk) -> str | None:
     if not talk.has("get_weather", "city"):
         return None
-    named = re.findall(r"\b(?:in|for|at|of) (.+)", request, re.IGNORECASE)
-    places = [part.strip() for part in _NOT_A_CITY.split(WEATHER.sub(",", named[0] if named else request))]
-    cities = [city.title() if city.islower() else city for city in places if re.match(rf"[A-Za-zÀ-ž{HAN}]", city)]
+    cities = _cities(request)
+    if cities is None:
+        return None
     if not WEATHER.search(request):
         is_short = cities and all(len(city.split()) <= 2 and not MONEY.search(city) for city in cities)
         if not (is_short and _WHAT_ABOUT.search(request) and (last := talk.last()) and last.tool == "get_weather"):
             return None
     if not cities:
-        return talk.say("Which city do you mean?", "请问是哪个城市？")
+        return talk.say("Which city do you mean?")
     return "\n".join(
         _weather_line(result, talk) for result in talk.call_each("get_weather", [{"city": c} for c in cities])
     )
+
+
+def _cities(request: str) -> list[str] | None:
+    """What is left when the asking is taken away. None unless that is a plain list of names."""
+    text = WEATHER.sub("?", request)
+    places = [part.strip() for part in _NOT_A_CITY.split(text) if re.match(rf"\s*[A-Za-zÀ-ž{HAN}]", part)]
+    gaps = [text.partition(one)[2].partition(other)[0] for one, other in itertools.pairwise(places)]
+    are_names = all(len(place.split()) <= 3 and len(re.findall(f"[{HAN}]", place)) <= 5 for place in places)
+    if _NOT_NOW.search(request) or not are_names or not all(map(_BETWEEN_CITIES.search, gaps)):
+        return None
+    return [place.title() if place.islower() else place for place in places]
+
+
+def is_about_a_tool(request: str, talk: Talk) -> bool:
+    """Does it ask for the weather on another day, for money to be converted, or follow up such a question?"""
+    last = talk.last() if _WHAT_ABOUT.search(request) and len(query_terms(request)) <= 3 else None
+    follows_up = last is not None and last.tool in ("get_weather", "convert_currency")
+    converts = "convert_currency" in talk.tools and len({each.lastgroup for each in MONEY.finditer(request)}) > 1
+    return follows_up or converts or ("get_weather" in talk.tools and bool(re.search("(?i)weather|天气|气温", request)))
 
 
 def _weather_line(result: Result, talk: Talk) -> str:
@@ -84,10 +112,8 @@ def _weather_line(result: Result, talk: Talk) -> str:
         return talk.failure(result)
     if not {"temperature", "sky", "note"} <= data.keys():
         return f"{city}: {result.text}"
-    return talk.say(
-        f"{city}: {data['temperature']} °C, {data['sky']} (sample data).",
-        f"{city}：{data['temperature']} °C，{_SKIES.get(data['sky'], data['sky'])}（示例数据）。",
-    )
+    values = {"city": city, "degrees": data["temperature"], "sky": talk.say(data["sky"])}
+    return talk.say("{city}: {degrees} °C, {sky} (sample data).", **values)
 
 
 def currency(request: str, talk: Talk) -> str | None:
@@ -97,9 +123,13 @@ def currency(request: str, talk: Talk) -> str | None:
         return None
     codes = list(dict.fromkeys(str(mention.lastgroup) for mention in mentions))
     if "other" in codes:
-        return talk.say("I can convert only between USD, CNY, EUR and JPY.", "我只能在 USD、CNY、EUR 和 JPY 之间换算。")
-    amount, source = "1", codes[0]
-    if figure := re.search(r"-?\d{1,15}(?:\.\d+)?", text):
+        return talk.say("I can convert only between USD, CNY, EUR and JPY.")
+    figure = re.search(r"-?\d{1,15}(?:\.\d+)?", text)
+    rest = MONEY.sub(" ", text.replace(figure[0], " ", 1) if figure else text)
+    if set(query_terms(_ONLY_ASKS_TO_CONVERT.sub(" ", rest))) - STOP_WORDS or re.search(r"[-+*/%]\s*[\d(]", rest):
+        return None
+    amount, source = "", codes[0]
+    if figure:
         nearest = min(
             mentions, key=lambda m: min(abs(m.start() - figure.end()), abs(figure.start() - m.end()) + (len(m[0]) > 1))
         )
@@ -112,14 +142,15 @@ def currency(request: str, talk: Talk) -> str | None:
             codes.append(last.args["to_currency"])
         else:
             amount, source = last.number, last.args["to_currency"] if len(codes) == 1 else source
-    if not (targets := [code for code in dict.fromkeys(codes) if code != source]):
-        wants = re.search(r"convert|exchange|换|兑|汇率", text)
-        return talk.say("Name an amount and two currencies.", "请说明金额和两种货币。") if wants else None
+    targets = [code for code in dict.fromkeys(codes) if code != source]
+    if not targets or not amount:
+        wants = re.search(r"convert|exchange|换|兑", text)
+        return talk.say("Name an amount and two currencies.") if wants else None
     value = float(amount) if "." in amount or "e" in amount else int(amount)
     calls = [{"amount": value, "from_currency": source, "to_currency": target} for target in targets]
     return "\n".join(
         f"{amount} {source} = {result.number or result.text} {result.args['to_currency']}"
-        + (talk.say(" (sample data).", "（示例数据）。") if "note" in result.data else "")
+        + (talk.say(" (sample data).") if "note" in result.data else "")
         if result.ok
         else talk.failure(result)
         for result in talk.call_each("convert_currency", calls)
@@ -135,6 +166,4 @@ def web(request: str, talk: Talk) -> str | None:
     if "note" not in result.data:
         return one_line(result.text, 1000)
     pages = [f"{page['title']}: {page['snippet']}" for page in result.data["results"]]
-    return "\n".join(pages or [talk.say("Nothing was found.", "没有找到结果。")]) + talk.say(
-        " (sample data)", "（示例数据）"
-    )
+    return "\n".join(pages or [talk.say("Nothing was found.")]) + talk.say(" (sample data)")

@@ -27,11 +27,13 @@ def remember(request: str, talk: Talk) -> str | None:
     if not (asked := REMEMBER.match(request)) or ASKING.match(asked[1]) or _EVERYTHING.search(request):
         return None
     if not talk.has("remember", "id", "content"):
-        return talk.say("I cannot keep facts in this run.", "这次运行无法保存记忆。")
-    content, single = asked[1].strip(), _SINGLE.match(asked[1])
+        return talk.say("I cannot keep facts in this run.")
+    content, single = talk.as_written(asked[1].strip()), _SINGLE.match(asked[1])
     name = single[single.lastindex or 0] if single else content[:80]
     result = talk.call("remember", id="-".join(re.findall(r"\w+", name.lower())) or "note", content=content)
-    return talk.say("I will remember: ", "已记住：") + content if result.ok else talk.failure(result)
+    if result.ok and result.note:  # the user has changed the call, so other words were kept
+        return talk.say("I will remember it as you changed it.")
+    return talk.say("I will remember: ") + content if result.ok else talk.failure(result)
 
 
 def forget(request: str, talk: Talk) -> str | None:
@@ -40,24 +42,23 @@ def forget(request: str, talk: Talk) -> str | None:
     if re.fullmatch(r"(?i)(?:everything|all|it all|所有|全部|一切).{0,10}", asked[1]):
         return talk.say(
             "Name one fact at a time. `surefoot memory list` shows them.",
-            "请逐条指明。`surefoot memory list` 可以列出它们。",
         )
     # Once it is forgotten, it is no longer in the prompt.
     if not (name := talk.earlier_argument("forget", "id") or _closest_fact(asked[1], talk, 0.75)):
-        return talk.say("I remember nothing like that.", "我没有这方面的记忆。")
+        return talk.say("I remember nothing like that.")
     result = talk.call("forget", id=name)
-    return talk.say(f"I have forgotten {name}.", f"已忘记 {name}。") if result.ok else talk.failure(result)
+    return talk.say("I have forgotten {name}.", name=name) if result.ok else talk.failure(result)
 
 
 def from_facts(request: str, talk: Talk) -> str | None:
-    facts, opening = talk.facts, talk.say("I remember: ", "我记得：")
+    facts, opening = talk.facts, talk.say("I remember: ")
     if facts and _EVERYTHING.search(request):
         return opening + "; ".join(facts.values())
     about = re.sub(r"(?i)do you (?:remember|know)|你?还?(?:记得|知道)", " ", request)
     if name := _closest_fact(about, talk, 0.5 if FIRST_PERSON.search(request) else 0.6):
         return opening + facts[name]
     if re.fullmatch(r"(?i)\W*(?:what(?:'s| is) my name|who am i|我叫什么(?:名字)?|我是谁)\W*", about):
-        return talk.say("You have not told me.", "你还没有告诉过我。")
+        return talk.say("You have not told me.")
     return None
 
 

@@ -11,10 +11,11 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from surefoot.core.passages import without_marks
 from surefoot.core.text import one_line
 from surefoot.models.offline import documents, everyday, memory, own_tools, small_talk
 from surefoot.models.offline.arithmetic import find_expression
-from surefoot.models.offline.talk import Pending, Talk
+from surefoot.models.offline.talk import HALF_WIDTH, Pending, Talk
 
 MAX_QUESTION_CHARS = 2000
 SKILLS = (
@@ -32,7 +33,6 @@ SKILLS = (
     memory.from_facts,
     documents.search,
 )
-_HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: " ", 0xFFE5: "¥", 0x2019: "'"}
 _JOINT = re.compile(
     r"((?:(?<=[?!])|[;。\n]|\.(?=\s)(?<!\.\.)|(?<!\d),|,(?!\d{3}(?!\d))|\b(?:and|also|then)\b|然后|还有|另外"
     r"|以及|顺便|并且?|同时|[、和]|(?<=[^\x00-\x7f])再)[\s,]*)+",
@@ -64,26 +64,24 @@ class OfflineModel(BaseChatModel):
 def _answer(talk: Talk) -> str:
     if len(talk.question) > MAX_QUESTION_CHARS:
         return talk.say(
-            f"I cannot help: the offline rules read at most {MAX_QUESTION_CHARS} characters. Use a real model "
-            "(--live).",
-            f"我无法回答：离线规则最多处理 {MAX_QUESTION_CHARS} 个字符。请使用真实模型（--live）。",
-        )
-    lines, helped = [], False
+            "I cannot help: the offline rules read at most {most} characters. ", most=MAX_QUESTION_CHARS
+        ) + small_talk.abilities(talk)
+    lines, has_failed = [], False
     for request in _requests(talk):
         try:
             line = next(filter(None, (skill(request, talk) for skill in SKILLS)), None)
         except Pending:
             continue
-        helped = helped or bool(line)
-        lines.append(line or small_talk.cannot_help(one_line(request, 80), talk))
+        has_failed = has_failed or not line
+        lines.append(line or small_talk.cannot_help(one_line(without_marks(talk.as_written(request)), 80), talk))
     if "FINAL ANSWER:" in talk.system and not talk.wanted and (last := talk.last(numeric=True)):
         lines.append(f"FINAL ANSWER: {last.number}")
-    return "\n".join([*dict.fromkeys(lines), *([] if helped else [small_talk.abilities(talk)])])
+    return "\n".join([*dict.fromkeys(lines), *([small_talk.abilities(talk)] if has_failed else [])])
 
 
 def _requests(talk: Talk) -> list[str]:
     """Split where both sides ask for something, so that "Beijing and Shanghai" or "3 and 4" stay together."""
-    text = talk.question.translate(_HALF_WIDTH).strip()
+    text = talk.question.translate(HALF_WIDTH).strip()
     if memory.REMEMBER.match(text) and not text.endswith("?"):
         return [text]
     requests, start = [], 0

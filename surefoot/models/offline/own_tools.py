@@ -59,7 +59,7 @@ def own_tool(request: str, talk: Talk) -> str | None:
     schema = talk.tools[name].get("parameters", {})
     args = _arguments(request, name, talk.tools[name].get("description", ""), schema)
     if missing := ", ".join(key for key in schema.get("required", ()) if key not in args):
-        return talk.say(f"To use {name}, I need: {missing}.", f"要使用 {name}，还需要：{missing}。")
+        return talk.say("To use {name}, I need: {missing}.", name=name, missing=missing)
     result = talk.call_each(name, [args])[0]
     return f"{name}: {cut(result.text, 2000)}" if result.ok else talk.failure(result)
 

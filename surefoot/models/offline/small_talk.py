@@ -29,11 +29,11 @@ _STATEMENT = re.compile(
 )
 _OWNER = re.compile(r"\bmy (\w+)'s|我的(\w{1,3}?)(?:叫|的)")
 _SKILLS = {
-    "calculator": ("do arithmetic", "做算术"),
-    "get_weather": ("look up the weather", "查天气"),
-    "convert_currency": ("convert currencies", "换算货币"),
-    "read_file": ("list and read files", "列出和读取文件"),
-    "search_docs": ("answer from the documents", "根据文档回答问题"),
+    "calculator": "do arithmetic",
+    "get_weather": "look up the weather",
+    "convert_currency": "convert currencies",
+    "read_file": "list and read files",
+    "search_docs": "answer from the documents",
 }
 
 
@@ -42,38 +42,35 @@ def is_courtesy(request: str) -> bool:
 
 
 def abilities(talk: Talk) -> str:
-    skills = [talk.say(*words) for tool, words in _SKILLS.items() if tool in talk.tools]
-    can = talk.say(f" I can {', '.join(skills)}.", f"我可以{'、'.join(skills)}。") if skills else ""
-    return talk.say(
-        f"I am offline rules, not a language model.{can} For more, use a real model (--live).",
-        f"我是离线规则，不是语言模型。{can}如需更多能力，请使用真实模型（--live）。",
-    )
+    skills = [talk.say(words) for tool, words in _SKILLS.items() if tool in talk.tools]
+    can = talk.say(" I can {skills}.", skills=talk.say(", ").join(skills)) if skills else ""
+    more = talk.say(" For more, use a real model (--live). A local one on Ollama is free: see docs/ollama.md.")
+    return talk.say("I am offline rules, not a language model.") + can + more
 
 
 def cannot_help(request: str, talk: Talk) -> str:
-    if "search_docs" in talk.tools and query_terms(request):
-        hint = say("try_local", talk.language) if talk.came_near() else ""
-        return talk.say(
-            f'I cannot help with "{request}": I found nothing on it in the documents. {hint}'.strip(),
-            f"我无法回答“{request}”：文档中没有找到相关内容。{hint}",
-        )
-    return talk.say(f'I cannot help with "{request}".', f"我无法回答“{request}”。")
+    if not talk.earlier_argument("search_docs", "query"):
+        return talk.say('I cannot help with "{request}".', request=request)
+    hint = say("try_local", talk.language) if talk.came_near() else ""
+    return (
+        talk.say('I cannot help with "{request}": I found nothing on it in the documents. ', request=request) + hint
+    ).strip()
 
 
 def chat(request: str, talk: Talk) -> str | None:
     if request.strip(" .!").lower() == "ping":
         return "pong"
     if _HELLO.fullmatch(request):
-        return talk.say("Hello! ", "你好！") + abilities(talk)
+        return talk.say("Hello! ") + abilities(talk)
     if _THANKS.fullmatch(request):
-        return talk.say("You are welcome.", "不客气。")
+        return talk.say("You are welcome.")
     if _STATEMENT.match(request) and not ASKING.search(request):
-        return talk.say("Noted, for this conversation.", "好的，在这次对话里我会记得。")
+        return talk.say("Noted, for this conversation.")
     if (
         re.search(r"(?i)did i (?:just )?(?:ask|say)\W*$|my (?:last|previous) question|我?刚才[问说]", request)
         and talk.earlier_questions
     ):
-        return talk.say("You said: ", "你刚才说：") + talk.earlier_questions[-1]
+        return talk.say("You said: ") + talk.earlier_questions[-1]
     return None
 
 
@@ -81,7 +78,7 @@ def recollect(request: str, talk: Talk) -> str | None:
     """Answer a question about the user from what they said."""
     said = [text for text in reversed(talk.earlier_questions) if _STATEMENT.match(text) and not ASKING.search(text)]
     if FIRST_PERSON.search(request) and (best := closest(request, said)):
-        return talk.say("You told me: ", "你告诉过我：") + best
+        return talk.say("You told me: ") + best
     return None
 
 

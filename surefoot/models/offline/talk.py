@@ -8,8 +8,11 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
+from surefoot.core.catalogue import entry, translated
 from surefoot.core.passages import Passage
 from surefoot.core.text import Language, language
+
+HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: " ", 0xFFE5: "¥", 0x2019: "'"}
 
 
 class Pending(Exception):  # noqa: N818
@@ -26,6 +29,7 @@ class Result:
     passages: Sequence[Passage]
     artifact: Any
     is_unknown: bool = False
+    note: str = ""  # what the agent added, such as that the user changed the call
 
     @property
     def data(self) -> dict[str, Any]:
@@ -59,8 +63,16 @@ class Talk:
         self._results = _results(messages[start:])
         self._seen = _results(messages[:start])
 
-    def say(self, english: str, chinese: str) -> str:
-        return chinese if self.language == "zh" else english
+    def say(self, english: str, **values: object) -> str:
+        return entry("offline", english, self.language).format(**values)
+
+    def as_written(self, part: str) -> str:
+        """The rules read half-width punctuation. This gives a part of the question as the user wrote it."""
+        start = self.question.translate(HALF_WIDTH).find(part)
+        return self.question[start : start + len(part)] if start >= 0 else part
+
+    def cause_of(self, result: Result) -> str:
+        return translated(result.text.removeprefix("Error: "), self.language)
 
     def has(self, tool: str, *arguments: str) -> bool:
         """Is there such a tool, which these arguments satisfy?"""
@@ -101,15 +113,12 @@ class Talk:
 
     def failure(self, result: Result) -> str:
         if result.cause == "reject":
-            return self.say(f"You denied {result.tool}, so it was not run.", f"你拒绝了 {result.tool}，所以没有执行。")
+            return self.say("You denied {tool}, so it was not run.", tool=result.tool)
         if result.cause == "respond":
             return result.text
         if result.is_unknown:
-            doubt = self.say("may or may not have taken effect: ", "可能已经生效，也可能没有：")
-            return f"{result.tool} {doubt}{result.text.removeprefix('Error: ')}"
-        return self.say(f"{result.tool} did not succeed: ", f"{result.tool} 没有成功：") + result.text.removeprefix(
-            "Error: "
-        )
+            return self.say("{tool} may or may not have taken effect: ", tool=result.tool) + self.cause_of(result)
+        return self.say("{tool} did not succeed: ", tool=result.tool) + self.cause_of(result)
 
 
 def _results(messages: Sequence[BaseMessage]) -> list[Result]:
@@ -127,7 +136,10 @@ def _result(call: ToolCall, message: ToolMessage) -> Result:
     cause = about.get("cause", "")
     ok = message.status == "success" and cause != "respond"
     is_unknown = about.get("outcome") == "unknown"
-    return Result(call["name"], call["args"], text, ok, cause, about.get("passages", ()), message.artifact, is_unknown)
+    note = str(message.text)[about.get("length") :].strip() if "length" in about else ""
+    return Result(
+        call["name"], call["args"], text, ok, cause, about.get("passages", ()), message.artifact, is_unknown, note
+    )
 
 
 def _is_question(message: BaseMessage) -> bool:

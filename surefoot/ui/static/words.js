@@ -1,8 +1,7 @@
 // The page's language. Its Chinese comes from the product's one catalogue.
 
-const chinese = await (await fetch("static/zh.json")).json();
-const asked = new URLSearchParams(location.hash.slice(1)).get("lang");
-export let language = asked ?? localStorage.getItem("language") ?? navigator.language;
+const {chinese, chosen} = await (await fetch("static/words.json")).json();
+export let language = localStorage.getItem("language") ?? chosen ?? navigator.language;
 language = language.startsWith("zh") ? "zh" : "en";
 
 export function t(english, values = {}) {
