@@ -15,6 +15,8 @@ from scripts.make_docs import PAGES, current
 from surefoot.core.report import StopReason
 from tests.helpers import ROOT, write
 
+pytestmark = pytest.mark.thorough
+
 pages = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 BLOCK = re.compile(r"^ *```(\w+)(?: title=(\S+))?\n(.*?)^ *```$", re.DOTALL | re.MULTILINE)
 ELSEWHERE = {"--live", "serve", "ui", "--mcp", "agent.png"}

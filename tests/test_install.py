@@ -11,6 +11,8 @@ import pytest
 
 from tests.helpers import ROOT, write
 
+pytestmark = pytest.mark.thorough
+
 HEADLINE = "What is (12 + 3) * 2, and where do I keep my API key?"
 TOP = ("graphs", "nodes", "stores", "corpus", "trajectories")
 

@@ -46,6 +46,7 @@ def test_a_damaged_index_is_rebuilt_and_nothing_else_is_touched(docs, part):
     )
 
 
+@pytest.mark.thorough
 def test_two_processes_may_index_at_once(docs):
     for n in range(300):
         write(f"{docs}/{n}.md", f"Note number {n}.")

@@ -47,6 +47,7 @@ def test_what_cannot_be_read_is_never_overwritten(cli):
     assert mine.read_text() == "My notes"
 
 
+@pytest.mark.thorough
 def test_two_processes_add_to_one_folder(cli):
     files = [write(f"{name}.jsonl", lines(record(f"{name}{n}", 1) for n in range(150))) for name in "ab"]
     for process in [start("distill", file) for file in files]:

@@ -15,6 +15,8 @@ import os, time
 from pathlib import Path
 from surefoot import ToolPolicy
 
+pytestmark = pytest.mark.thorough
+
 def note(name):
     with open("log", "a") as log:
         log.write(name + "\\n")

@@ -15,6 +15,8 @@ WRITERS = """
 import multiprocessing, sys
 from surefoot import Facts, build_agent, open_store, open_threads, save_run
 
+pytestmark = pytest.mark.thorough
+
 def work(name, rounds):
     agent, facts = build_agent(None, [], checkpointer=open_threads()), Facts(open_store())
     for n in range(rounds):

@@ -16,7 +16,7 @@ from tests.helpers import FAST, ask, outcomes, question, start, wait_for, write
 from tests.server import calling
 
 pytest.importorskip("mcp")
-pytestmark = pytest.mark.skipif(os.name == "nt", reason="looks at processes the POSIX way")
+pytestmark = [pytest.mark.thorough, pytest.mark.skipif(os.name == "nt", reason="looks at processes the POSIX way")]
 SERVER = [sys.executable, str(Path(__file__).with_name("mcp_server.py"))]
 
 
