@@ -50,7 +50,14 @@ def test_cached_tokens_are_cheaper_and_an_unknown_price_is_none():
 
 
 @pytest.mark.parametrize(
-    ("name", "cost"), [("gpt-4o", 0.002875), ("openai/gpt-4o", 0.002875), ("deepseek-r1:8b", None), ("mine", None)]
+    ("name", "cost"),
+    [
+        ("gpt-4o", 0.002875),
+        ("openai/gpt-4o", 0.002875),
+        ("deepseek-r1:8b", None),
+        ("deepseek/deepseek-r1:free", None),
+        ("mine", None),
+    ],
 )
 def test_listed_prices(name, cost):
     usage = {"model": name, "input_tokens": 1000, "cached_tokens": 500, "output_tokens": 100}

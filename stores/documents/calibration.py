@@ -39,8 +39,8 @@ PROBES: dict[Language, tuple[str, ...]] = {
     ),
 }
 # How far from the floor to 1 a match must be, by the number of passages: among more, the near misses are nearer.
-# These and the weight were chosen on half of the own-words questions of the retrieval benchmark.
-SHARES = {1: 0.25, 20: 0.36, 330: 0.57}
+# The last and the weight were chosen on half of the benchmark's own-words questions, and the middle one on this manual.
+SHARES = {1: 0.25, 100: 0.3, 330: 0.57}
 BIGRAM_WEIGHT = 0.3  # adding the two scores measured better than fusing their ranks
 BIGRAM_CHANCE = 0.8  # what unrelated passages often score; only the excess counts
 

@@ -9,7 +9,7 @@ from surefoot.core.errors import InputError
 # What people save in. With every encoding that chardet knows, a short text is often taken for a DOS or Mac one.
 ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("gb18030", "big5", "cp932", "euc-jp", "cp949", "cp874", "koi8-r"),
+    *("gb18030", "big5", "cp932", "euc-jp", "cp949", "cp874", "koi8-r", "iso8859-2"),
     *(f"cp{number}" for number in range(1250, 1258)),
 )
 # Two things mislead chardet, so its sample goes without them: the stray codes of a log or an export, and the middle of
@@ -25,7 +25,7 @@ def decode(data: bytes) -> str:
     sample = _STRAY.sub(b" ", data)
     if not sample.isascii():
         sample = _LONG_ASCII.sub(rb"\1\2", sample)
-    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=ENCODINGS, prefer_superset=True)
+    found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=ENCODINGS, prefer_superset=False)
     if found["encoding"] is None:
         raise ValueError("it is not a text file")
     text = io.TextIOWrapper(io.BytesIO(data), found["encoding"], errors="replace").read()

@@ -11,7 +11,8 @@ from surefoot.core.report import Usage
 
 Prices = Mapping[str, Mapping[str, float]]  # by a model's name: dollars for a million `input`, `output` and `cached`
 MILLION = 1_000_000
-_OLLAMA_TAG = re.compile(r":(?:latest|[\d.]+b)", re.IGNORECASE)  # "deepseek-r1:8b" is not DeepSeek's hosted model
+# "deepseek-r1:8b", "deepseek-r1:free" and "DeepSeek-R1-Distill-Qwen" are not DeepSeek's hosted model.
+_A_VARIANT = re.compile(r"^(?!ft:).*:(?!\d+$)|distill|gguf", re.IGNORECASE)
 
 
 def checked_prices(prices: object) -> Prices:
@@ -52,12 +53,13 @@ def cost_of(usage: Usage, prices: Prices, url: str = "") -> float | None:
 @lru_cache(maxsize=256)
 def _listed(name: str, url: str) -> Any:
     """The library's entry for a model. Its list is the one that was installed: nothing is fetched."""
-    if _OLLAMA_TAG.search(name):
-        return None
     from genai_prices import Usage as Counts
     from genai_prices import calc_price
 
-    for model, address in ((name, url), (name, ""), (name.rpartition("/")[2], "")):
+    tries = [(name, url)] if url else []
+    if not _A_VARIANT.search(name):
+        tries += [(name, ""), (name.rpartition("/")[2], "")]
+    for model, address in tries:
         try:
             return calc_price(Counts(), model, provider_api_url=address or None)
         except LookupError:

@@ -54,8 +54,9 @@ def run_span(agent: str, thread_id: object) -> Span:
 class _Recording(Span):
     """Messages, arguments, results and the words of errors are recorded only if `CAPTURE` asks for them."""
 
-    def __init__(self, trace: Any, span: Any) -> None:
-        self._trace, self._span = trace, span
+    def __init__(self, trace: Any, span: Any, parent: "_Recording | None" = None) -> None:
+        self._trace, self._span, self._parent = trace, span, parent
+        self._totals: dict[str, float] = {}
         self._captures = os.environ.get(CAPTURE, "").lower() in ("true", "span_only", "span_and_event")
 
     @contextmanager
@@ -67,7 +68,7 @@ class _Recording(Span):
             trace.SpanKind.CLIENT if is_chat else trace.SpanKind.INTERNAL,
             {"gen_ai.operation.name": operation, "gen_ai.request.model" if is_chat else "gen_ai.tool.name": name},
         )
-        child = _Recording(trace, span)
+        child = _Recording(trace, span, self)
         with child, trace.use_span(span, record_exception=False, set_status_on_exception=False):
             yield child
 
@@ -99,7 +100,6 @@ class _Recording(Span):
 
     def reported(self, report: Report) -> None:
         self._span.set_attributes({"surefoot.run_id": report["run_id"], "surefoot.status": report["status"]})
-        self._spent(report["metrics"])
         if report["stop_reason"]:
             self._span.set_attribute("surefoot.stop_reason", report["stop_reason"])
             self._failed(report["stop_reason"])
@@ -117,7 +117,10 @@ class _Recording(Span):
             "gen_ai.usage.cache_read.input_tokens": usage.get("cached_tokens"),
             "surefoot.cost": usage.get("cost"),
         }
-        self._span.set_attributes({name: value for name, value in about.items() if value is not None})
+        self._totals |= {name: self._totals.get(name, 0) + value for name, value in about.items() if value is not None}
+        self._span.set_attributes(self._totals)
+        if self._parent:  # not the report's totals, which after an approval hold an earlier span's too
+            self._parent._spent(usage)
 
     def _failed(self, kind: str) -> None:
         self._span.set_attribute("error.type", kind)

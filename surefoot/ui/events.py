@@ -26,7 +26,8 @@ class Narrator(Watcher):
         self._emit = emit
         self._open: str | None = None  # the id of the text that is being written
         self._written = ""
-        self._calls: set[str] = set()
+        self._calls: set[str] = set()  # a hook may write the same messages again
+        self._results: set[str] = set()
 
     def text(self, piece: str, *, last: bool) -> None:
         if piece:
@@ -52,7 +53,8 @@ class Narrator(Watcher):
                 self._emit(ag.ToolCallStartEvent(**about, tool_call_name=call["name"], parent_message_id=message.id))
                 self._emit(ag.ToolCallArgsEvent(**about, delta=_arguments(call)))
                 self._emit(ag.ToolCallEndEvent(**about))
-        if isinstance(message, ToolMessage):
+        if isinstance(message, ToolMessage) and message.tool_call_id not in self._results:
+            self._results.add(message.tool_call_id)
             result = {"message_id": str(message.id), "tool_call_id": message.tool_call_id, "content": _text(message)}
             self._emit(ag.ToolCallResultEvent.model_validate({**result, "role": "tool"}))
 

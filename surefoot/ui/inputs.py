@@ -23,12 +23,11 @@ def input_of(request: RunAgentInput, snapshot: StateSnapshot) -> Any:
         if not stored:
             raise InputError("There is no question. End the messages with one of the user's.")
         return None
-    question = HumanMessage(checked_question(_text(said[-1])), id=well_formed(said[-1].id) or None)
-    same_id = [message for message in stored if message.id == question.id]
-    if same_id and same_id[0].text == question.text:
+    text = checked_question(_text(said[-1]))
+    # A hook may change the stored words, and some clients use one id for all. So the id that is stored is made of both.
+    question = HumanMessage(text, id=str(uuid.uuid5(uuid.NAMESPACE_OID, well_formed(f"{said[-1].id} {text}"))))
+    if any(message.id in (question.id, said[-1].id) for message in stored):
         return None
-    if same_id:
-        question.id = str(uuid.uuid4())
     if stored:
         return {"messages": [question]}
     # A new thread takes the words of the client's history. Its calls, results and system messages are not believed.

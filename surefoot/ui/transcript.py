@@ -32,10 +32,10 @@ def exchanges(snapshot: StateSnapshot, runs: Runs) -> list[dict[str, Any]]:
     """One that ran outside this service may have no saved run, and then no report."""
     messages: list[AnyMessage] = snapshot.values["messages"]
     ended = runs.endings(snapshot.config["configurable"]["thread_id"])
+    starts = [position for position, message in enumerate(messages) if message.type == "human"] or [0]
     records = snapshot.values.get("step_records")
     if records:  # the thread itself knows its last run best
-        ended[records[0].get("question_id")] = (snapshot.values.get("report"), records)
-    starts = [position for position, message in enumerate(messages) if message.type == "human"]
+        ended[messages[starts[-1]].id] = (snapshot.values.get("report"), records)
     passages = offered_passages(messages)
     return [
         _exchange(messages[start:end], *ended.get(messages[start].id, (None, [])), passages)
@@ -57,9 +57,10 @@ def _exchange(
         {**citation, "place": place(citation), "text": passages.get(citation["n"], {}).get("text", citation["quote"])}
         for citation in (report["citations"] if report else ())
     ]
+    is_a_summary = messages[0].additional_kwargs.get("lc_source") == "summarization"
     said = str(messages[-1].text) if messages[-1].type == "ai" else ""
     return {
-        "question": str(messages[0].text),
+        "question": "…" if is_a_summary else str(messages[0].text),
         "answer": report["answer"] if report else said,
         "calls": calls,
         "sources": sources,

@@ -11,6 +11,10 @@ import pptx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
 
 from surefoot import Retriever, build_agent, build_rag
 from surefoot.core.errors import Notice
@@ -47,6 +51,10 @@ def paragraph(*runs, style=""):
 
 UP, DOWN = '<w:vertAlign w:val="superscript"/>', '<w:vertAlign w:val="subscript"/>'
 CELL = f"<w:tc>{paragraph(run('a'))}</w:tc>"
+FIELD = (
+    '<w:r><w:fldChar w:fldCharType="begin"><w:ffData>{}</w:ffData></w:fldChar></w:r>'
+    '<w:r><w:fldChar w:fldCharType="end"/></w:r>'
+)
 SQUARE = "<m:sSup><m:e><m:r><m:t>r</m:t></m:r></m:e><m:sup><m:r><m:t>2</m:t></m:r></m:sup></m:sSup>"
 
 
@@ -62,6 +70,8 @@ SQUARE = "<m:sSup><m:e><m:r><m:t>r</m:t></m:r></m:e><m:sup><m:r><m:t>2</m:t></m:
             paragraph(f"<w:moveFrom>{run('x')}</w:moveFrom><w:ins>{run('y')}</w:ins><w:moveTo>{run('x')}</w:moveTo>"),
             ["yx"],
         ),
+        (paragraph(run("5 "), run("m", '<w:rFonts w:ascii="Symbol"/>'), run("g")), ["5 μg"]),
+        (paragraph(FIELD.format("<w:checkBox><w:checked/></w:checkBox>"), run(" Approved")), ["☑ Approved"]),
         (paragraph(run("Area "), f"<m:oMath>{SQUARE}</m:oMath>"), ["Area $r^{2}$"]),
         (f"<w:tbl><w:tr>{CELL}<w:sdt><w:sdtContent>{CELL}</w:sdtContent></w:sdt></w:tr></w:tbl>", ["| a | a |"]),
         (
@@ -69,7 +79,19 @@ SQUARE = "<m:sSup><m:e><m:r><m:t>r</m:t></m:r></m:e><m:sup><m:r><m:t>2</m:t></m:
             ["1. a", "b", "2. c"],
         ),
     ],
-    ids=["raised", "raised words", "hyphen", "symbol", "hidden", "tracked", "equation", "control", "list"],
+    ids=[
+        "raised",
+        "raised words",
+        "hyphen",
+        "symbol",
+        "hidden",
+        "tracked",
+        "font",
+        "check box",
+        "equation",
+        "control",
+        "list",
+    ],
 )
 def test_word(body, expected):
     assert texts("a.docx", word_xml(body)) == expected
@@ -162,6 +184,40 @@ def test_a_workbook_shows_what_its_cells_show():
     assert "| North | Ann | 7% | 2024-03-01 |\n| North | Bo |  | 0012 |" in text
 
 
+@pytest.mark.parametrize(
+    ("rows", "header"),
+    [
+        ([["Account", 123], ["Period", "May"], [], ["Day", "Payee", "Debit"], [1, "Bo", 5]], "| Day | Payee | Debit |"),
+        ([["A", "B"], ["x", 1], [], ["Staff"], ["C", "D"], ["y", 2]], "| C | D |"),
+        ([["A", "B"], ["x", 1], [], ["C", 2024], ["y", 2]], "| A | B |\n| C | 2024 |"),
+        ([["A", "B"], ["x", 1], [], ["y", 2], ["z", 3]], "| A | B |"),
+    ],
+)
+def test_the_header_of_a_sheets_last_row(rows, header):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    assert read(Path(write("a.xlsx", saved(book)))).blocks[-1].header == header
+
+
+def test_a_cells_currency_and_its_raised_digits():
+    book = openpyxl.Workbook()
+    book.active.append([5, CellRichText("10", TextBlock(InlineFont(vertAlign="superscript"), "6"))])
+    book.active["A1"].number_format = "[$HK$-C04]#,##0"
+    assert texts("a.xlsx", saved(book)) == ["| HK$5 | 10⁶ |"]
+
+
+def test_a_charts_numbers_are_named_as_left_out_and_not_misread():
+    deck, data = pptx.Presentation(), CategoryChartData()
+    data.categories = ["Q1", "Q2", "Q3"]
+    data.add_series("Sales", [10, None, 30])
+    slide = deck.slides.add_slide(deck.slide_layouts[5])
+    slide.shapes.title.text = "Sales"
+    slide.shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9, 9, data)
+    reading = read(Path(write("a.pptx", saved(deck))))
+    assert ("30" in str([block.text for block in reading.blocks]), "charts" in reading.gaps[0]) == (False, True)
+
+
 def test_a_citation_names_the_slide():
     deck = pptx.Presentation()
     slides = [deck.slides.add_slide(deck.slide_layouts[1]) for _ in range(3)]
@@ -197,9 +253,15 @@ def test_notebooks_and_code():
         ("a.html", "<ol start=3><li>Stir<li><p>Wait</ol></body></html><p>Late", ["3. Stir", "4. Wait", "Late"]),
         ("a.md", f"See ![plan](data:image/png;base64,{'A' * 9000}).", ["See ![plan](data:image/png;base64,…)."]),
         ("a.md", "#标题\n```\n# code\n\nmore\n```\n<!--\nsecret\n-->", ["标题", "```\n# code\n\nmore\n```"]),
+        ("a.html", "<input type=checkbox checked>Yes <math><mfrac><mn>1</mn><mn>2</mn></mfrac></math>", ["☑ Yes 1/2"]),
+        (
+            "a.md",
+            "---\nlayout: post\nNote: we close on Friday\n---\n|a|\n|-|\n|1|2|",
+            ["Note: we close on Friday", "| a |", "| 1\\|2 |"],
+        ),
         ("a.rst", "=====\nRules\n=====\n\nNo dogs.\n--------\n", ["Rules", "No dogs."]),
     ],
-    ids=["open nav", "menu", "list", "picture", "markdown", "underlined"],
+    ids=["open nav", "menu", "list", "picture", "markdown", "form", "front matter", "underlined"],
 )
 def test_markup(name, content, expected):
     assert texts(name, content) == expected
@@ -227,6 +289,7 @@ def test_simplified_and_traditional_chinese_find_each_other(text, question):
         ("회의실 예약은 총무팀에 문의하세요.", "euc-kr"),
         ("Сотрудники получают пропуск на проходной.", "cp1251"),
         ("Pracownicy mają prawo do dwudziestu sześciu dni urlopu, również w święta.", "cp1250"),
+        ("Pracownicy mają śniadanie w środę, a książki są dostępne.", "iso8859-2"),
         ("An English line.\n" * 3000 + "请联系前台。", "gbk"),
         ("\x1b[31mfailed\x1b[0m", "ascii"),
     ],

@@ -10,12 +10,11 @@ import pytest
 from tests.helpers import outcomes, start, wait_for, write
 from tests.server import KEEP_ALIVE, Reply, calling, wire_call
 
+pytestmark = pytest.mark.thorough
 TOOLS = """
 import os, time
 from pathlib import Path
 from surefoot import ToolPolicy
-
-pytestmark = pytest.mark.thorough
 
 def note(name):
     with open("log", "a") as log:

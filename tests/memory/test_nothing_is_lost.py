@@ -11,11 +11,10 @@ from surefoot import Facts, open_runs, open_store
 from tests.helpers import start, wait_for, write
 
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX")
+pytestmark = pytest.mark.thorough
 WRITERS = """
 import multiprocessing, sys
 from surefoot import Facts, build_agent, open_store, open_threads, save_run
-
-pytestmark = pytest.mark.thorough
 
 def work(name, rounds):
     agent, facts = build_agent(None, [], checkpointer=open_threads()), Facts(open_store())

@@ -102,8 +102,14 @@ def test_a_request_can_choose_no_path_and_raise_no_limit(servers):
     asyncio.run(scene())
 
 
+def test_a_token_may_come_as_x_api_key(servers):
+    url, keys = f"{servers.urls[0]}/threads", (servers.tokens["ann"], "wrong")
+    replies = [httpx.post(url, json={}, headers={"X-Api-Key": key}, trust_env=False) for key in keys]
+    assert [reply.status_code for reply in replies] == [200, 401]
+
+
 def test_a_request_has_a_size_limit(servers):
-    headers = {"Authorization": f"Bearer {servers.tokens['ann']}"}
+    headers = {"X-Api-Key": servers.tokens["ann"]}
     body = {"assistant_id": "agent", **asking("x" * (MAX_REQUEST_BYTES + 1))}
     assert httpx.post(f"{servers.urls[0]}/runs", json=body, headers=headers, trust_env=False).status_code == 413
 

@@ -10,6 +10,7 @@ MAX_NAMED = 12  # runs of pages in a notice
 _PLAIN = "0123456789+-−=()"
 _RAISED = str.maketrans(_PLAIN, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾")
 _LOWERED = str.maketrans(_PLAIN, "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")
+_ROMAN = (("c", 100), ("xc", 90), ("l", 50), ("xl", 40), ("x", 10), ("ix", 9), ("v", 5), ("iv", 4), ("i", 1))
 _READS_THE_SAME = re.compile(r"st|nd|rd|th|\W*|\[.*\]")  # as in 1st, ® and [3]
 
 
@@ -50,6 +51,23 @@ def raised(text: str) -> str:
 
 def lowered(text: str) -> str:
     return _shifted(text, _LOWERED, "_")
+
+
+def struck(text: str) -> str:
+    return f"~~{text}~~"
+
+
+def list_marker(style: str, number: int) -> str:
+    """`style` is how the list's first item is numbered: 1, a, A, i or I."""
+    label = str(number)
+    if style in ("a", "A") and 0 < number <= 26:
+        label = chr(ord("a") + number - 1)
+    elif style in ("i", "I") and 0 < number < 400:
+        label = ""
+        for letters, value in _ROMAN:
+            count, number = divmod(number, value)
+            label += letters * count
+    return f"{label.upper() if style.isupper() else label}."
 
 
 def _shifted(text: str, characters: dict[int, int], mark: str) -> str:

@@ -7,18 +7,28 @@ from typing import Any
 
 from lxml import etree
 
-from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError, lowered, raised
+from surefoot.stores.documents.readers.blocks import (
+    Block,
+    Found,
+    Gap,
+    UnreadableError,
+    list_marker,
+    lowered,
+    raised,
+    struck,
+)
 from surefoot.stores.documents.readers.tables import Row, table_blocks
 
 MAX_SPAN = 100  # columns or rows that one cell may reach over
 MAX_INLINE_TAGS = 20
 MAX_SPANNED = 1_000_000  # cells of one table that others reach over
-_UNSEEN = {"script", "style", "template", "noscript", "svg", "rt", "rp"}
+_UNSEEN = {"script", "style", "template", "noscript", "svg", "rt", "rp", "annotation"}
 _BREAKS = re.compile(
     r"p|div|h[1-6]|title|li|d[dlt]|[ou]l|t[rdh]|table|caption|pre|hr|section|article|main|aside|body|blockquote"
     r"|header|footer|nav|figure|figcaption|details|summary|address|form|fieldset|legend|option|center"
 )
-_MARKED = {"sup": raised, "sub": lowered, **dict.fromkeys(("del", "s", "strike"), "~~{}~~".format)}
+_MARKED = {"sup": raised, "sub": lowered, **dict.fromkeys(("del", "s", "strike"), struck)}
+_MATHS = {"msup": "^", "msub": "_", "mfrac": "/"}  # what stands between the two parts
 _CHINESE_WRAP = re.compile(r"(?<=[^\x00-\x7f])\n[ \t]*(?=[\u3000-\u9fff])")
 
 
@@ -57,8 +67,8 @@ class _Walk:
             self._line = max(self._line, element.sourceline or 1)
             if tag in _UNSEEN or _is_a_menu(element):
                 walk.skip_subtree()
-            elif tag in _MARKED and _is_a_few_words(element):
-                self._add(_MARKED[tag]("".join(element.itertext())))
+            elif _mark_of(element) and _is_a_few_words(element):
+                self._add(_MARKED[_mark_of(element)]("".join(element.itertext())))
                 walk.skip_subtree()
             elif tag == "table" and not self._is_in_cell and _holds_data(element):
                 yield from _table(element)
@@ -74,11 +84,15 @@ class _Walk:
             self._counts.append(_number(element, "start", 1) if tag == "ol" else None)
         elif tag == "li" and self._counts and self._counts[-1] is not None:
             number = _number(element, "value", self._counts[-1])
-            self._marker, self._counts[-1] = f"{number}. ", number + 1
+            self._marker, self._counts[-1] = list_marker(element.getparent().get("type", "1"), number) + " ", number + 1
         elif tag == "br":
             self._pieces.append("\n" if self._pre else " ")
         elif tag == "img":
             self._add(element.get("alt") and f" {element.get('alt')} ")
+        elif tag in ("input", "option"):
+            self._add(_state_of(element))
+        elif tag == "mrow" and element.getparent().tag in _MATHS:
+            self._add("(")
         self._pre += tag == "pre"
         self._add(element.text)
 
@@ -88,6 +102,9 @@ class _Walk:
         elif tag in ("ol", "ul"):
             self._counts.pop()
         self._pre -= tag == "pre"
+        joint = _MATHS.get(element.getparent().tag) if tag.startswith("m") else None
+        if joint:
+            self._add(")" * (tag == "mrow") + joint * (element.getprevious() is None))
         if not tag:  # a comment's own line is the one on which it ends
             self._line = max(self._line, element.sourceline or 1)
         self._add(tail)
@@ -111,6 +128,20 @@ class _Walk:
         self._pieces, self._lines = [], []
 
 
+def _mark_of(element: Any) -> str:
+    if "line-through" in element.get("style", ""):
+        return "del"
+    return str(element.tag) if element.tag in _MARKED else ""
+
+
+def _state_of(control: Any) -> str:
+    """What a form shows in this place."""
+    kind = control.get("type", "").lower()
+    if control.tag == "option" or kind in ("checkbox", "radio"):
+        return "☑ " if {"checked", "selected"} & set(control.keys()) else "☐ "
+    return "" if kind in ("hidden", "password") else f" {control.get('value', '')} "
+
+
 def _is_a_menu(element: Any) -> bool:
     """A `nav` that was left open holds the page itself, which is more than links."""
     if element.tag != "nav" or _holds(element, "nav", "h1", "p", "main", "article", "table"):
@@ -127,7 +158,8 @@ def _is_a_few_words(element: Any) -> bool:
 
 def _holds_data(table: Any) -> bool:
     """Some pages use a table only to lay themselves out."""
-    if _holds(table, "table", "h1", "h2", "pre"):
+    has_a_header = table.find("tr/th") is not None or table.find("*/tr/th") is not None
+    if not has_a_header and _holds(table, "table", "h1", "h2", "pre"):
         return False
     loose_text = ".//text()[normalize-space()][not(ancestor::td[1] or ancestor::th[1] or ancestor::caption[1])]"
     return bool(table.xpath(f"boolean(.//tr/*[2]) and not({loose_text})"))
@@ -138,7 +170,7 @@ def _holds(element: Any, *tags: str) -> bool:
 
 
 def _table(table: Any) -> Iterator[Block]:
-    for caption in table.iter("caption"):
+    for caption in table.iterchildren("caption"):
         yield from _Walk(is_in_cell=True).blocks(caption)
     yield from table_blocks(_rows(table))
 
@@ -146,10 +178,10 @@ def _table(table: Any) -> Iterator[Block]:
 def _rows(table: Any) -> Iterator[Row]:
     """A cell that reaches down is repeated in each of its rows."""
     from_above: dict[tuple[int, int], str] = {}
-    for number, row in enumerate(table.iter("tr")):
+    for number, row in enumerate(table.xpath("tr | *[not(self::tr)]/tr")):
         cells: list[str | None] = []
         last_line = row.sourceline or 1
-        for cell in [*row.iter("td", "th"), None]:
+        for cell in [*row.xpath("(. | *[not(self::td or self::th)])/*[self::td or self::th]"), None]:
             while (number, len(cells)) in from_above:
                 cells.append(from_above.pop((number, len(cells))))
             if cell is None:

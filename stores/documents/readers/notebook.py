@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from surefoot.stores.documents.readers.blocks import Block, Found, UnreadableError
+from surefoot.stores.documents.readers.html import read_html
 from surefoot.stores.documents.readers.text import read_code, read_markdown
 
 _COLOURS = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
@@ -29,6 +30,9 @@ def _outputs(cell: dict[str, Any]) -> Iterator[str]:
     for output in cell.get("outputs", ()):
         data = output.get("data", {})
         text = "".join(output.get("text") or data.get("text/markdown") or data.get("text/plain") or "")
+        if "text/html" in data and text.startswith("<"):  # its plain form only names the object
+            blocks = read_html("".join(data["text/html"]))
+            text = "\n".join(each.text for each in blocks if isinstance(each, Block))
         if "ename" in output:
             text = f"{output['ename']}: {output.get('evalue', '')}"
         if text.strip():

@@ -9,13 +9,14 @@ from typing import Any
 import anydoc
 
 from surefoot.stores.documents.readers.archive import packed, xml_parts
-from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError, named
-from surefoot.stores.documents.readers.spelling_out import NEW_SLIDE, attribute, parsed, spelt_out
+from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError, list_marker, named, struck
+from surefoot.stores.documents.readers.spelling_out import NEW_SLIDE, attribute, parsed, spelt_out, style_positions
 from surefoot.stores.documents.readers.tables import Row, table_blocks
 
 MAX_ELEMENTS = 2_000_000  # about 2,000 pages
 _MARGINS = {"header": "Page header", "footer": "Page footer", "comments": "Comment"}
-_ROMAN = (("c", 100), ("xc", 90), ("l", 50), ("xl", 40), ("x", 10), ("ix", 9), ("v", 5), ("iv", 4), ("i", 1))
+_PAGE_NUMBER = re.compile(r"(?i)(?:page|[第\W])*(?:\d{1,3}(?:of|[共页頁\W])*){0,2}")
+_STYLES = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
 
 def read_word(data: bytes) -> Found:
@@ -27,13 +28,20 @@ def read_word(data: bytes) -> Found:
         if has_title and block.level:
             block, has_title = replace(block, level=0), False
         yield replace(block, line=line, last_line=line)
+    yield from _gaps(parts)
+
+
+def _gaps(parts: dict[str, bytes]) -> Iterator[Gap]:
+    if any("/charts/chart" in name for name in parts):
+        yield Gap("the numbers in its charts are not read")
     if any(b":altChunk " in xml for xml in parts.values()):
         yield Gap("it embeds another document, which is not read; open it in Word and save it")
 
 
 def read_slides(data: bytes) -> Found:
-    slide, with_text = 0, set()
-    for block in _read(xml_parts(data, MAX_ELEMENTS), "pptx"):
+    parts, slide, with_text = xml_parts(data, MAX_ELEMENTS), 0, set()
+    yield from _gaps(parts)
+    for block in _read(parts, "pptx"):
         if NEW_SLIDE in block.text:
             slide += 1
             yield Block("", level=1)  # the title before it ends here
@@ -46,8 +54,9 @@ def read_slides(data: bytes) -> Found:
 
 
 def _read(parts: dict[str, bytes], kind: anydoc.Format) -> Iterator[Block]:
+    styles = style_positions(parts.get("word/styles.xml", b"<none/>"))
     try:
-        document = anydoc.to_document(packed({name: spelt_out(xml) for name, xml in parts.items()}), kind)
+        document = anydoc.to_document(packed({name: spelt_out(xml, styles) for name, xml in parts.items()}), kind)
     except anydoc.ResourceLimitError as error:
         raise UnreadableError(f"it is over a limit of its reader ({error.limit}); split it") from None
     writer = _Writer({note.id: number for number, note in enumerate(document.notes, 1)})
@@ -80,7 +89,8 @@ class _Writer:
 
     def _list(self, items: anydoc.List) -> Iterator[Block]:
         for number, item in enumerate(items.items, items.start):
-            marker = item.marker_label or _marker(items.marker, number)
+            usual = "-" if items.marker == "bullet" else list_marker(_STYLES.get(items.marker, "1"), number)
+            marker = item.marker_label or usual
             for position, block in enumerate(self.blocks(item.blocks)):
                 yield block if position or block.header else replace(block, text=f"{marker} {block.text}")
 
@@ -106,7 +116,7 @@ class _Writer:
     def _word(self, inline: anydoc.Inline) -> str:
         match inline.kind:
             case "text":
-                return f"~~{inline.text}~~" if inline.style and inline.style.strike else inline.text or ""
+                return struck(inline.text or "") if inline.style and inline.style.strike else inline.text or ""
             case "link":
                 return self._words(inline.content or ())
             case "math":
@@ -122,20 +132,6 @@ class _Writer:
         return ""
 
 
-def _marker(kind: str, number: int) -> str:
-    if kind == "bullet":
-        return "-"
-    label = str(number)
-    if kind.endswith("alpha") and 0 < number <= 26:
-        label = chr(ord("a") + number - 1)
-    elif kind.endswith("roman") and 0 < number < 400:
-        label = ""
-        for letters, value in _ROMAN:
-            count, number = divmod(number, value)
-            label += letters * count
-    return f"{label.upper() if kind.startswith('upper') else label}."
-
-
 def _margins(parts: dict[str, bytes]) -> Iterator[Block]:
     """Headers, footers and comments, which anydoc leaves out. One that only numbers the pages says nothing."""
     texts = []
@@ -143,8 +139,8 @@ def _margins(parts: dict[str, bytes]) -> Iterator[Block]:
         found = re.fullmatch(r"word/(header|footer|comments)\d*\.xml", name)
         if found:
             for paragraph in parsed(spelt_out(xml)).iter("{*}p"):
-                text = " ".join("".join(each.text or " " for each in paragraph.iter("{*}t", "{*}tab")).split())
-                if re.search(r"[^\W\d]", re.sub(r"(?i)\bpage\b|\bof\b|[第共页頁]", "", text)):
+                text = " ".join("".join(each.text or " " for each in paragraph.iter("{*}t", "{*}tab", "{*}br")).split())
+                if not _PAGE_NUMBER.fullmatch(text):
                     texts.append(f"{_MARGINS[found[1]]}: {text}")
     return map(Block, dict.fromkeys(texts))
 

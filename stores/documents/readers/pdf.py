@@ -22,7 +22,7 @@ _CUT = "\x02"  # PDFium's mark for a hyphen at the end of a line
 _CUT_WORD = re.compile(rf"(?<!\w)(\w*){_CUT}\s*(\w*)")
 _UNKNOWN = re.compile("[\x00\x01\x03-\x08\x0b\x0e-\x1f\ufffe\uffff]")
 _LOOK_ALIKES = re.compile("[\u2f00-\u2fdf\ufb00-\ufb06]")  # fonts often map to radicals and ligatures
-_MAY_BE_SHIFTED = re.compile(r"(?<=\d)[-−]?\d")
+_MAY_BE_SHIFTED = re.compile(r"(?<=[\dA-Za-z])(\r\n)?[-−]?\d")
 
 
 def read_pdf(data: bytes) -> Found:
@@ -76,21 +76,22 @@ def _text(page: Any) -> str:
     codes = (pdfium.raw.FPDFText_GetUnicode(page.raw, index) for index in range(page.count_chars()))
     characters = [chr(min(code, 0x10FFFF)) for code in codes]
     for found in _MAY_BE_SHIFTED.finditer("".join(characters)):
-        _shift(page.raw, characters, found.start())
+        _shift(page.raw, characters, found.start(), found.start() + len(found[1] or ""))
     text = "".join(characters).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     text = _LOOK_ALIKES.sub(lambda found: unicodedata.normalize("NFKC", found[0]), text)
     return _UNKNOWN.sub("\ufffd", text).replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
-def _shift(page: Any, characters: list[str], start: int) -> None:
-    """Digits that leave the line of the digit before them are an exponent or an index: 10⁶, not 106."""
-    if not characters[start - 1].isdecimal() or pdfium.raw.FPDFText_GetCharAngle(page, start) > 0:
+def _shift(page: Any, characters: list[str], end_of_base: int, start: int) -> None:
+    """Small digits that leave the line are an exponent or an index: 10⁶, not 106. PDFium may put a line end first."""
+    if not characters[end_of_base - 1].isascii() or pdfium.raw.FPDFText_GetCharAngle(page, start) > 0:
         return
-    line, size = _place(page, start - 1)
+    line, size = _place(page, end_of_base - 1)
     for index in range(start, len(characters)):
         height, own_size = _place(page, index)
         if not (size / 10 < abs(height - line) < size and own_size < size and characters[index].strip()):
             return
+        characters[end_of_base:start] = [""] * (start - end_of_base)
         characters[index] = raised(characters[index]) if height > line else lowered(characters[index])
         if characters[index].isalpha() or len(characters[index]) > 1:
             characters[index] = characters[index][-1]
@@ -164,6 +165,8 @@ def _filled(page: Any) -> Iterator[str]:
         value = field.get_inherited("/V", "")
         if hasattr(value, "get_data"):
             value = value.get_data().decode(errors="replace")
+        options = [each for each in field.get_inherited("/Opt", ()) if isinstance(each, list)]
+        value = next((shown for stored, shown in options if stored == value), value)
         if isinstance(value, list):
             value = ", ".join(map(str, value))
         if isinstance(value, str) and value.strip() and value != "/Off":

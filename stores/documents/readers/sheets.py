@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from surefoot.core.delimited import numbered_rows
-from surefoot.stores.documents.readers.archive import xml_parts
-from surefoot.stores.documents.readers.blocks import Found, Gap, UnreadableError
+from surefoot.stores.documents.readers.archive import packed, xml_parts
+from surefoot.stores.documents.readers.blocks import Found, Gap, UnreadableError, struck
+from surefoot.stores.documents.readers.spelling_out import spelt_out
 from surefoot.stores.documents.readers.tables import Row, stacked_tables, table_blocks
 
 MAX_ELEMENTS = 3_000_000  # about half as many cells
@@ -17,7 +18,7 @@ MAX_SLOTS = 20_000_000  # cells and the gaps between them
 _MERGED = re.compile(rb'mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 _NO_SAVED_VALUE = re.compile(rb'<c (?![^>]*t="str")[^>]*><f\b[^<]*(?:</f>)?(?:<v ?/>|<v></v>)?</c>')
 _LITERALS = re.compile(r'"[^"]*"|\\.|\[[^]]*\]')
-_CURRENCY = re.compile(r"(?<!\[)\$|[€£¥￥₹₩]")
+_CURRENCY = re.compile(r'\[\$([^]-]+)|"([^"]*[$€£¥￥₹₩][^"]*)"|((?<!\[)\$|[€£¥￥₹₩])')  # as [$HK$-C04], "CA$" or $
 
 
 def read_delimited(text: str) -> Found:
@@ -33,7 +34,12 @@ def read_workbook(data: bytes) -> Found:
 
     parts = xml_parts(data, MAX_ELEMENTS)
     warnings.filterwarnings("ignore", module="openpyxl")  # they are about features that saving would lose
-    reader = ExcelReader(io.BytesIO(data), read_only=True, data_only=True, keep_links=False)
+    reader = ExcelReader(
+        io.BytesIO(packed({name: spelt_out(xml) for name, xml in parts.items()})),
+        read_only=True,
+        data_only=True,
+        keep_links=False,
+    )
     reader.read()
     xml_of = {sheet.name: parts.get(link.target, b"") for sheet, link in reader.parser.find_sheets()}
     for sheet in reader.wb.worksheets:
@@ -58,7 +64,8 @@ def _rows(sheet: Any, merged: list[bytes]) -> Iterator[Row]:
     slots = 0
     sheet.reset_dimensions()  # programs often write a wrong size, which would cut the sheet short
     for number, row in enumerate(sheet.iter_rows(), 1):
-        cells: list[str | None] = [_shown(cell) for cell in row]
+        cells: list[str | None] = [_marked(cell) for cell in row]
+        first = next((cell for cell in row if cell.value is not None), None)
         for left, right, bottom in starting.get(number, ()):
             reaching.append((left, right, bottom, cells[left - 1] if left <= len(cells) else ""))
         reaching = [area for area in reaching if area[2] >= number]
@@ -68,7 +75,12 @@ def _rows(sheet: Any, merged: list[bytes]) -> Iterator[Row]:
         slots += len(cells)
         if slots > MAX_SLOTS:
             raise UnreadableError(f"a sheet spreads over more than the limit of {MAX_SLOTS:,} cells; split it")
-        yield Row(cells, number, number)
+        yield Row(cells, number, number, is_bold=bool(first and first.font.b))
+
+
+def _marked(cell: Any) -> str:
+    text = _shown(cell)
+    return struck(text) if text and cell.font.strike else text
 
 
 def _shown(cell: Any) -> str:
@@ -88,4 +100,6 @@ def _shown(cell: Any) -> str:
     if re.fullmatch("0+", form) and isinstance(value, int):
         return str(value).zfill(len(form))
     currency = _CURRENCY.search(form)
-    return (currency[0] if currency else "") + (str(value) if isinstance(value, int) else f"{value:.15g}")
+    return ("".join(currency.groups("")) if currency else "") + (
+        str(value) if isinstance(value, int) else f"{value:.15g}"
+    )

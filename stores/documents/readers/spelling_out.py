@@ -1,18 +1,33 @@
-"""Write out, as plain characters, what anydoc would drop from a Word or PowerPoint file.
+"""Write out, as plain characters, what the libraries would drop from an Office file.
 
-Left alone, it reads "10⁶ cells for 3‑5 days" as "106 cells for 35 days".
+Left alone, they read "10⁶ cells for 3‑5 days" as "106 cells for 35 days".
 """
 
 import itertools
+from collections.abc import Mapping
 from typing import Any
 
 from lxml import etree
 
-from surefoot.stores.documents.readers.blocks import lowered, raised
+from surefoot.stores.documents.readers.blocks import lowered, raised, struck
 
-NEW_SLIDE = "\ue000"  # anydoc does not say where a slide starts, so each gets this as its first text
+NEW_SLIDE = "\ue000slide\ue000"  # anydoc does not say where a slide starts, so each gets this as its first text
 _SLIDE_MARK = '<sp xmlns="{p}" xmlns:a="{a}"><txBody><a:p><a:r><a:t>' + NEW_SLIDE + "</a:t></a:r></a:p></txBody></sp>"
-_SIGNS = (b"vertAlign", b"baseline=", b"noBreakHyphen", b":sym ", b"vanish", b":ruby", b":spTree")
+_SIGNS = (
+    b"vertAlign",
+    b"baseline=",
+    b"noBreakHyphen",
+    b":sym ",
+    b"vanish",
+    b":ruby",
+    b":spTree",
+    b"ffData",
+    b"rStyle",
+    b"<strike",
+    b"chartSpace",
+    b'="Symbol"',
+    b'="Wingdings',
+)
 # Word stores a character of these fonts by its place in the font.
 _FONTS = {
     "Symbol": dict(
@@ -31,7 +46,12 @@ def parsed(xml: bytes) -> Any:
     return etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
 
 
-def spelt_out(xml: bytes) -> bytes:
+def style_positions(styles: bytes) -> dict[str, str]:
+    """For each of Word's styles, whether it raises, lowers or hides its text."""
+    return {attribute(style, "styleId"): _position(style, {}) for style in parsed(styles).iterfind("{*}style")}
+
+
+def spelt_out(xml: bytes, styles: Mapping[str, str] | None = None) -> bytes:
     """One XML part, rewritten if it needs it."""
     if not any(sign in xml for sign in _SIGNS):
         return xml
@@ -39,8 +59,14 @@ def spelt_out(xml: bytes) -> bytes:
     for element in list(root.iter("{*}noBreakHyphen", "{*}sym", "{*}ruby")):
         if element.getparent().tag.endswith("}r"):
             _to_text(element)
+    for field in root.iter("{*}ffData"):
+        _show_field(field)
+    for fonts in root.iterfind(".//{*}r/{*}rPr/{*}rFonts"):
+        _from_font(fonts)
+    if root.tag.endswith("}chartSpace"):  # anydoc moves a chart's numbers to the wrong names where one is blank
+        etree.strip_elements(root, "{*}ser")
     for parent in dict.fromkeys(run.getparent() for run in root.iter("{*}r")):
-        for position, runs in itertools.groupby(parent.iterchildren("{*}r"), _position):
+        for position, runs in itertools.groupby(parent.iterchildren("{*}r"), lambda run: _position(run, styles or {})):
             if position:
                 _shift(position, [text for run in runs for text in run.iterchildren("{*}t")])
     if root.tag.endswith("}sld"):
@@ -68,7 +94,34 @@ def _to_text(element: Any) -> None:
     element.tag, element.text = f"{namespace}}}t", text
 
 
-def _position(run: Any) -> str:
+def _from_font(fonts: Any) -> None:
+    """In the font Symbol, "5 mg" shows as "5 μg"."""
+    characters = _FONTS.get(attribute(fonts, "ascii"), {})
+    for text in fonts.getparent().getparent().iterchildren("{*}t") if characters else ():
+        text.text = "".join(characters.get(chr(ord(each) % 0xF000), each) for each in text.text or "")
+
+
+def _show_field(field: Any) -> None:
+    """An older form's check box or list of choices. Its state is written before the field."""
+
+    def value(path: str, default: str) -> str:
+        found = field.find(path)
+        return default if found is None else attribute(found, "val", "1")
+
+    choices = [attribute(each, "val") for each in field.iterfind("{*}ddList/{*}listEntry")]
+    if field.find("{*}checkBox") is not None:
+        is_ticked = value("{*}checkBox/{*}checked", value("{*}checkBox/{*}default", "0")) in ("1", "true", "on")
+        shown = "☑" if is_ticked else "☐"
+    else:
+        chosen = int(value("{*}ddList/{*}result", "0"))
+        shown = "".join(choices[chosen : chosen + 1])
+    run = field.getparent().getparent()
+    before = etree.Element(run.tag)
+    etree.SubElement(before, run.tag.removesuffix("r") + "t").text = shown
+    run.addprevious(before)
+
+
+def _position(run: Any, styles: Mapping[str, str]) -> str:
     style = run.find("{*}rPr")
     if style is None:
         return ""
@@ -77,6 +130,11 @@ def _position(run: Any) -> str:
         return "hidden"
     if aligned is not None:
         return attribute(aligned, "val").removeprefix("baseline")
+    strike, named = style.find("{*}strike"), style.find("{*}rStyle")
+    if strike is not None and "spreadsheetml" in run.tag and attribute(strike, "val") not in ("0", "false"):
+        return "struck"
+    if named is not None:
+        return styles.get(attribute(named, "val"), "")
     height = float(style.get("baseline", "0").rstrip("%"))  # PowerPoint's way
     if height:
         return "superscript" if height > 0 else "subscript"
@@ -89,5 +147,5 @@ def _shift(position: str, texts: list[Any]) -> None:
     for text in texts:
         text.text = ""
     if texts and position != "hidden":
-        texts[0].text = raised(whole) if position == "superscript" else lowered(whole)
+        texts[0].text = {"superscript": raised, "struck": struck}.get(position, lowered)(whole)
         texts[0].set("{http://www.w3.org/XML/1998/namespace}space", "preserve")

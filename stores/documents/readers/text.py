@@ -17,6 +17,7 @@ _MARKDOWN = MarkdownIt().enable("table").disable(["inline", "reference"])
 _PLAIN = MarkdownIt("zero").enable(["lheading", "hr"]).disable("inline")
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n((?:[\w\"-]+ *[:=].*\n)(?:.*\n)*?)(?:\1|\.\.\.)[ \t]*(?:\n|\Z)")
 _TITLE = re.compile(r"^title *[:=] *[\"']?(.*?)[\"']? *$", re.MULTILINE | re.IGNORECASE)
+_SENTENCE = re.compile(r"(?:\w+,? ){3}\w|[^\x00-\x7f]{8}")
 _TIGHT_HEADING = re.compile(r"^(#{1,6})\u3000*(?=[^\x00-\x7f])", re.MULTILINE)  # as in "#标题"
 _RULE = re.compile(r" {0,3}(?:={3,}|-{3,})\s*")
 _EMBEDDED = re.compile(r"(data:[\w.+-]{1,40}/[\w.+-]{1,40};base64,)[A-Za-z0-9+/=]+")
@@ -24,11 +25,13 @@ _ONLY_HTML = re.compile(r"<!--|<(?:table|script|style)\b", re.IGNORECASE)
 
 
 def read_markdown(text: str) -> Found:
-    """Of front matter, only the title is read."""
+    """Of front matter, the title and the sentences are read, and the settings are not."""
     front = _FRONT_MATTER.match(text[:20_000])
     if front:
         yield from (Block(title, level=0) for title in _TITLE.findall(front[2])[:1])
-        text = "\n" * front[0].count("\n") + text[front.end() :]
+        lines = front[0].split("\n")
+        kept = [line if _SENTENCE.search(line) and not _TITLE.match(line) else "" for line in lines]
+        text = "\n".join(kept) + text[front.end() :]
     yield from _blocks(text, _MARKDOWN)
 
 
@@ -66,7 +69,7 @@ def _special(tokens: Sequence[Token], position: int, lines: Sequence[str]) -> Fo
     if token.type == "heading_open":
         return _heading(token, tokens[position + 1].content, lines[start:end], start + 1)
     if token.type == "table_open":
-        return table_blocks(_rows(tokens, position))
+        return table_blocks(_rows(tokens, position, lines))
     if token.type == "fence":
         return iter([Block("\n".join(line.rstrip() for line in lines[start:end]), start + 1)])
     if token.type == "html_block" and _ONLY_HTML.search(token.content):
@@ -88,7 +91,7 @@ def _heading(token: Token, title: str, lines: Sequence[str], number: int) -> Fou
     return iter([Block(title, number, level=int(token.tag[1]))])
 
 
-def _rows(tokens: Sequence[Token], position: int) -> Iterator[Row]:
+def _rows(tokens: Sequence[Token], position: int, lines: Sequence[str]) -> Iterator[Row]:
     cells: list[str] = []
     line = 0
     while (token := tokens[position]).type != "table_close":
@@ -97,6 +100,9 @@ def _rows(tokens: Sequence[Token], position: int) -> Iterator[Row]:
         elif token.type == "inline":
             cells.append(token.content)
         elif token.type == "tr_close":
+            written = re.split(r"(?<!\\)\|", lines[line - 1].lstrip(" >").strip().strip("|"))
+            if len(written) > len(cells):  # the parser drops what stands beyond the header's columns
+                cells[-1] = "|".join(written[len(cells) - 1 :])
             yield Row(cells, line, line)
         position += 1
 
