@@ -40,7 +40,6 @@ _TEXTS = {
     "failure": "failure",
 }
 _SOURCES = re.compile(r" \[\d+(?:, \d+)*(?: \+\d+)?\]$| \((?:runs|来源): (?!.* \((?:runs|来源): ).*\)$")
-_UNSHOWN = re.compile(rf"[.。] (?:{_TEXTS['unshown']}|{entry('experience', _TEXTS['unshown'], 'zh')})")
 _TOOL_ERROR = re.compile(r"[^`]+ (?:failed with|报错) `[^`]*`(?:$|[.。])")
 _CODE_OR_MARKUP = re.compile(r"(`[^`]*`)|(<|(?<=\])\(|^[#>])")
 
@@ -112,13 +111,14 @@ def parse(text: str) -> tuple[str, dict[Section, list[str]]]:
     sections = {heading.lower(): section for section, headings in HEADINGS.items() for heading in headings}
     family, lessons = "", {section: list[str]() for section in HEADINGS}
     current: Section | None = None
+    unshown = f"[.。] (?:{_say('unshown', 'en')}|{_say('unshown', 'zh')})"
     for line in map(str.strip, re.sub(r"\\([<(#>])", r"\1", text).split("\n")):
         if line.startswith("# "):
             family = family or line[2:].strip()
         elif line.startswith("## "):
             current = sections.get(line[3:].strip().lower())
         elif current and line.startswith(("- ", "* ")):
-            lessons[current].append(_UNSHOWN.sub("", _SOURCES.sub("", line[2:])))
+            lessons[current].append(re.sub(unshown, "", _SOURCES.sub("", line[2:])))
     return family, lessons
 
 

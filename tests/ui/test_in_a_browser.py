@@ -123,7 +123,7 @@ def test_text_stays_text_and_a_run_can_be_stopped_and_settled(page):
     def pay(amount: int) -> str:
         return str(gate.wait(30))
 
-    answer = f"**Bold** {MARKUP} [x](javascript:alert(1))\n\n| a | b |\n|-|-|\n| 1 | 2 |"
+    answer = f"**Bold** 2*3*4, 5~6, 7~8 {MARKUP} [x](javascript:alert(1))\n\n| a | b |\n|-|-|\n| 1 | 2 |"
     model = ScriptedModel([call("look"), answer, call("pay", amount=12345678901234567891)])
     app = create_app(build_agent(model, [look, pay], policies={"look": ToolPolicy(idempotent=True)}))
     with served(app) as url:
@@ -135,6 +135,7 @@ def test_text_stays_text_and_a_run_can_be_stopped_and_settled(page):
         page.click(".call summary")
         assert ("retried 1×" in page.inner_text(".call"), "<img" in page.inner_text(".answer")) == (True, True)
         assert [page.locator(f"#log {tag}").count() for tag in ("strong", "table", "img", "script")] == [1, 1, 0, 0]
+        assert "2*3*4, 5~6, 7~8" in page.inner_text(".answer")
         assert page.locator("a[href^=javascript]").count() == 0
         ask(page, "Pay.")
         page.wait_for_selector("#node-act.active")

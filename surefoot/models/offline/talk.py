@@ -64,7 +64,8 @@ class Talk:
         self._seen = _results(messages[:start])
 
     def say(self, english: str, **values: object) -> str:
-        return entry("offline", english, self.language).format(**values)
+        text = entry("offline", english, self.language)
+        return text.format(**values) if values else text
 
     def as_written(self, part: str) -> str:
         """The rules read half-width punctuation. This gives a part of the question as the user wrote it."""

@@ -3,6 +3,11 @@
 const escaped = text => Object.assign(document.createElement("i"), {textContent: text}).innerHTML;
 marked.use({
   breaks: true,
+  // "2*3*4" is a product and "5~10, 20~30" are ranges. Here `false` leaves it to marked, and `undefined` keeps it text.
+  tokenizer: {
+    emStrong: (text, _, before) => /^\*+[\d(]/.test(text) && /[\d)]/.test(before ?? "") ? undefined : false,
+    del: text => text.startsWith("~~") ? false : undefined,
+  },
   renderer: {
     html: ({text}) => escaped(text),
     image: ({raw}) => escaped(raw),
