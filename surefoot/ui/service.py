@@ -14,7 +14,7 @@ from langgraph.types import StateSnapshot
 
 from surefoot.app.storage import thread_rows
 from surefoot.core.errors import InputError
-from surefoot.core.text import Language, check_name
+from surefoot.core.text import Language, check_name, one_line, well_formed
 from surefoot.runtime.claims import ThreadBusyError, claimed
 from surefoot.runtime.compiled import AgentGraph
 from surefoot.stores.items import DEFAULT_USER
@@ -79,12 +79,17 @@ class Service:
         return [
             {
                 "id": row["id"].removeprefix(prefix),
-                "title": titles.get(row["id"], ""),
+                "title": titles.get(row["id"]) or self._first_words(row["id"]),
                 "updated_at": row["updated_at"],
                 "status": "running" if row["id"] in self._live else row["status"],
             }
             for row in rows
         ]
+
+    def _first_words(self, key: str) -> str:
+        """Of a thread that has no saved run, as when its first was cut short."""
+        messages = self.agent.get_state({"configurable": {"thread_id": key}}).values.get("messages", ())
+        return next((one_line(well_formed(message.text), 80) for message in messages if message.type == "human"), "")
 
     def delete(self, user: str, thread_id: str) -> None:
         """Its saved runs go with it, as they hold the same words."""

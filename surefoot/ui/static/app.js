@@ -126,6 +126,7 @@ function draw() {
   if (last && !thread.running && !thread.pauses.length) {
     add(log, "button", t("Score this conversation"), {className: "link quiet", onclick: () => askScore(thread.id)});
   }
+  $("send").disabled = false; // until now, no thread was open
   $("send").hidden = Boolean(thread.running);
   $("stop").hidden = !thread.running;
   drawSteps();
@@ -188,7 +189,7 @@ function drawSteps() {
 }
 
 function ask(question) {
-  if (question.trim() && !thread.running) return run({question});
+  if (question.trim() && !thread.running && !$("send").disabled) return run({question});
 }
 
 function showProblem(text) {
