@@ -123,7 +123,7 @@ def test_text_stays_text_and_a_run_can_be_stopped_and_settled(page):
     def pay(amount: int) -> str:
         return str(gate.wait(30))
 
-    answer = f"**Bold** 2*3*4, 5~6, 7~8 {MARKUP} [x](javascript:alert(1))\n\n| a | b |\n|-|-|\n| 1 | 2 |"
+    answer = f"**注意：**这里 2*3*4, 5~6, 7~8 {MARKUP} [x](javascript:alert(1))\n\n| a | b |\n|-|-|\n| 1 | 2 |"
     model = ScriptedModel([call("look"), answer, call("pay", amount=12345678901234567891)])
     app = create_app(build_agent(model, [look, pay], policies={"look": ToolPolicy(idempotent=True)}))
     with served(app) as url:

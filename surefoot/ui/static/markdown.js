@@ -15,6 +15,16 @@ marked.use({
     checkbox: ({checked}) => checked ? "☑ " : "☐ ",
   },
 });
+// Markdown does not close bold text between Chinese punctuation and a character, as in "**注意：**这里".
+const chineseBold = {
+  name: "chineseBold",
+  level: "inline",
+  tokenizer(text) {
+    const [raw, inside] = text.match(/^\*\*([^*\n]*[：，。！？；）”」])\*\*/) ?? [];
+    if (raw) return {type: "strong", raw, text: inside, tokens: this.lexer.inlineTokens(inside)};
+  },
+};
+marked.use({extensions: [chineseBold]});
 const ALLOWED = {
   ALLOWED_TAGS: "p br hr h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong del a table thead tbody tr th td".split(" "),
   ALLOWED_ATTR: ["href", "start", "align"],
