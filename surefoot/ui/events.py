@@ -14,6 +14,7 @@ from surefoot.core.approvals import actions_in
 from surefoot.core.catalogue import in_both
 from surefoot.core.report import StepRecord
 from surefoot.core.text import call_text, well_formed
+from surefoot.ui.inputs import clients_id
 from surefoot.ui.transcript import plain, step_shown
 
 
@@ -102,7 +103,7 @@ def _messages(messages: Sequence[BaseMessage]) -> Iterator[Any]:
         if isinstance(message, ToolMessage):
             yield ag.ToolMessage(id=str(message.id), content=_text(message), tool_call_id=message.tool_call_id)
         elif message.type == "human":
-            yield ag.UserMessage(id=str(message.id), content=_text(message))
+            yield ag.UserMessage(id=clients_id(message), content=_text(message))
         elif message.type == "ai":
             calls = [
                 ag.ToolCall(id=call["id"], function=ag.FunctionCall(name=call["name"], arguments=_arguments(call)))

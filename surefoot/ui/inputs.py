@@ -1,6 +1,6 @@
 """Turn an AG-UI request into the graph's input. The server's own record of a thread counts, not the client's."""
 
-import uuid
+import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +11,8 @@ from langgraph.types import Command, Interrupt, StateSnapshot
 from surefoot.core.approvals import actions_in, answer_with
 from surefoot.core.errors import InputError
 from surefoot.core.text import checked_question, well_formed
+
+_DIGEST_MARK = "~said~"
 
 
 def input_of(request: RunAgentInput, snapshot: StateSnapshot) -> Any:
@@ -24,15 +26,24 @@ def input_of(request: RunAgentInput, snapshot: StateSnapshot) -> Any:
             raise InputError("There is no question. End the messages with one of the user's.")
         return None
     text = checked_question(_text(said[-1]))
-    # A hook may change the stored words, and some clients use one id for all. So the id that is stored is made of both.
-    question = HumanMessage(text, id=str(uuid.uuid5(uuid.NAMESPACE_OID, well_formed(f"{said[-1].id} {text}"))))
-    if any(message.id in (question.id, said[-1].id) for message in stored):
+    question = HumanMessage(text, id=_stored_id(well_formed(said[-1].id), text))
+    if any(each.id == question.id or (clients_id(each), each.text) == (said[-1].id, text) for each in stored):
         return None
     if stored:
         return {"messages": [question]}
     # A new thread takes the words of the client's history. Its calls, results and system messages are not believed.
     earlier = [(HumanMessage if each.role == "user" else AIMessage)(_text(each)) for each in said[:-1] if each.content]
     return {"messages": [*earlier, question]}
+
+
+def _stored_id(given: str, text: str) -> str:
+    """A hook may change a message's words, and some clients use one id for all. So this holds a digest of the words."""
+    return f"{given}{_DIGEST_MARK}{hashlib.sha256(text.encode()).hexdigest()[:16]}"
+
+
+def clients_id(message: BaseMessage) -> str:
+    """The id by which a client knows a message."""
+    return str(message.id).partition(_DIGEST_MARK)[0]
 
 
 def _text(message: Any) -> str:
