@@ -37,7 +37,7 @@ def translated(text: str, language: Language) -> str:
     """What was written in English, such as a step's reason or an error, a line at a time."""
     if language == "en":
         return text
-    return "\n".join(_in_chinese(line) if len(line) <= MAX_CHARS else line for line in text.split("\n"))
+    return "\n".join(_in_chinese(line, {}) if len(line) <= MAX_CHARS else line for line in text.split("\n"))
 
 
 def in_both(text: str) -> dict[Language, str]:
@@ -45,13 +45,19 @@ def in_both(text: str) -> dict[Language, str]:
     return {"en": text, "zh": translated(text, "zh")}
 
 
-def _in_chinese(line: str) -> str:
+def _in_chinese(line: str, known: dict[str, str]) -> str:
+    """A line of many clauses can be split in very many ways, so each part is translated once, and kept in `known`."""
     for pattern in _patterns():
         found = all(word in line for word in pattern.words) and pattern.english.fullmatch(line)
         if not found:
             continue
         given = found.groupdict()
-        shown = {name: _in_chinese(value) if name[0].isupper() else value for name, value in given.items()}
+        shown = dict(given)
+        for name, value in given.items():
+            if name[0].isupper():
+                if value not in known:
+                    known[value] = _in_chinese(value, known)
+                shown[name] = known[value]
         if shown != given or not given or re.search("[a-z]", "".join(pattern.words)):  # else only its commas fit
             return pattern.chinese.format(**shown) if given else pattern.chinese
     return line

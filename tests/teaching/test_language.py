@@ -84,6 +84,13 @@ def test_an_entry_has_only_the_values_of_its_english_and_is_still_in_use():
     assert stale == []
 
 
+@pytest.mark.parametrize("clause", ["a, b; c: ", ", ", ": "])
+def test_a_line_of_many_clauses_is_shown_as_it_is(clause):
+    """Trying each way to split such a line anew would never end."""
+    line = clause * (990 // len(clause))
+    assert (translated(line, "zh"), translated(f"Error: {line}", "zh")) == (line, f"错误：{line}")
+
+
 def test_the_chinese_labs_print_chinese():
     page = (ROOT / "docs/labs.zh-CN.md").read_text(encoding="utf-8")
     printed = "".join(re.findall(r"<!-- made by.*?-->\n```text\n(.*?)^```$", page, re.DOTALL | re.MULTILINE))
