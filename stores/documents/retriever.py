@@ -139,8 +139,10 @@ class Retriever:
             took = time.monotonic() - started
             self._next_look = time.monotonic() + LOOK_EVERY * (took if status.index == "cache" else status.files * 1e-5)
             before, self.status = self.status, status
-            for line in status.left_out() if status.left_out() != before.left_out() else ():
-                warnings.warn(line, Notice, stacklevel=1)
+            left_out = status.left_out()
+            if left_out != before.left_out():
+                for line in left_out:
+                    warnings.warn(line, Notice, stacklevel=1)
             self._news = self._news if status.index == "cache" else status.index
             return status
 

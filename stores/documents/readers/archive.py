@@ -1,14 +1,12 @@
 """Word, Excel and PowerPoint files are zip archives of XML. Measure one before a library unpacks it."""
 
 import io
-import re
 import zipfile
 
 from surefoot.stores.documents.readers.blocks import UnreadableError
 
 MAX_XML_BYTES = 200_000_000
 _OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"  # how a .doc starts, and so does any Office file with a password
-_STARTS = re.compile(rb"<[^/]")
 
 
 def xml_parts(data: bytes, max_elements: int) -> dict[str, bytes]:

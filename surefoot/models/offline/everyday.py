@@ -54,9 +54,13 @@ WEB = re.compile(
 )
 
 
+def names_two_currencies(text: str) -> bool:
+    return len({mention.lastgroup for mention in MONEY.finditer(text)}) > 1
+
+
 def calculate(request: str, talk: Talk) -> str | None:
     expression = find_expression(request)
-    if not expression or len({each.lastgroup for each in MONEY.finditer(request)}) > 1:
+    if not expression or names_two_currencies(request):
         return None
     if not talk.has("calculator", "expression"):
         return talk.say("I cannot work that out: I have no calculator here.")
@@ -102,7 +106,7 @@ def is_about_a_tool(request: str, talk: Talk) -> bool:
     """Does it ask for the weather on another day, for money to be converted, or follow up such a question?"""
     last = talk.last() if _WHAT_ABOUT.search(request) and len(query_terms(request)) <= 3 else None
     follows_up = last is not None and last.tool in ("get_weather", "convert_currency")
-    converts = "convert_currency" in talk.tools and len({each.lastgroup for each in MONEY.finditer(request)}) > 1
+    converts = "convert_currency" in talk.tools and names_two_currencies(request)
     return follows_up or converts or ("get_weather" in talk.tools and bool(re.search("(?i)weather|天气|气温", request)))
 
 

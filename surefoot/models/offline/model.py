@@ -109,9 +109,7 @@ def _asks(text: str, talk: Talk, *, alone: bool = False) -> bool:
     ):
         return False
     text = text.replace("?", "") if alone else text
-    converts = len({mention.lastgroup for mention in everyday.MONEY.finditer(text)}) > 1 or re.search(
-        r"(?i)convert|换", text
-    )
+    converts = everyday.names_two_currencies(text) or re.search(r"(?i)convert|换", text)
     triggers = (everyday.WEATHER, everyday.WEB, documents.LIST, documents.READ, small_talk.ASKING)
     is_triggered = any(trigger.search(text) for trigger in triggers)
     return bool(is_triggered or converts or find_expression(text) or own_tools.matching_tool(text, talk))
