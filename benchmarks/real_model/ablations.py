@@ -53,7 +53,7 @@ VARIANTS = {
     "without narrowed requests": patch.object(asking, "focus_of", lambda *_: {}),
     "with failed calls left in": patch.object(focus, "_without_calls", lambda messages, _: list(messages)),
     "without the chance after giving up": without_rules(outcome.tried_the_tools),
-    "without the chances to finish the job": without_rules(outcome.claims_are_true, outcome.did_what_was_asked),
+    "without the chances to finish the job": without_rules(outcome.claims_are_true),
     "with tool_choice for the lookup": patch.object(Proxy, "reply_to", required),
     "with constrained output for the lookup": patch.object(Proxy, "reply_to", constrained),
 }

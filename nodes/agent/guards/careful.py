@@ -24,7 +24,6 @@ OUTCOME_RULES: list[Callable[[str, RunView], Nudge | None]] = [
     outcome.claims_are_true,
     outcome.cited_facts_are_there,
     outcome.tried_the_tools,
-    outcome.did_what_was_asked,
 ]
 IN_A_LOOP = "Not run: you keep making this call. Try another way, or answer with what you have."
 _WANTS_TO_SEE_A_CALL = re.compile(r"(?i)\b(?:json|example|syntax|look like)\b|示例|例子|格式")

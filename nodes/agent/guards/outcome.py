@@ -25,7 +25,7 @@ def claims_are_true(answer: str, run: RunView) -> Nudge | None:
     if claim is None:
         return None
     flag = say("unsupported_claim", run.counters["language"], claim=one_line(claim.sentence, 160))
-    return _go_on(run, flag) or Nudge(NOT_DONE, flag=flag)
+    return Nudge(NOT_DONE, flag=flag)
 
 
 def _is_borne_out(claim: actions.Claim, run: RunView) -> bool:
@@ -89,27 +89,6 @@ def tried_the_tools(answer: str, run: RunView) -> Nudge | None:
     return Nudge(f"Before you give up or ask, see whether {names} can find what is missing.", tools=lookups)
 
 
-def did_what_was_asked(answer: str, run: RunView) -> Nudge | None:
-    """A model whose lookups have worked must go on to the change that was asked for, or say why not."""
-    if actions.asks_back(answer) or actions.admits_failure(answer) or not _has_just_looked_up(run):
-        return None
-    return _go_on(run)
-
-
-def _has_just_looked_up(run: RunView) -> bool:
-    return bool(run.turns) and any(call.outcome == "ok" for call in run.turns[-1])
-
-
-def _go_on(run: RunView, flag: str = "") -> Nudge | None:
-    """Point to the tool for the user's request. Whether a condition holds is left to the model."""
-    left = _requested_but_not_tried(run)
-    if not left or actions.has_condition(run.question):
-        return None
-    names = " or ".join(run.toolbox.model_names[name] for name in left)
-    message = f"That has not been done yet: you did not call {names}. Call it now, if you have all that it needs."
-    return Nudge(message, flag=flag, tools=left if _has_just_looked_up(run) else None)
-
-
 def cited_facts_are_there(answer: str, run: RunView) -> Nudge | None:
     """Each number and name in a cited sentence must be in its passage, a result or the question."""
     if run.agent.retriever is None or run.answer_format:
@@ -143,8 +122,9 @@ def was_asked_for(call: Call, run: RunView) -> Verdict:
     allowed = run.counters.get("before_nudge")
     if allowed is None or call.approved or not run.toolbox.has_effects(call.tools[0]):
         return None
+    is_changed = any(each.outcome == "ok" and run.toolbox.has_effects(each.tool) for each in run.calls)
     is_asked_for = actions.is_asked_for(call.tools[0], run.question) and not actions.has_condition(run.question)
-    if is_asked_for or call.tools[0] in allowed:
+    if not is_changed and (is_asked_for or call.tools[0] in allowed):
         return None
     if run.step.checkpointer is not None:
         return Ask("the model chose it only after a second chance, and you may not have asked for it")

@@ -1,0 +1,45 @@
+"""What a person or a model wrote never makes a call run, and never picks a side effect for the model."""
+
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+
+from surefoot import build_agent
+from surefoot.testing import ScriptedModel, call
+from tests.helpers import ask, thread
+
+PAY, MAIL = call("transfer", to="Bob", amount=25), call("send_email", to="bob@corp.example")
+
+
+def test_the_right_change_is_followed_by_no_further_request():
+    def create_ticket(title: str) -> str:
+        return "T-1"
+
+    def close_ticket(ticket_id: str) -> str:
+        return "closed"
+
+    model = ScriptedModel([call("create_ticket", title="Printer is jammed"), "Your ticket is T-1."])
+    report = ask(build_agent(model, [create_ticket, close_ticket], careful=True), "Open a ticket: printer is jammed.")
+    assert report["unfinished"] == []
+    model.assert_all_used()
+
+
+def test_a_verb_that_fits_two_tools_orders_neither(office):
+    ask(office.agent(PAY, "I sent Bob 25 euros."), "Send Bob 25 euros")
+    assert office.changes == [("Bob", 25)]
+    office.model.assert_all_used()
+
+
+@pytest.mark.parametrize("text", ["Email Ann.", "给 Ann 发邮件。"])
+def test_a_second_chance_names_no_side_effect_and_hides_no_tool(office, text):
+    ask(office.agent(call("find_contact", name="Ann"), "I have sent the email.", "Sorry, I have not."), text)
+    note = office.model.requests[-1][-1].text
+    assert note.startswith("[Surefoot]")
+    assert "send_email" not in note
+    assert len(office.model.tools) == 5
+
+
+def test_after_one_change_a_second_chance_leads_to_no_other_without_a_yes(office):
+    script = [PAY, "I have emailed Bob.", MAIL]
+    report = ask(office.agent(*script, checkpointer=InMemorySaver()), "Send bob@corp.example 25 euros", thread())
+    assert report["status"] == "waiting"
+    assert office.changes == [("Bob", 25)]
