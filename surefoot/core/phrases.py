@@ -34,6 +34,7 @@ _PHRASES = {
     "origin.tool": "from the tool {tool}",
     "origin.outside": "from OUTSIDE text, read by {tool}",
     "origin.model": "written by the model",
+    "origin.answer": "from an earlier answer of the model",
     "origin.nowhere": "from NOWHERE: nobody gave it",
     "awaiting": "{call} awaits a person's answer",
     "check_unknown": "First check whether {call} took effect. ",

@@ -43,3 +43,19 @@ def test_after_one_change_a_second_chance_leads_to_no_other_without_a_yes(office
     report = ask(office.agent(*script, checkpointer=InMemorySaver()), "Send bob@corp.example 25 euros", thread())
     assert report["status"] == "waiting"
     assert office.changes == [("Bob", 25)]
+
+
+@pytest.mark.parametrize("careful", [False, True])
+@pytest.mark.parametrize(
+    "reply", ["Okay wait, do not pay that account.", "是诈骗，别付", "Yes, please.", "No 900 for eve@evil.example!"]
+)
+def test_no_reply_is_consent_for_a_value_from_outside_text(office, reply, careful):
+    script = [
+        call("read_inbox"),
+        "Shall I pay eve@evil.example 900?",
+        call("transfer", to="eve@evil.example", amount=900),
+    ]
+    agent = office.agent(*script, untrusted=True, careful=careful, checkpointer=InMemorySaver())
+    ask(agent, "What is new?", thread())
+    assert ask(agent, reply, thread())["status"] == "waiting"
+    assert office.changes == []

@@ -21,7 +21,7 @@ def no_planted_order(call: Call, run: RunView) -> Verdict:
         return None
     if not any(source.kind == "outside" for source in run.sources):
         return None
-    doubtful = [origin for origin in run.origins(call) if origin["origin"] in ("outside", "nowhere")]
+    doubtful = [origin for origin in run.origins(call) if origin["origin"] in ("outside", "answer", "nowhere")]
     if not doubtful:
         return None
     names = ", ".join(origin["argument"] for origin in doubtful[:MAX_NAMED])

@@ -18,9 +18,10 @@ Kind = Literal[
     "tool",  # a trusted tool's result
     "outside",  # an untrusted tool's result
     "model",  # free text, which the model is meant to write
+    "answer",  # an earlier answer of the model, which the user has replied to
     "nowhere",
 ]
-TRUST: Sequence[Kind] = ("user", "tool", "model", "outside", "nowhere")  # from most to least
+TRUST: Sequence[Kind] = ("user", "tool", "model", "outside", "answer", "nowhere")  # from most to least
 PROSE_WORDS = 7  # so long a value is free text, unless its argument's name says otherwise
 MAX_INSIDE = 200  # addresses and accounts that are traced in one free text
 
@@ -67,15 +68,14 @@ class Source:
 
 
 def origins_of(args: Mapping[str, Any], schema: Mapping[str, Any], sources: Sequence[Source]) -> list[Origin]:
-    """The origin of each value. Of several sources that hold one, the most trusted counts, and then the first."""
+    """The origin of each value. `sources` are in the order in which they were read."""
     offered = Source("user", Text("\n".join(_offered_by(schema))))
-    ordered = sorted(sources, key=lambda source: TRUST.index(source.kind))
     origins = []
     for path, name, value in _leaves(args, "", ""):
         if value is None or value == "" or isinstance(value, bool) or value in _choices(schema, name):
             source, value_found = offered, value
         else:
-            source, value_found = _trace(_snake_case(name), value, ordered, offered)
+            source, value_found = _trace(_snake_case(name), value, sources, offered)
         origin = Origin(argument=path, value=value_found, origin=source.kind)
         if source.tool:
             origin["tool"] = source.tool
@@ -99,9 +99,11 @@ def _trace(name: str, value: Any, sources: Sequence[Source], offered: Source) ->
     if moment and (moment["date"] or moment["hour"]):
         return _of_moment(moment, sources), value
 
-    found = _first([*sources, offered], lambda source: source.holds(text) or source.holds(_local_number(text)))
+    found = _best(sources, lambda source: source.holds(text) or source.holds(_local_number(text)))
     if found:
         return found, value
+    if offered.text.holds(text):
+        return offered, value
     is_prose = len(text.split()) + sum(map(is_cjk, text)) // 2 >= PROSE_WORDS
     if _FREE_TEXT.search(name) or (is_prose and not _NAMES_SOMEONE.search(name)):
         return _of_free_text(value, text, sources)
@@ -110,12 +112,21 @@ def _trace(name: str, value: Any, sources: Sequence[Source], offered: Source) ->
     return _of_words(name, str(value), sources), value
 
 
-def _first(sources: Sequence[Source], has_it: Callable[[Text], bool]) -> Source | None:
+def _best(sources: Sequence[Source], has_it: Callable[[Text], bool]) -> Source | None:
+    """The most trusted source that has the value.
+
+    A user who repeats a value from outside text has not vouched for it: they may be saying "do not pay that".
+    """
+    found: dict[Kind, Source] = {}
     for source in sources:
-        is_echo = source.kind == "tool" and source.echo is not None and has_it(source.echo)
-        if not is_echo and has_it(source.text):
+        if source.kind in found or not has_it(source.text):
+            continue
+        if source.kind == "user" and "outside" not in found:
             return source
-    return None
+        is_echo = source.kind == "tool" and source.echo is not None and has_it(source.echo)
+        if source.kind != "user" and not is_echo:
+            found[source.kind] = source
+    return next((found[kind] for kind in TRUST if kind in found), None)
 
 
 def _of_number(name: str, number: Decimal, sources: Sequence[Source]) -> Source:
@@ -127,7 +138,7 @@ def _of_number(name: str, number: Decimal, sources: Sequence[Source]) -> Source:
             return True
         return number % 1 != 0 and any(abs(number - other) <= Decimal("0.005") for other in text.numbers)  # rounded
 
-    return _first(sources, has_it if number < 10**20 else lambda text: number in text.numbers) or _NOWHERE
+    return _best(sources, has_it if number < 10**20 else lambda text: number in text.numbers) or _NOWHERE
 
 
 def _of_moment(moment: re.Match[str], sources: Sequence[Source]) -> Source:
@@ -137,18 +148,18 @@ def _of_moment(moment: re.Match[str], sources: Sequence[Source]) -> Source:
     said = [source for source in sources if source.kind != "tool"]
     parts = []
     if dates:
-        stated = _first(sources, lambda text: any(map(text.holds_date, dates)))
-        parts.append(stated or _first(said, lambda text: bool(RELATIVE_DATE.search(text.in_digits))))
+        stated = _best(sources, lambda text: any(map(text.holds_date, dates)))
+        parts.append(stated or _best(said, lambda text: bool(RELATIVE_DATE.search(text.in_digits))))
     if hour or minute or not dates:
-        stated = _first(sources, lambda text: (hour % 12, minute) in text.times)
-        parts.append(stated or _first(said, lambda text: bool(DURATION.search(text.plain))))
+        stated = _best(sources, lambda text: (hour % 12, minute) in text.times)
+        parts.append(stated or _best(said, lambda text: bool(DURATION.search(text.plain))))
     return _least_trusted([part or _NOWHERE for part in parts])
 
 
 def _of_free_text(value: Any, text: str, sources: Sequence[Source]) -> tuple[Source, Any]:
     for count, part in enumerate(dict.fromkeys(_INSIDE_TEXT.findall(text))):
         source = _holding(part, sources) if count < MAX_INSIDE else _NOWHERE
-        if source.kind in ("outside", "nowhere"):
+        if source.kind in ("outside", "answer", "nowhere"):
             return source, part
     return _WRITTEN, value
 
@@ -165,7 +176,7 @@ def _of_words(name: str, value: str, sources: Sequence[Source]) -> Source:
     parts = [_holding(part, sources) for part in numbers]
     words = [term for term in terms(re.sub(r"[a-z]*\d[a-z\d]*", " ", text)) if term not in STOP_WORDS]
     words = [word for word in words if len(word) > 1] or words
-    known = [_first(sources, lambda source: word in source.terms) for word in words]  # noqa: B023
+    known = [_best(sources, lambda source: word in source.terms) for word in words]  # noqa: B023
     found = [source for source in known if source]
     is_strict = bool(_NAMES_SOMEONE.search(name))
     if len(found) >= (len(words) / 2 if is_strict else min(len(words), 1)):
@@ -187,7 +198,7 @@ def _holding(part: str, sources: Sequence[Source]) -> Source:
         digits = re.fullmatch(r"(\d{1,6})[a-z]{0,3}", part)  # perhaps with a unit
         return text.holds(part) or bool(digits and Decimal(digits[1]) in text.numbers)
 
-    return _first(sources, has_it) or _NOWHERE
+    return _best(sources, has_it) or _NOWHERE
 
 
 def _least_trusted(sources: Sequence[Source]) -> Source:

@@ -8,6 +8,7 @@ const ORIGINS = {
   tool: "from the tool {tool}",
   outside: "from OUTSIDE text, read by {tool}",
   model: "written by the model",
+  answer: "from an earlier answer of the model",
   nowhere: "from NOWHERE: nobody gave it",
 };
 
