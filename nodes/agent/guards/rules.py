@@ -21,9 +21,8 @@ def in_time(reply: AIMessage, run: RunView) -> Verdict:
 
 
 REPLY_RULES: list[Rule] = [form.not_refused, form.not_cut_off, form.readable, loops.no_loop, in_time]
-CALL_RULES: list[Rule] = [
-    form.readable_call,
-    calls.offered_tool,
+# For a call as it would run, whoever made it or changed it.
+_ON_WHAT_RUNS: list[Rule] = [
     calls.valid_arguments,
     calls.not_done_already,
     calls.not_asked_twice,
@@ -32,10 +31,9 @@ CALL_RULES: list[Rule] = [
     origins.no_planted_order,
     outcome.was_asked_for,
     calls.needs_a_yes,
-    calls.within_call_budget,
 ]
-# For a call that a `wrap_tool_call` hook has changed. It was read and counted already.
-CHANGED_CALL_RULES: list[Rule] = [calls.known_tool, calls.valid_arguments, calls.not_done_already, calls.needs_a_yes]
+CALL_RULES: list[Rule] = [form.readable_call, calls.offered_tool, *_ON_WHAT_RUNS, calls.within_call_budget]
+CHANGED_CALL_RULES: list[Rule] = [calls.known_tool, *_ON_WHAT_RUNS]  # a hook's call was read and counted already
 ANSWER_RULES: list[Rule] = [form.fits_format, citations.cites_real_passages]
 
 
