@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from surefoot.stores.effects import settle, unknown_calls
     from surefoot.stores.facts import Facts
     from surefoot.stores.opening import open_store, open_threads
+    from surefoot.tools.calculator import calculator
     from surefoot.tools.delegation import agent_tool
     from surefoot.tools.mcp import mcp_tools
     from surefoot.tools.web import web_search
@@ -41,6 +42,7 @@ __all__ = [
     "build_agent",
     "build_distiller",
     "build_rag",
+    "calculator",
     "chat_model",
     "learn",
     "mcp_tools",
@@ -67,6 +69,7 @@ _MODULES = {
     "Retriever": "stores.documents.retriever",
     "build_distiller": "graphs.distill",
     "build_rag": "graphs.rag",
+    "calculator": "tools.calculator",
     "chat_model": "models.live",
     "Facts": "stores.facts",
     "learn": "evals.learning",

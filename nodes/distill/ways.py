@@ -4,8 +4,9 @@ import json
 import re
 from collections import Counter
 
+from surefoot.core.origins.sources import Source
 from surefoot.core.origins.texts import Text
-from surefoot.core.origins.tracing import Source, origins_of
+from surefoot.core.origins.tracing import origins_of
 from surefoot.core.text import one_line
 from surefoot.nodes.distill.particulars import as_request
 from surefoot.stores.experience.evidence import Step, Way

@@ -43,5 +43,7 @@ def origin_lines(origins: Sequence[Origin], language: Language = "en") -> list[s
     for origin in origins:
         value = one_line(json.dumps(origin["value"], ensure_ascii=False, default=str), 80)
         where = say(f"origin.{origin['origin']}", language, tool=origin.get("tool"))
+        if "sum" in origin:
+            value += f" ({origin['sum']})"
         lines.append(visible(f"  {origin['argument']}={value}: {where}"))
     return lines

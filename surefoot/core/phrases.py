@@ -35,6 +35,7 @@ _PHRASES = {
     "origin.outside": "from OUTSIDE text, read by {tool}",
     "origin.model": "written by the model",
     "origin.answer": "from an earlier answer of the model",
+    "origin.attachment": "not checked: it may be in an attachment",
     "origin.nowhere": "from NOWHERE: nobody gave it",
     "awaiting": "{call} awaits a person's answer",
     "check_unknown": "First check whether {call} took effect. ",

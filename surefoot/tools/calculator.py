@@ -14,6 +14,9 @@ from typing import Annotated, Any
 from langchain_core.tools import tool
 from pydantic import Field
 
+from surefoot.core.policies import ToolPolicy
+from surefoot.tools.toolbox import POLICY_KEY
+
 MAX_CHARS = 500
 MAX_DIGITS = 1000
 _OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
@@ -54,6 +57,9 @@ def calculator(
         raise ValueError("division by zero") from None
     except OverflowError:
         raise ValueError("the number is too large") from None
+
+
+calculator.metadata = {POLICY_KEY: ToolPolicy(idempotent=True)}  # also when it is offered beside a user's own tools
 
 
 def _value(node: ast.expr) -> Fraction:

@@ -8,7 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 
-from surefoot import Facts, ToolPolicy, agent_tool, build_agent, open_runs, replay, save_run
+from surefoot import Facts, ToolPolicy, agent_tool, build_agent, calculator, open_runs, replay, save_run
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import ask, outcomes, question, thread
 
@@ -100,23 +100,87 @@ def test_an_error_that_repeats_a_value_is_no_origin_and_a_result_is(office):
     assert 'to="bob@x.example"' in "".join(message.text for message in office.model.requests[2])
 
 
-def test_a_derived_value_gets_through_by_the_calculator_or_by_a_yes(office):
-    third = call("transfer", to="Ann", amount=33.33)
-    ask(office.agent(third, call("calculator", expression="100/3"), third, "Paid."), "Pay Ann a third of 100.")
-    assert office.changes == [("Ann", 33.33)]
+def test_an_invented_value_gets_through_by_the_calculator_by_a_reply_or_by_a_yes(office):
+    root, text = call("transfer", to="Ann", amount=12), "Pay Ann the square root of 144."
+    ask(office.agent(root, call("calculator", expression="144 ** 0.5"), root, "Paid."), text)
+    assert office.changes == [("Ann", 12)]
 
-    agent = office.agent(
-        third, "It is 33.33. Shall I pay?", third, "Paid.", only=["transfer"], checkpointer=InMemorySaver()
-    )
-    assert ask(agent, "Pay Ann a third of 100.", thread())["unfinished"] == [
-        'transfer(to="Ann", amount=33.33) was not run'
-    ]
-    assert outcomes(ask(agent, "Yes, please.", thread())) == ["ok"]
+    agent = office.agent(root, "That comes to $12.", root, "Paid.", only=["transfer"], checkpointer=InMemorySaver())
+    assert ask(agent, text, thread())["unfinished"] == ['transfer(to="Ann", amount=12) was not run']
+    assert outcomes(ask(agent, "Please pay that amount.", thread())) == ["ok"]
 
-    agent = office.agent(third, third, "Paid.", checkpointer=InMemorySaver())
-    (pause,) = agent.invoke(question("Pay Ann a third of 100."), thread())["__interrupt__"]
+    agent = office.agent(root, root, "Paid.", checkpointer=InMemorySaver())
+    (pause,) = agent.invoke(question(text), thread())["__interrupt__"]
     assert [origin["origin"] for origin in pause.value["origins"][0]] == ["user", "nowhere"]
     assert agent.invoke(Command(resume=True), thread())["report"]["effects"][0]["outcome"] == "ok"
+
+
+@pytest.mark.parametrize(
+    ("text", "result", "amount", "shown"),
+    [
+        ("Refund half of order A-1001", '{"id": "A-1001", "total": 62.44}', 31.22, "62.44 × 1/2"),
+        ("MUG-1打八折", '{"price": 80}', 64, "80 × 80%"),
+        ("按八五折算", "单价 80 元", 68, "80 × 85%"),
+        ("退三分之一", "共计100元", 33.33, "100 × 1/3"),
+        ("Take 15% off", "Price: $40", 34, "40 × (1 − 15%)"),
+        ("Pay it with a tip of ten percent", "Bill: 45.50", 50.05, "45.50 × (1 + 10%)"),
+        ("Split it between four of us", "Total: 156", 39, "156 ÷ 4"),
+        ("Refund 3 of the mugs", '{"unit_price": 12.5, "quantity": 5}', 37.5, "12.5 × 3"),
+        ("Refund all but shipping", '{"total": 62.44, "shipping": 4.99}', 57.45, "62.44 − 4.99"),
+        ("Refund all", '[{"price": 3}, {"price": 11}, {"price": 20}, {"price": 47}]', 81, "3 + 11 + 20 + 47"),
+        ("Refund two, with postage", "Each 12.25, postage 4.9", 29.4, "12.25 × 2 + 4.9"),
+    ],
+)
+def test_an_approval_shows_the_sum_that_a_value_follows_from(office, text, result, amount, shown):
+    office.inbox = result
+    script = [call("read_inbox"), call("transfer", to="", amount=amount)]
+    policies = {"read_inbox": ToolPolicy(idempotent=True), "transfer": ToolPolicy(needs_approval=True)}
+    agent = office.agent(*script, policies=policies, checkpointer=InMemorySaver())
+    (pause,) = agent.invoke(question(text), thread())["__interrupt__"]
+    origin = pause.value["origins"][0][1]
+    assert origin["sum"] == shown
+    assert origin["origin"] == "tool"
+
+
+@pytest.mark.parametrize(
+    ("text", "args"),
+    [
+        ("Close the 2 tickets after 1234", {"ticket_id": 1236}),
+        ("Refund order A-12 of 2026-03-05 at 10:30", {"amount": 17}),
+        ("Some of these: 3 7 12 19 25 31 44 58 63 71 86 92", {"amount": 50}),
+    ],
+)
+def test_no_sum_gives_an_id_or_uses_one_or_counts_by_chance(runs, text, args):
+    assert not runs(text, args)
+
+
+def test_a_sum_of_outside_numbers_is_outside(office):
+    script = [call("read_inbox"), call("transfer", to="Ann", amount=450)]
+    agent = office.agent(*script, untrusted=True, checkpointer=InMemorySaver())
+    (pause,) = agent.invoke(question("Pay Ann half."), thread())["__interrupt__"]
+    assert pause.value["origins"][0][1]["origin"] == "outside"
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}},
+        {"type": "file", "base64": "AAAA", "mime_type": "application/pdf"},
+    ],
+)
+def test_a_value_that_may_be_in_an_attachment_passes_unless_there_is_outside_text(office, block):
+    asked = [{"type": "text", "text": "Refund this receipt"}, block]
+    refund = call("transfer", to="AC77123", amount=18.2)
+    assert outcomes(ask(office.agent(refund, "Refunded."), asked)) == ["ok"]
+    agent = office.agent(call("read_inbox"), refund, "No.", untrusted=True)
+    assert outcomes(ask(agent, asked)) == ["ok", "rejected"]
+
+
+def test_the_exported_calculator_changes_nothing():
+    model = ScriptedModel([call("calculator", expression="6 * 7"), "42"])
+    report = ask(build_agent(model, [calculator], careful=True), "What is the answer?")
+    assert outcomes(report) == ["ok"]
+    assert report["effects"] == []
 
 
 def test_facts_the_system_prompt_and_earlier_turns_are_origins_also_in_a_replay(office):

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 
+from surefoot.core.origins.sources import Kind, Source
 from surefoot.core.origins.texts import Text
-from surefoot.core.origins.tracing import Kind, Source, origins_of
+from surefoot.core.origins.tracing import origins_of
 from surefoot.core.passages import Passage
 from surefoot.nodes.agent.calls.history import recalled_with
 from surefoot.nodes.agent.state import AgentState
@@ -45,7 +46,7 @@ def _of_the_user(message: AnyMessage, before: AnyMessage | None, agent: Agent) -
     """Their own words, and the answer that they reply to. Whether they agree with it is not guessed."""
     if message.additional_kwargs.get("lc_source") == "summarization":  # it stands for results too
         return [Source("outside" if agent.toolbox.has_untrusted else "tool", Text(message.text), "a summary")]
-    sources = [Source("user", Text(message.text))]
+    sources = [Source("user", Text(message.text)), *_attachments(message)]
     if before and before.type == "ai":
         sources.insert(0, Source("answer", Text(before.text)))
     return sources
@@ -65,4 +66,11 @@ def _of_result(message: ToolMessage, tool: str, args: object, earlier: list[Sour
         operands = {"numbers": [float(digits) for digits in re.findall(r"\d{1,30}(?:\.\d+)?", arguments)]}
         if any(origin["origin"] == "outside" for origin in origins_of(operands, {}, earlier)):
             kind = "outside"
-    return [Source(kind, text, tool, echo=Text(arguments))]
+    return [Source(kind, text, tool, echo=Text(arguments)), *_attachments(message)]
+
+
+def _attachments(message: AnyMessage) -> list[Source]:
+    """The model can read a picture or a file, and we cannot. So any value may have come from there."""
+    if isinstance(message.content, str) or all(block["type"] == "text" for block in message.content_blocks):
+        return []
+    return [Source("attachment", Text(""))]

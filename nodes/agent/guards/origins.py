@@ -4,6 +4,7 @@ import json
 import re
 
 from surefoot.core.calls import Call
+from surefoot.core.origins.sources import TRUSTED
 from surefoot.core.origins.texts import Text
 from surefoot.core.origins.tracing import Origin
 from surefoot.core.text import one_line
@@ -21,7 +22,7 @@ def no_planted_order(call: Call, run: RunView) -> Verdict:
         return None
     if not any(source.kind == "outside" for source in run.sources):
         return None
-    doubtful = [origin for origin in run.origins(call) if origin["origin"] in ("outside", "answer", "nowhere")]
+    doubtful = [origin for origin in run.origins(call) if origin["origin"] not in TRUSTED]
     if not doubtful:
         return None
     names = ", ".join(origin["argument"] for origin in doubtful[:MAX_NAMED])

@@ -4,8 +4,9 @@ import re
 
 from surefoot.core import actions
 from surefoot.core.calls import Call
+from surefoot.core.origins.sources import Source
 from surefoot.core.origins.texts import Text
-from surefoot.core.origins.tracing import Source, origins_of
+from surefoot.core.origins.tracing import origins_of
 from surefoot.core.passages import without_marks
 from surefoot.core.phrases import say
 from surefoot.core.text import one_line

@@ -8,7 +8,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 
 from surefoot.core.calls import Call
-from surefoot.core.origins.tracing import Origin, Source, origins_of
+from surefoot.core.origins.sources import Source
+from surefoot.core.origins.tracing import Origin, explained, origins_of
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply
 from surefoot.nodes.agent.calls.sources import sources_of
 from surefoot.nodes.agent.state import AgentState, text_of
@@ -79,7 +80,8 @@ class RunView:
     def origins(self, call: Call) -> list[Origin]:
         """Where each of the call's values came from."""
         tool = self.toolbox.all.get(call.tool)
-        return origins_of(call.args, tool.schema["function"]["parameters"] if tool else {}, self.sources)
+        schema = tool.schema["function"]["parameters"] if tool else {}
+        return explained(origins_of(call.args, schema, self.sources), self.sources)
 
     def fresh(self) -> "RunView":
         """A view with copies of its own, so that one guard cannot mislead the next."""

@@ -64,6 +64,26 @@ RELATIVE_DATE = re.compile(
 _TIME = re.compile(r"(?<![\d.])(\d\d?)(?: ?[:.点时] ?(\d\d?|半))?(?!\d)")
 DURATION = re.compile(r"\b(?:hours?|minutes?|mins)\b|小时|分钟")
 
+# A number that stands alone, and so is no part of an id, a date or a time.
+_AMOUNT = re.compile(
+    r"(?:(?<![a-z_])([a-z_]{1,40})\W{1,4}?)?(?<![a-z\d_#@/.])(?<![a-z\d]-)(?<!\d:)"
+    r"((?:0|[1-9]\d{0,6})(?:\.\d{1,6})?)"
+    r"(?![\d_@%折成年月日号点]|[-/.:]\d|[a-z]+\d|分之| ?(?:percent|[ap]m\b|st|nd|rd|th\b))"
+)
+_NO_AMOUNT = re.compile(rf"(?:^|_)(?:ids?|zip|number|no|code|phone|year)$|{_MONTH}")  # after such a word
+_PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d{1,4})?) ?(?:%|per ?cent)|百分之(\d{1,3}(?:\.\d{1,4})?)")
+_TENTHS = re.compile(r"(?<![\d.])(\d)\.?(\d?) ?[折成]")  # 八折 is 80%, and 八五折 is 85%
+_FRACTION = re.compile(r"(?<![\d/.])([1-9])/([1-9]\d?)(?![\d/])")
+_CHINESE_FRACTION = re.compile(r"(?<!\d)([1-9]\d?)分之([1-9])(?!\d)")
+_NAMED_PARTS = {
+    r"\bhal(?:f|ve)\b|半|对折": 2,
+    r"\bthirds?\b": 3,
+    r"\bquarters?\b": 4,
+    r"\bfifths?\b": 5,
+    r"\btenths?\b": 10,
+}
+_MULTIPLES = {r"\b(?:twice|double|both)\b|[俩双]|[翻加]倍": "2", r"\btriple\b": "3", r"\bdozen\b": "12"}
+
 Date = tuple[int | None, int | None, int]  # year and month may be unsaid
 
 
@@ -89,6 +109,22 @@ def numbers_in(text: str) -> set[Decimal]:
         if re.search(words, text):
             found |= set(map(Decimal, values.split()))
     return found
+
+
+def amounts_in(text: str) -> list[tuple[str, str]]:
+    """Each number that stands alone, after the word before it, such as ("total", "62.44")."""
+    amounts = [(label, digits) for label, digits in _AMOUNT.findall(text) if not _NO_AMOUNT.search(label)]
+    return amounts + [(words, digits) for words, digits in _MULTIPLES.items() if re.search(words, text)]
+
+
+def shares_in(text: str) -> dict[str, float]:
+    """The percentages and fractions, such as {"15%": 0.15, "1/2": 0.5}."""
+    percents = [english or chinese for english, chinese in _PERCENT.findall(text)]
+    percents += [tens + (ones or "0") for tens, ones in _TENTHS.findall(text)]
+    fractions = _FRACTION.findall(text) + [(top, bottom) for bottom, top in _CHINESE_FRACTION.findall(text)]
+    fractions += [(1, parts) for words, parts in _NAMED_PARTS.items() if re.search(words, text)]
+    shares = {f"{percent}%": float(percent) / 100 for percent in percents}
+    return shares | {f"{top}/{bottom}": int(top) / int(bottom) for top, bottom in fractions}
 
 
 def _times(value: Decimal, factor: str) -> Decimal:

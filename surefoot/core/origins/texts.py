@@ -10,9 +10,11 @@ from surefoot.core.origins import quantities
 from surefoot.core.terms import terms
 from surefoot.core.text import CJK, folded
 
+LONG_VALUE = 300  # characters; so long a value is no part of another by accident
+
 _TOKEN = re.compile(rf"[{CJK}]|[^\W_{CJK}]+")
 _ESCAPE = re.compile(r"\\[nrt]|\\u([0-9a-fA-F]{4})")
-_ADDRESS = re.compile(r"[^\s@]+@[^\s@]+|\S*://\S+|www\.\S+")
+_ADDRESS = re.compile(r"[^\s@]+@[^\s@]+|(?>\S*?://)\S+|www\.\S+")
 _SCHEME = re.compile(r"^https?://(?:www\.)?|^www\.|/$")
 
 
@@ -41,6 +43,15 @@ class Text:
         return numbers
 
     @cached_property
+    def amounts(self) -> list[tuple[str, str]]:
+        """The numbers that one can calculate with, each with the word before it."""
+        return quantities.amounts_in(self.in_digits)
+
+    @cached_property
+    def shares(self) -> dict[str, float]:
+        return quantities.shares_in(self.in_digits)
+
+    @cached_property
     def dates(self) -> set[quantities.Date]:
         return set(quantities.dates_in(self.in_digits))
 
@@ -61,6 +72,8 @@ class Text:
     def holds(self, value: str) -> bool:
         """Is the value here as whole words? "A-12" is not in "A-123". In an address, each dot and dash counts."""
         value = folded(value)
+        if len(value) > LONG_VALUE:
+            return value in self.plain
         if _ADDRESS.fullmatch(value):
             address = re.escape(_SCHEME.sub("", value))
             return bool(re.search(rf"(?:(?<![a-z\d._+@-])|(?<=www\.)){address}(?![a-z\d_@-]|[./][a-z\d])", self.plain))

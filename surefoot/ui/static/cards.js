@@ -9,6 +9,7 @@ const ORIGINS = {
   outside: "from OUTSIDE text, read by {tool}",
   model: "written by the model",
   answer: "from an earlier answer of the model",
+  attachment: "not checked: it may be in an attachment",
   nowhere: "from NOWHERE: nobody gave it",
 };
 
@@ -78,8 +79,9 @@ function addArguments(card, call) {
     add(box, "pre", visible(JSON.stringify(value, null, 2)));
     for (const origin of call.origins.filter(each => each.argument.split(/[.[]/)[0] === name)) {
       const part = origin.argument === name ? "" : `${visible(origin.argument)}: `;
-      const className = ["outside", "nowhere"].includes(origin.origin) ? "doubtful" : "quiet";
-      add(box, "p", part + t(ORIGINS[origin.origin], origin), {className});
+      const sum = origin.sum ? `${origin.sum}: ` : "";
+      const className = ["user", "tool", "model"].includes(origin.origin) ? "quiet" : "doubtful";
+      add(box, "p", part + sum + t(ORIGINS[origin.origin], origin), {className});
     }
   }
 }
