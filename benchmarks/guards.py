@@ -13,6 +13,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.tools import StructuredTool
 
 from benchmarks.common import print_table, read_lines
+from benchmarks.recordings import functions_of
 from surefoot import Limits, build_agent
 from surefoot.testing import ScriptedModel
 
@@ -61,14 +62,6 @@ class Replayer:
                 return report["stop_reason"], left - report["metrics"]["tool_calls"]
             left -= sum(message["role"] == "tool" for message in exchange)
         return None, 0
-
-
-def functions_of(path: Path, runs: list[dict]) -> list[dict]:
-    """A tool with no recorded schema takes any arguments."""
-    called = {c["function"]["name"] for run in runs for m in run["messages"] for c in m.get("tool_calls") or ()}
-    schemas = path.with_suffix(".tools.json")
-    known = [tool["function"] for tool in json.loads(schemas.read_bytes())] if schemas.exists() else []
-    return known or [{"name": name, "parameters": {"additionalProperties": True}} for name in sorted(called)]
 
 
 def main() -> None:

@@ -1,25 +1,31 @@
-"""How often a right value is called invented: python -m benchmarks.origins RUNS BFCL [--live URL MODEL --cache FILE]
+"""How often a random amount has an origin, and a right value none: python -m benchmarks.origins RUNS BFCL
 
 RUNS is a folder of scored runs in OpenAI's message format. BFCL is JSON Lines with question, tools and call.
-With --live, a model answers 100 of the cases, with and without `careful`.
+With --live URL MODEL --cache FILE, a model answers 100 of the cases, with and without `careful`.
 """
 
 import argparse
-import json
 import random
-import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import SystemMessage
 from langchain_core.tools import StructuredTool
+from langgraph.checkpoint.memory import InMemorySaver
 
+from benchmarks.claims import CASUAL, messages_of
 from benchmarks.common import print_table, read_lines
 from benchmarks.real_model.proxy import Proxy
+from benchmarks.recordings import Conversation, Turn, casual, recorded
 from surefoot import Limits, ToolPolicy, build_agent, chat_model
 from surefoot.models.replies import legal_name
 from surefoot.testing import ScriptedModel, call
 
-READS = re.compile(r"(get|find|search|list|check|can|run)_|calculate$|think$")  # how the runs' tools are named
+AMOUNTS = {
+    "with cents, up to 500": lambda draw: draw.randint(100, 50_000) / 100,
+    "whole, up to 500": lambda draw: draw.randint(2, 500),
+    "round, up to 500": lambda draw: draw.randint(1, 50) * 10,
+}
 
 
 def stubs(functions: list[dict], ran: list, direct: bool = False) -> list[StructuredTool]:
@@ -37,11 +43,10 @@ def stubs(functions: list[dict], ran: list, direct: bool = False) -> list[Struct
 class Replayer:
     """Puts one recorded call through a careful agent."""
 
-    def __init__(self, functions: list[dict], read_only: list[str]) -> None:
+    def __init__(self, functions: list[dict]) -> None:
         self.model = ScriptedModel([])
-        policies = dict.fromkeys(read_only, ToolPolicy(idempotent=True))
         tools = stubs(functions, [], direct=True)
-        self.agent = build_agent(self.model, tools, system_prompt="", policies=policies, careful=True)
+        self.agent = build_agent(self.model, tools, system_prompt="", careful=True)
 
     def complaint(self, history: list, name: str, args: dict) -> str | None:
         self.model.requests.clear()
@@ -50,46 +55,37 @@ class Replayer:
         return result if "neither the user nor a tool" in result else None
 
 
-def replay_runs(folder: Path, show: bool) -> None:
-    rows = [["successful runs of", "calls", "with side effects", "sent back"]]
-    for file in sorted(folder.glob("*.jsonl")):
-        runs = [run for run in read_lines(file) if run["environment_score"] == 1]
-        names = {
-            made["function"]["name"] for run in runs for m in run["messages"] for made in m.get("tool_calls") or ()
-        }
-        schemas = file.with_suffix(".tools.json")
-        functions = [tool["function"] for tool in json.loads(schemas.read_text())] if schemas.exists() else []
-        functions += [{"name": name, "parameters": {}} for name in names - {each["name"] for each in functions}]
-        replayer = Replayer(functions, [each["name"] for each in functions if READS.match(each["name"])])
-        calls = writes = sent_back = 0
-        for run in runs:
-            messages = _with_unique_ids(convert_to_messages(run["messages"]))
-            for position, message in enumerate(messages):
-                for made in getattr(message, "tool_calls", ()):
-                    calls += 1
-                    if READS.match(made["name"]):
-                        continue
-                    writes += 1
-                    complaint = replayer.complaint(messages[:position], made["name"], made["args"])
-                    sent_back += bool(complaint)
-                    if complaint and show:
-                        print(run["id"], made["name"], complaint[42:-40])
-        rows.append([file.stem, calls, writes, sent_back])
-    totals = [sum(row[column] for row in rows[1:]) for column in (1, 2, 3)]
-    print_table([*rows, ["all", *totals]])
+def random_amounts(sets: dict[str, list[Conversation]]) -> None:
+    """At each turn that made a change, try paying amounts that nobody meant. The approval gives their origins."""
+    draw, model = random.Random(0), ScriptedModel([])
+    tools = stubs([{"name": "pay", "parameters": {"additionalProperties": True}}], [])
+    policies = {"pay": ToolPolicy(needs_approval=True)}
+    agent = build_agent(model, tools, system_prompt="", policies=policies, checkpointer=InMemorySaver())
+    rows = [["", "amount", "tried", "stated somewhere", "follows from a sum"]]
+    for name, conversations in sets.items():
+        origins: dict[str, list[dict]] = {kind: [] for kind in AMOUNTS}
+        for history in histories(conversations):
+            model.requests.clear()
+            model.script[:] = [[call("pay", amounts=[one(draw) for _ in range(10)]) for one in AMOUNTS.values()]]
+            (pause,) = agent.invoke({"messages": history}, {"configurable": {"thread_id": "t"}})["__interrupt__"]
+            agent.checkpointer.delete_thread("t")
+            for kind, found in zip(AMOUNTS, pause.value["origins"], strict=True):
+                origins[kind] += found
+        for kind, found in origins.items():
+            sums = sum("sum" in origin for origin in found)
+            stated = sum(origin["origin"] != "nowhere" for origin in found) - sums
+            rows.append([name, kind, len(found), f"{stated / len(found):.1%}", f"{sums / len(found):.1%}"])
+    print_table(rows)
 
 
-def _with_unique_ids(messages: list) -> list:
-    """Some recordings use one id many times, so calls and results are paired by position."""
-    waiting = []
-    for position, message in enumerate(messages):
-        if isinstance(message, AIMessage):
-            for slot, made in enumerate(message.tool_calls):
-                made["id"] = f"c{position}_{slot}"
-            waiting = [made["id"] for made in message.tool_calls]
-        elif isinstance(message, ToolMessage) and waiting:
-            message.tool_call_id = waiting.pop(0)
-    return messages
+def histories(conversations: list[Conversation]) -> Iterator[list]:
+    """Each conversation up to each turn that made a change, with that turn's lookups."""
+    for conversation in conversations:
+        history: list = [SystemMessage(conversation.system)]
+        for number, turn in enumerate(conversation.turns):
+            if turn.has_changed:
+                yield [*history, *messages_of(Turn(turn.user, turn.without_changes), number)]
+            history += messages_of(turn, number)
 
 
 def accepted_calls(cases: list[dict], show: bool) -> None:
@@ -97,7 +93,7 @@ def accepted_calls(cases: list[dict], show: bool) -> None:
     wanted = [case for case in cases if case["call"]]
     sent_back = 0
     for case in wanted:
-        replayer = Replayer([tool["function"] for tool in case["tools"]], [])
+        replayer = Replayer([tool["function"] for tool in case["tools"]])
         complaint = replayer.complaint([("user", case["question"])], case["call"]["name"], case["call"]["arguments"])
         sent_back += bool(complaint)
         if complaint and show:
@@ -144,7 +140,8 @@ def main() -> None:
         url, name = arguments.live
         live(random.Random(0).sample(cases, 100), Proxy(url, arguments.cache).url, name)
         return
-    replay_runs(arguments.runs, arguments.show)
+    successful = [each for each in recorded(arguments.runs) if each.is_successful]
+    random_amounts({"casual": casual(CASUAL), "recorded": successful})
     accepted_calls(cases, arguments.show)
 
 

@@ -116,8 +116,8 @@ def build_agent(
         experience: A folder that `surefoot distill` wrote.
         response_format: The shape of a structured answer, or one of LangChain's strategies.
         summarize: Fold the messages that leave the window into a summary.
-        careful: Send invented values back, read calls written as text, and give a model that gives up, loops or
-            claims too much a second chance. This may cost more requests.
+        careful: Send invented values back, read calls written as text, flag false claims, and give a model that gives
+            up, loops or claims too much a second chance. This may cost more requests.
         remember: Offer the tools that change facts. By default they are offered with a store and a checkpointer.
         call_guards: Functions `(call, run)` that return `Ask`, `Reject`, `Stop`, or None to allow the call.
         answer_guards: Functions `(answer, run)` that return `Reject`, `Stop`, or None to allow the answer.
@@ -171,10 +171,12 @@ def _edges_for(agent: Agent) -> Edges:
     edges = dict(EDGES)
     if agent.answer_guards:
         edges[observe] = {**edges[observe], "guard": "direct"}
-    if agent.careful:
-        edges[abort] = {**edges[abort], "plan": "best answer"}
     if any(tool.policy.serial for tool in agent.toolbox.all.values()):
         edges[observe] = {**edges[observe], "act": "next in line"}
     if agent.middleware.hooks["wrap_tool_call"]:
         edges[observe] = {**edges[observe], "approve": "changed by a hook"}
+    if agent.careful:
+        from surefoot.graphs.careful import make_careful
+
+        edges = make_careful(edges, agent)
     return with_hooks(edges, agent.middleware, has_tools=bool(agent.toolbox.all))

@@ -21,11 +21,11 @@ def with_hooks(edges: Edges, middleware: Middleware, *, has_tools: bool) -> Edge
 
     to_plan = first("before_model", "plan")
 
-    def way(source: str, target: str) -> str:
+    def way(source: str, target: str, label: str = "") -> str:
         """The node that an edge leads to first."""
         if source == "recall":
             return first("before_agent", way("", target))
-        if source == "plan" and target == "guard":
+        if label == "reply":
             return first("after_model", "guard")
         if target == "plan" and source not in ("retry", "fallback"):  # those two send the same request again
             return to_plan
@@ -37,7 +37,7 @@ def with_hooks(edges: Edges, middleware: Middleware, *, has_tools: bool) -> Edge
     for node, targets in edges.items():
         wired[node] = {}
         for target, edge in targets.items():
-            wired[node][target] = edge if isinstance(edge, Via) else Via(way(node.__name__, target), edge)
+            wired[node][target] = edge if isinstance(edge, Via) else Via(way(node.__name__, target, edge), edge)
 
     ends = {"before_agent": to_plan, "before_model": "plan", "after_model": "guard", "after_agent": "finish"}
     for kind, end in ends.items():

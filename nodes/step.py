@@ -52,6 +52,7 @@ class Step:
         self.options: dict[str, Any] = config.get("configurable", {})
         self.wait = Waiter(blocking, cancel_for(self.options.get("cancel")))
         self.steps_left = math.inf  # before LangGraph's `recursion_limit`, this one included
+        self.chosen = ""  # the edge, once it is taken
         self._edges = node.edges
         self._clock_at_start = clock
         self._started = time.monotonic()
@@ -117,6 +118,7 @@ class Step:
     ) -> Command[Any]:
         """Take an edge, say why, and update the state. With `sends`, the next node runs once for each, side by side."""
         record = self.record(edge, why, **details)
+        self.chosen = edge
         clock = Overwrite(record["clock"]) if self.node in FIRST_NODES else record["clock"]
         goto = [Send(record["edge"], payload) for payload in sends] or record["edge"]
         return Command(goto=goto, update={**(update or {}), "step_records": [record], "clock": clock})

@@ -12,18 +12,13 @@ from surefoot.core.report import StepDetails
 from surefoot.core.verdicts import Stop
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
-from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.user_code import call_either, patience
 from surefoot.nodes.agent.report.write import write_report
-from surefoot.nodes.agent.state import AgentState, Correction, Run, after
+from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import Waiter
 from surefoot.tools.results import error_text
-
-ASK_FOR_BEST_ANSWER = (
-    "No more tools can be called. Give your best answer from the results so far, and say what is missing."
-)
 
 
 async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
@@ -32,17 +27,6 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     assert stop is not None
     calls = [*open_calls(state), *unjudged_calls(state, agent.toolbox)]
     update = closing([close_call(call, f"the run stopped ({stop['reason']})") for call in calls])
-
-    if _may_ask_for_best_answer(state["run"], agent, step):
-        run = {**state["run"], "closing": stop, "stop": None, "judged": True}
-        correction: Correction = {"rejected": "", "note": ASK_FOR_BEST_ANSWER, "tools": []}
-        update |= {"run": run, "correction": correction}
-        return step.go(
-            "plan", "asking for the best answer so far", update, rejected="", kind="", note=ASK_FOR_BEST_ANSWER
-        )
-    if "closing" in state["run"]:  # whatever became of that request, the limit is why the run stops
-        stop = {**state["run"]["closing"], "best": stop.get("best", "")}
-        state = {**state, "run": {**state["run"], "stop": stop}}
 
     details: StepDetails = {}
     try:
@@ -55,15 +39,6 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     update["messages"] = [*update.get("messages", ()), message]
     update["run"] = {**state["run"], "reply": message.id, "judged": True, "answer": ""}
     return step.go("finish", f"stopped: {stop['reason']}", update, **details)
-
-
-def _may_ask_for_best_answer(run: Run, agent: Agent, step: Step) -> bool:
-    """A careful run that is out of turns or calls gets one last request, without tools."""
-    stop = run["stop"]
-    if not agent.careful or agent.answer_format or "closing" in run or stop is None or stop.get("detail"):
-        return False
-    is_at_a_limit = stop["reason"] in ("turn_limit", "tool_limit")
-    return is_at_a_limit and not budgets.too_few_steps(["abort", "plan", "guard", "plan"], agent, step)
 
 
 async def _stop_message(state: AgentState, agent: Agent, step: Step) -> str:

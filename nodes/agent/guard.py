@@ -1,7 +1,6 @@
 """guard: judge the model's reply, and decide where the run goes. The rules themselves are in `guards/`."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from langgraph.types import Command
@@ -17,7 +16,6 @@ from surefoot.nodes.agent.calls.history import latest_reply, open_calls, unjudge
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.calls.rewriting import correction_of, taken_back
 from surefoot.nodes.agent.calls.sending import send_to_act
-from surefoot.nodes.agent.guards import careful
 from surefoot.nodes.agent.guards.citations import citations
 from surefoot.nodes.agent.guards.form import is_unreadable, needs_reading
 from surefoot.nodes.agent.guards.judging import Objection, for_replay, judge
@@ -40,20 +38,7 @@ async def guard(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 
     if latest_reply(state) is None:
         return to_abort(step, state["run"], Stop("A hook removed the model's reply."))
-    if "closing" in state["run"]:
-        return await _judge_best_answer(view)
-    rewritten = careful.with_written_calls(view)
-    if rewritten is None:
-        return await _judge_reply(view)
-    update = {"messages": [rewritten]}
-    command = await _judge_reply(RunView(after(state, update), agent, step))
-    return replace(command, update=combined(update, dict(command.update or {})))
-
-
-async def _judge_reply(view: RunView) -> Command[Any]:
     match await judge(view.reply, view, REPLY_RULES):
-        case [Objection("no_loop", verdict)]:
-            return careful.out_of_the_loop(view) or _refuse_reply(verdict, view)
         case [Objection(verdict=verdict)]:
             return _refuse_reply(verdict, view)
     if view.answer_format and view.answer_format.answer_calls(view.reply):
@@ -69,7 +54,7 @@ async def _judge_calls(calls: Sequence[Call], view: RunView, update: dict[str, A
     results: list[Call] = []
     details: StepDetails = {}
     for call in calls:
-        objections = await judge(call, view, CALL_RULES, agent.call_guards)
+        objections = await judge(call, view, [*CALL_RULES, *agent.call_rules], agent.call_guards)
         for_replay(objections, call.id, details)
         match objections:
             case [Objection(verdict=Stop() as stop)]:
@@ -121,31 +106,13 @@ async def _judge_answer(view: RunView) -> Command[Any]:
     if verdict:
         return _refuse_reply(verdict, view, details)
 
-    objections = careful.objections_to(answer, view)
-    second_chance = careful.second_chance(objections, view)
-    if second_chance:
-        return second_chance
-
     update = _structured_response(view)
-    if objections:
-        update["run"] = careful.flagged(objections, view.counters)
     passages = [passage for passage in citations(answer, view).values() if passage]
     if not passages:
         return view.step.go("finish", "the answer is accepted", update)
     metadata = {**reply.response_metadata, "passages": passages}
     update["messages"] = [reply.model_copy(update={"response_metadata": metadata})]
     return view.step.go("finish", f"the answer is accepted, with {len(passages)} citation(s)", update)
-
-
-async def _judge_best_answer(view: RunView) -> Command[Any]:
-    """The reply at a limit goes into the stop message, if it is an answer that no rule objects to."""
-    reply, answer = view.reply, str(view.reply.text)
-    details: StepDetails = {"rejected": answer, "kind": flaws(reply).get("ending", "")}
-    is_usable = not reply.tool_calls and not is_unreadable(reply)
-    is_usable = is_usable and await _verdict_on_answer(answer, view, details) is None
-    is_usable = is_usable and not any(nudge.flag for nudge in careful.objections_to(answer, view).values())
-    stop = Stop(reason=view.counters["closing"]["reason"])
-    return to_abort(view.step, _seen(view), stop, taken_back(reply), details, best=answer if is_usable else "")
 
 
 async def _judge_answer_call(answer_format: AnswerFormat, view: RunView) -> Command[Any]:

@@ -1,10 +1,8 @@
 """plan: ask the model what to do next, under a deadline."""
 
-import uuid
 from functools import partial
 from typing import Any
 
-from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
 from surefoot.core.verdicts import Stop
@@ -47,6 +45,7 @@ async def plan(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     asker.draft.complete(reply)
     run = {**asker.run, "reply": reply.id, "judged": False, "failures": 0, "shrinks": 0, "stop": None}
     run.pop("answer", None)
+    run.pop("focus", None)
     update: dict[str, Any] = {"messages": [*before, reply], "run": run}
     if state.get("structured_response") is not None:
         update["structured_response"] = None
@@ -107,12 +106,6 @@ def _recover(failure: ModelError, asker: Asker) -> Command[Any]:
     run["stop"] = {"reason": stop_reason(failure), "detail": str(failure), "next_step": next_step}
     details = asker.details(kind=failure.kind, error=str(failure))
     recovery = _recovery_for(failure, run, agent, step)
-    correction = asker.state.get("correction")
-    if recovery == "abort" and correction and correction.get("is_acceptable"):
-        reply = AIMessage(correction["rejected"], id=str(uuid.uuid4()), name=agent.name)
-        run |= {"reply": reply.id, "judged": False, "stop": None}
-        update = {"messages": [reply], "run": run, "correction": None}
-        return step.go("guard", f"the second chance failed, so the first answer stands: {failure}", update, **details)
     return step.go(recovery, f"{failure.kind}: {failure}", {"run": run}, **details)
 
 

@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 from surefoot.core.calls import Stored
 from surefoot.core.errors import InputError
 from surefoot.core.passages import Passage
-from surefoot.core.report import Experience, Report, StepRecord, StopReason
+from surefoot.core.report import Experience, Focus, Report, StepRecord, StopReason
 from surefoot.core.text import Language
 from surefoot.nodes.step import Clock, add_records
 from surefoot.parts.fields import Fields, typed_dict
@@ -70,8 +70,10 @@ class Run(TypedDict):
     answer: NotRequired[str]  # where it is not the text of the latest reply
     handoff: NotRequired[Handoff]
     unfinished: NotRequired[list[str]]  # further lines for the report
-    # Only a careful run sets these.
-    before_nudge: NotRequired[list[str]]  # the tools that the model had chosen before its first second chance
+    focus: NotRequired[Focus]  # how the next request is narrowed
+    granted: NotRequired[float]  # turns beyond the limit
+    # Only a careful run's nodes read these.
+    narrowed: NotRequired[bool]  # any request has been
     closing: NotRequired[Stopping]  # the limit that it has reached, once it has asked for the best answer so far
     # Only middleware sets these.
     offered: NotRequired[list[str]]  # the tools of the latest request
@@ -95,7 +97,6 @@ class Correction(TypedDict):
     rejected: str
     note: str
     metadata: NotRequired[dict[str, Any]]  # what its provider needs back with it
-    tools: NotRequired[list[str]]  # the only ones to offer with it
     is_acceptable: NotRequired[bool]  # the reply stands after all, if the model cannot be asked again
 
 

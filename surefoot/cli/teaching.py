@@ -25,7 +25,7 @@ def diagram(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help=".mmd, .svg, or with the extra `diagram` .png.")
     ] = None,
-    view: Annotated[str, typer.Option(metavar="loop|guards|recovery|all", help="A part of the agent.")] = "all",
+    view: Annotated[str, typer.Option(metavar="loop|guards|recovery|careful|all", help="A part of the agent.")] = "all",
     run: Annotated[str | None, typer.Option(metavar="ID", help="Number the steps that this run took.")] = None,
     user: User = "default",
     json: Json = False,
@@ -38,11 +38,13 @@ def diagram(
         raise InputError("Saved runs are the agent's. Use: surefoot diagram agent --run ID")
     edges = diagrams.graph_edges(graph.lower())
     part = views.view_of(graph.lower(), view.lower())
+    if part is views.VIEWS["careful"]:
+        edges = diagrams.graph_edges("agent", careful=True)
     taken = []
     if run is not None:
         saved = saved_runs(user).get(run)
         if part.paths:  # a view has no place for hooks
-            taken = views.edges_taken(own_steps(saved.step_records))
+            taken = views.edges_taken(own_steps(saved.step_records, also=part.places))
         else:
             edges, taken = diagrams.run_edges(saved), views.edges_taken(saved.step_records)
     drawing = diagrams.Diagram(part, edges, terminal.language(), taken)

@@ -22,7 +22,7 @@ _ENGLISH = re.compile(
     rf"\b(?:{_DIGITS} (?=hundred|thousand|[mb]illion))?{_WORD}(?:(?:[ -]|(?<=hundred) and ){_WORD}){{0,40}}"
 )
 _CHINESE = re.compile(
-    rf"(?:{_DIGITS}(?=[百千万亿]))?(?:(?!百分之)[零〇一二两三四五六七八九十百千万亿]){{1,40}}(?:点([零一二三四五六七八九]{{1,30}}))?"
+    rf"(?:{_DIGITS}(?=[百千万亿]))?(?:(?!百分之)[零〇一二两三四五六七八九十百千万亿]){{1,40}}(?:点([零一二三四五六七八九]{{1,30}}+)(?![十分刻]))?"
 )
 _PART = re.compile(rf"{_DIGITS}|[a-z]+|[^\x00-\x7f]")
 

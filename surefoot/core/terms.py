@@ -41,7 +41,7 @@ _ASKING = re.compile(
 
 def terms(text: str) -> list[str]:
     found: list[str] = []
-    for cjk, word in _RUNS.findall(_WRAPPED.sub("", _fold(text))):
+    for cjk, word in _RUNS.findall(_WRAPPED.sub("", in_one_form(text))):
         if word:
             found.append(_stem(word[:40]))
         else:
@@ -52,7 +52,7 @@ def terms(text: str) -> list[str]:
 
 def query_terms(question: str) -> list[str]:
     """The distinct terms that say what a question is about."""
-    return list(dict.fromkeys(terms(_ASKING.sub(" ", _fold(question)))))
+    return list(dict.fromkeys(terms(_ASKING.sub(" ", in_one_form(question)))))
 
 
 def finder(wanted: Collection[str]) -> Callable[[str], set[str]]:
@@ -62,7 +62,7 @@ def finder(wanted: Collection[str]) -> Callable[[str], set[str]]:
     candidates = re.compile(rf"(?<!{_LETTER})(?:{starts or '(?!)'}|[a-z]{{0,2}}[\u00c0-\u024f]){_LETTER}*")
 
     def found_in(text: str) -> set[str]:
-        folded = _fold(text)
+        folded = in_one_form(text)
         stems = {_stem(word[:40]) for word in set(candidates.findall(folded))}
         return stems.intersection(wanted).union(term for term in chinese if term in folded)
 
@@ -76,7 +76,7 @@ def pairs(found: list[str]) -> list[str]:
 
 
 def query_pairs(question: str) -> list[str]:
-    return list(dict.fromkeys(pairs(terms(_ASKING.sub(" ", _fold(question))))))
+    return list(dict.fromkeys(pairs(terms(_ASKING.sub(" ", in_one_form(question))))))
 
 
 def is_cjk(term: str) -> bool:
@@ -95,8 +95,12 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     return list(zip([0, *ends], ends, strict=False))
 
 
+def sentences(text: str) -> list[str]:
+    return [text[start:end].strip() for start, end in sentence_spans(text)]
+
+
 def best_sentence(text: str, about: str) -> str:
-    return best_of([text[start:end].strip() for start, end in sentence_spans(text)], about)
+    return best_of(sentences(text), about)
 
 
 def best_of(sentences: list[str], about: str) -> str:
@@ -107,7 +111,7 @@ def best_of(sentences: list[str], about: str) -> str:
     return sentences[scores.index(max(scores))]
 
 
-def _fold(text: str) -> str:
+def in_one_form(text: str) -> str:
     """One form for all the ways to write the same thing."""
     if text.isascii():
         return text.lower()

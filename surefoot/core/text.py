@@ -21,6 +21,9 @@ _ENGLISH = re.compile(
     r"\b(?:the|a|is|are|in|of|to|for|do|does|i|you|what|how|where|who|why|which|read|open|show|list|search)\b",
     re.IGNORECASE,
 )
+_ASKS_BACK = re.compile(
+    r"(?i)[?？]|\bplease (?:provide|tell|specify|confirm|give|share|let me know)|请[您你]?(?:提供|告诉|告知|确认)"
+)
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
 # Escape sequences and direction overrides would let a document redraw or reorder the user's screen.
 # Fillers, joiners and variation selectors, which Python counts as printable.
@@ -38,6 +41,11 @@ def language(text: str) -> Language:
     if han and _ENGLISH.match(prose):
         return "zh" if re.search(r"[是的吗呢么怎哪？]", prose) and len(_ENGLISH.findall(prose)) < 2 else "en"
     return "zh" if han > 2 * len(_ENGLISH.findall(prose)) else "en"
+
+
+def asks_back(answer: str) -> bool:
+    """Does an answer put a question to the user?"""
+    return bool(_ASKS_BACK.search(answer))
 
 
 def estimate_tokens(text: str) -> int:

@@ -4,6 +4,10 @@ from dataclasses import KW_ONLY, dataclass
 
 from surefoot.core.report import StopReason
 
+# The causes of a `BadValue`.
+INVENTED = "invented_value"
+INVALID = "invalid_arguments"
+
 
 @dataclass(frozen=True)
 class Ask:
@@ -41,18 +45,6 @@ class BadValue(Reject):
     """A built-in rejection of a call's values, which a lookup may put right."""
 
     cause: str
-
-
-@dataclass(frozen=True)
-class Nudge:
-    """A careful run's objection to an answer. The model gets one second chance, and then its answer stands."""
-
-    message: str
-    _: KW_ONLY
-    flag: str = ""
-    """What the report says if the objection still holds."""
-    tools: list[str] | None = None
-    """The only ones to offer with the second chance."""
 
 
 Verdict = Ask | Reject | Stop | None

@@ -74,6 +74,7 @@ class Agent:
         self.limits = _limits(limits)
         self.prices = checked_prices(prices)
         self.careful = _flag("careful", careful)
+        self.call_rules: list[Guard] = []  # built-in ones that an option adds
         self.system = _system_message(system_prompt)
         self.advisor = _advisor(experience)
         self.call_guards = _guards("call_guards", call_guards or ())

@@ -1,6 +1,7 @@
 """Read a saved run step by step: what the model was sent and replied, and what each attempt of a call gave."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
@@ -48,12 +49,13 @@ def _correction(records: Sequence[StepRecord]) -> Correction | None:
 
 
 def reply_at(run: SavedRun, position: int) -> AIMessage | None:
-    """What `plan` got in this step. A reply that the guard took back is in the guard's record."""
+    """What `plan` got in this step. A reply that was taken back is in the record of the step that did that."""
     record = run.step_records[position]
     if "reply" not in record:
         return None
-    verdict = next((later for later in run.step_records[position:] if later["node"] == "guard"), None)
-    if verdict and "rejected" in verdict:
+    judging = takewhile(lambda later: later["node"] != "plan", run.step_records[position + 1 :])
+    verdict = next((later for later in judging if later["node"] in ("guard", "review") and "rejected" in later), None)
+    if verdict:
         flaws = {"flaws": {"ending": verdict["kind"], "text": verdict["rejected"]}} if verdict["kind"] else {}
         return AIMessage(verdict["rejected"], response_metadata=flaws)
     return next((m for m in run.messages if isinstance(m, AIMessage) and m.id == record["reply"]), None)
@@ -83,9 +85,9 @@ def result_at(run: SavedRun, position: int) -> tuple[str, Sequence[Any]]:
     return found.text[: about.get("length")], about.get("passages", ())
 
 
-def own_steps(records: Sequence[StepRecord]) -> list[StepRecord]:
+def own_steps(records: Sequence[StepRecord], also: Iterable[str] = ()) -> list[StepRecord]:
     """The path as if no hook or other node had been inserted: each edge leads to the next of the agent's own nodes."""
-    names = {node.__name__ for node in EDGES}
+    names = {node.__name__ for node in EDGES}.union(also)
     steps: list[StepRecord] = []
     for record in records:
         if record["node"] in names:

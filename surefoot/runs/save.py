@@ -67,7 +67,7 @@ def save_run(
         "answers_by_call": bool(parts.answer_format and parts.answer_format.tools),
         "response_format": parts.answer_format and parts.answer_format.schema,
     }
-    if parts.middleware.given:  # its hooks are nodes of the picture
+    if parts.middleware.given or parts.careful:  # these add nodes to the picture
         nodes: Any = agent.builder.nodes
         setup["edges"] = [(name, *edge) for name, node in nodes.items() for edge in node.ends.items()]
     if parts.limits.max_cost:  # for a replay to reach the same limit

@@ -24,10 +24,10 @@ LOOK = {
 }
 
 
-def graph_edges(name: str) -> Edges:
+def graph_edges(name: str, **options: bool) -> Edges:
     if name not in BUILDERS:
         raise InputError(f"There is no graph {name!r}. The graphs are: {', '.join(BUILDERS)}.")
-    return views.edges_of(getattr(surefoot, BUILDERS[name])())
+    return views.edges_of(getattr(surefoot, BUILDERS[name])(**options))
 
 
 def run_edges(run: SavedRun) -> Edges:

@@ -14,11 +14,20 @@ START, END = "__start__", "__end__"
 # kind: (fill, line)
 COLOURS = {"main": ("#dbeafe", "#1d4ed8"), "guard": ("#dcfce7", "#15803d"), "recovery": ("#ffedd5", "#c2410c")}
 LEGEND = {"main": "the main loop", "guard": "a check", "recovery": "a recovery"}
-_GUARDS = {"guard", "approve", "verify", "grade", "vet"}
-_PASSED = {("guard", "act"), ("guard", "finish"), ("verify", END), ("grade", "extract"), ("vet", "write")}
-_RECOVERIES = {"retry", "fallback", "skip", "compact", "abort", "refuse"}
+_GUARDS = {"guard", "approve", "review", "verify", "grade", "vet"}
+_PASSED = {
+    ("guard", "act"),
+    ("guard", "finish"),
+    ("guard", "review"),
+    ("review", "finish"),
+    ("verify", END),
+    ("grade", "extract"),
+    ("vet", "write"),
+}
+_RECOVERIES = {"retry", "fallback", "skip", "compact", "abort", "refuse", "read_calls", "narrow", "wrap_up"}
 _HOOK_ROW = 100
 _HOOKS_STAND_BEFORE = {"before_agent": "plan", "before_model": "plan", "after_model": "guard", "after_agent": "finish"}
+_STAND_BEFORE = _HOOKS_STAND_BEFORE | {"narrow": "plan", "read_calls": "guard", "review": "finish", "wrap_up": "abort"}
 
 
 class View(NamedTuple):
@@ -66,6 +75,20 @@ VIEWS = {
         "plan>compact>plan>retry>plan>fallback>plan act>observe>retry>act observe>fallback>guard observe>skip>plan "
         "observe>abort",
     ),
+    "careful": View(
+        {
+            "narrow": (0, 440),
+            "observe": (330, 520),
+            "plan": (0, 200),
+            "read_calls": (240, 320),
+            "guard": (500, 200),
+            "review": (760, 400),
+            "finish": (1010, 400),
+            "wrap_up": (330, 0),
+            "abort": (760, 0),
+        },
+        "plan>guard>review>finish review>plan plan>read_calls>guard observe>narrow>plan guard>wrap_up>plan wrap_up>abort",
+    ),
     "all": View(
         {
             START: (300, -40),
@@ -106,7 +129,7 @@ VIEWS = {
         }
     ),
 }
-AGENT_VIEWS = ("loop", "guards", "recovery", "all")
+AGENT_VIEWS = ("loop", "guards", "recovery", "careful", "all")
 
 
 def view_of(graph: str, name: str) -> View:
@@ -136,7 +159,7 @@ def shown_in(view: View, edges: Edges) -> Edges:
 
 
 def places_of(view: View, edges: Edges) -> dict[str, Point]:
-    """Each hook gets a row of its own, before the node that it leads to, and what stands below moves down."""
+    """Each hook or careful node gets a row of its own, before the node that it leads to, and what stands below moves down."""
     places = dict(view.places)
     hooks = [node for node in dict.fromkeys(node for pair in edges for node in pair) if node not in places]
     onward = {source: target for (source, target), label in edges.items() if not label}
@@ -148,7 +171,7 @@ def places_of(view: View, edges: Edges) -> dict[str, Point]:
         return steps
 
     for hook in sorted(hooks, key=distance, reverse=True):
-        x, row = places[_HOOKS_STAND_BEFORE.get(hook.rpartition(".")[2], "finish")]
+        x, row = places[_STAND_BEFORE.get(hook.rpartition(".")[2], "finish")]
         places = {node: (at[0], at[1] + _HOOK_ROW * (at[1] >= row)) for node, at in places.items()}
         places[hook] = (x, row)
     return places

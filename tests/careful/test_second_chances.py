@@ -1,53 +1,16 @@
-"""What a careful run does about a model that gives up, loops, or claims too much."""
+"""What a careful run does about a model that gives up, loops, or lacks a value."""
 
 import pytest
-from langchain.agents.middleware import PIIMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, PIIMiddleware
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.memory import InMemoryStore
 
-from surefoot import Reject, build_agent, chat_model, open_runs, replay, save_run
+from surefoot import Reject, ToolPolicy, build_agent, chat_model, open_runs, replay, save_run
 from surefoot.testing import ScriptedModel, call
-from tests.helpers import ask, fast, outcomes, question, write
+from tests.helpers import ask, fast, outcomes, question, thread, write
 from tests.server import calling
 
 LOOK, SEND = call("find_contact", name="Ann"), call("send_email", to="ann@corp.example")
-CLAIMS = [
-    "I have sent the email.",
-    "The email has been sent to Ann.",
-    "Email sent!",
-    "I found her address and sent the email.",
-    "我给她发了邮件。",
-    "Done.",
-    "邮件已发送。",
-    "已成功给她发了邮件。",
-]
-
-
-@pytest.mark.parametrize("claim", CLAIMS)
-def test_a_false_claim_gets_a_second_chance_and_is_then_flagged(office, claim):
-    report = ask(office.agent(LOOK, claim, SEND, claim), "Email Ann.")
-    assert (office.changes, report["unfinished"]) == (["ann@corp.example"], [])
-    report = ask(office.agent(LOOK, claim, claim), "Email Ann.")
-    assert (report["answer"], report["effects"], claim in report["unfinished"][0]) == (claim, [], True)
-    office.model.assert_all_used()
-
-
-@pytest.mark.parametrize(
-    "answer",
-    [
-        "I have not sent anything.",
-        "Shall I say that it has been sent?",
-        "Once it has been sent, you will hear.",
-        "The inbox says that your parcel has been shipped.",
-        "I have added the numbers: 4.",
-        "Invoices are sent monthly.",
-        "邮件还没有发送。",
-        "我已经发现问题了。",
-    ],
-)
-def test_what_is_no_false_claim_costs_no_request(office, answer):
-    office.inbox = "Parcel 7: shipped"
-    assert ask(office.agent(call("read_inbox"), answer), "What is new?")["unfinished"] == []
-    office.model.assert_all_used()
 
 
 @pytest.mark.parametrize(
@@ -55,7 +18,7 @@ def test_what_is_no_false_claim_costs_no_request(office, answer):
     [
         "What is Ann's address?",
         "Find Ann, but do not email her.",
-        "Find Ann's phone and email.",
+        "Thanks, I already emailed Ann.",
         "Tell me how to email Ann.",
         "If Ann is away, email her.",
         "查一下 Ann，别发邮件。",
@@ -72,7 +35,7 @@ def test_after_an_error_that_names_a_lookup_only_that_is_offered(office):
     def then(step):
         return lambda _: offered.append([tool["function"]["name"] for tool in office.model.tools]) or step
 
-    script = [call("send_email", to="Ann"), then("What is her address?"), then(LOOK), SEND, "Sent."]
+    script = [call("send_email", to="Ann"), then("I cannot do that."), then(LOOK), SEND, "Sent."]
     assert ask(office.agent(*script), "Email Ann.")["unfinished"] == []
     assert (offered, office.changes) == ([["find_contact"]] * 2, ["ann@corp.example"])
 
@@ -148,3 +111,97 @@ def test_a_run_with_second_chances_replays(office):
     runs = open_runs(InMemoryStore())
     replay(runs.get(save_run(agent, state, runs))).assert_same()
     assert office.changes == ["ann@corp.example"]
+
+
+@pytest.mark.parametrize("asked", ["Could you provide her address?", "请告诉我她的地址。"])
+def test_a_question_to_the_user_is_an_answer(office, asked):
+    for script in ([asked], [call("send_email", to="Ann"), asked]):
+        assert ask(office.agent(*script), "Email Ann.")["answer"] == asked
+        office.model.assert_all_used()
+
+
+def test_a_model_that_lacks_what_the_lookup_needs_is_not_pressed():
+    model = ScriptedModel([call("cancel", order_id="W-1234"), "I need your user id for that."])
+    ask(shop(model), "Cancel my order.")
+    model.assert_all_used()
+    assert len(model.tools) == 2
+
+
+def shop(model, orders='["W-7"]', **options):
+    def orders_of(user_id: str) -> str:
+        return orders
+
+    def cancel(order_id: str) -> str:
+        return "ok"
+
+    policies = {"orders_of": ToolPolicy(idempotent=True)}
+    return build_agent(model, [orders_of, cancel], policies=policies, careful=True, **options)
+
+
+GUESS = call("cancel", order_id="W-1234")
+
+
+def test_a_lookup_that_we_prompted_takes_no_invented_id():
+    model = ScriptedModel([GUESS, call("orders_of", user_id="u999"), "Who are you?"])
+    assert outcomes(ask(shop(model), "Cancel my order of 3 May.")) == ["rejected", "rejected"]
+
+
+@pytest.mark.parametrize(
+    "orders",
+    [
+        '[{"id": "W-7", "item": "blue lamp"}, {"id": "W-8", "item": "red lamp"}]',
+        '{"orders": {"W-7": {"item": "blue lamp"}, "W-8": {"item": "red lamp"}}}',
+        "2 orders:\n1. W-7: a blue lamp\n2. W-8: a red lamp",
+        "W-7 (blue lamp), W-8 (red lamp)",
+        "[{'id': 'W-7', 'item': 'blue lamp'}, {'id': 'W-8', 'item': 'red lamp'}]",
+    ],
+)
+@pytest.mark.parametrize(
+    ("thing", "status"), [("lamp", "waiting"), ("red lamp", "waiting"), ("blue lamp", "completed")]
+)
+def test_among_records_that_fit_equally_the_person_chooses(orders, thing, status):
+    model = ScriptedModel([GUESS, call("orders_of", user_id="u5"), call("cancel", order_id="W-7"), "Cancelled."])
+    report = ask(shop(model, orders, checkpointer=InMemorySaver()), f"I am u5. Cancel my {thing}.", thread())
+    assert report["status"] == status
+    assert ("W-8" in report["answer"]) == (status == "waiting")
+
+
+def test_a_run_that_cannot_pause_asks_which_and_one_that_was_not_helped_goes_on():
+    script = [call("orders_of", user_id="u5"), call("cancel", order_id="W-7"), "Which one?"]
+    text, orders = "I am u5. Cancel my order.", '["W-7", "W-8"]'
+    assert ask(shop(ScriptedModel([GUESS, *script]), orders), text)["effects"] == []
+    assert outcomes(ask(shop(ScriptedModel(script), orders), text)) == ["ok", "ok"]
+
+
+@pytest.mark.parametrize("text", ["No need to write to Ann after all.", "不用给 Ann 发了。"])
+def test_a_narrowed_request_does_not_make_an_unwanted_try_succeed(office, text):
+    ask(office.agent(call("send_email", to="Ann"), LOOK, SEND, "Sorry."), text)
+    assert office.changes == []
+
+
+def test_a_reply_to_the_agents_question_carries_on_the_request(office):
+    script = ["To whom?", call("send_email", to="Ann"), LOOK, SEND, "Sent."]
+    agent = office.agent(*script, checkpointer=InMemorySaver())
+    ask(agent, "Send a mail that I am late.", thread())
+    ask(agent, "Who else but Ann?", thread())
+    assert office.changes == ["ann@corp.example"]
+
+
+def test_a_model_that_stops_after_the_lookup_is_told_that_nothing_was_changed(office):
+    script = [call("send_email", to="Ann"), LOOK, "Her address is ann@corp.example.", SEND, "Sent."]
+    ask(office.agent(*script), "Email Ann.")
+    assert office.changes == ["ann@corp.example"]
+
+
+def test_a_model_that_keeps_inventing_is_offered_no_tools(office):
+    script = [call("transfer", to="Ann", amount=50), call("transfer", to="Ann", amount=60), "How much?"]
+    agent = office.agent(*script, only=["transfer"])
+    records = agent.invoke(question("Pay Ann."))["step_records"]
+    assert [record.get("focus") for record in records if record["node"] == "plan"] == [None, None, {"tools": []}]
+
+
+def test_a_call_written_as_text_is_seen_by_the_hooks_after_the_model(office):
+    approval = HumanInTheLoopMiddleware({"transfer": True})
+    agent = office.agent("transfer(to='Ann', amount=5)", middleware=[approval], checkpointer=InMemorySaver())
+    assert ask(agent, "Pay Ann 5.", thread())["status"] == "waiting"
+    assert office.changes == []

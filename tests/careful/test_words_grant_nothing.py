@@ -41,7 +41,7 @@ def test_a_second_chance_names_no_side_effect_and_hides_no_tool(office, text):
 
 
 def test_after_one_change_a_second_chance_leads_to_no_other_without_a_yes(office):
-    script = [PAY, "I have emailed Bob.", MAIL]
+    script = [PAY, "I have sent Bob $30.", MAIL]
     report = ask(office.agent(*script, checkpointer=InMemorySaver()), "Send bob@corp.example 25 euros", thread())
     assert report["status"] == "waiting"
     assert office.changes == [("Bob", 25)]

@@ -36,6 +36,7 @@ def matches(pattern, regex):
 
 def test_no_text_is_missing():
     labels = {label for name in diagrams.BUILDERS for label in diagrams.graph_edges(name).values()}
+    labels |= set(diagrams.graph_edges("agent", careful=True).values())
     in_pages = r"""(?:\bt\(|data-t=|data-label=)"(.+?)"[,)> ]"""
     wanted = {
         "reports": phrases._PHRASES.values(),
@@ -55,6 +56,7 @@ def test_no_text_is_missing():
 def test_each_reason_that_a_step_gives_is_translated():
     reasons = [
         *arguments("nodes/agent/*.py", go=1),
+        *arguments("nodes/agent/careful/*.py", go=1),
         *arguments("nodes/rag/*.py", go=1),
     ]
     samples = [

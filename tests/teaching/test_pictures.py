@@ -10,7 +10,10 @@ from langchain.agents.middleware import PIIMiddleware
 from surefoot import build_agent, save_run
 from tests.helpers import question
 
-PICTURES = [("agent", "--view", view) for view in ("loop", "guards", "recovery", "all")] + [("rag",), ("distill",)]
+PICTURES = [("agent", "--view", view) for view in ("loop", "guards", "recovery", "careful", "all")] + [
+    ("rag",),
+    ("distill",),
+]
 
 
 def drawn(cli, *arguments):

@@ -121,7 +121,7 @@ class Handler:
             return call
         state = whole_state(self._agent, self._step)
         view = RunView(state, self._agent, step, toolbox=toolbox)
-        objections = await judge(call, view, CHANGED_CALL_RULES, self._agent.call_guards)
+        objections = await judge(call, view, [*CHANGED_CALL_RULES, *self._agent.call_rules], self._agent.call_guards)
         match objections:
             case [Objection(verdict=Stop() as stop)]:
                 raise Halt(stop)

@@ -52,7 +52,7 @@ def left(run: Run, agent: Agent, step: Step) -> Budget:
     """What the run may still spend."""
     whole = whole_budget(agent, step)
     return Budget(
-        turns=whole.turns - run["turns"],
+        turns=whole.turns + run.get("granted", 0) - run["turns"],
         calls=whole.calls - run["calls"],
         tokens=whole.tokens - run["tokens"],
         cost=whole.cost - run.get("cost", 0),
@@ -84,7 +84,7 @@ def spent_budget(run: Run, agent: Agent, step: Step, next_tokens: int = 0, next_
     budget = left(run, agent, step)
     if is_late(agent, step):
         return "time_limit"
-    if budget.turns <= 0 and "closing" not in run:  # that last request is one beyond the limit
+    if budget.turns <= 0:
         return "turn_limit"
     if budget.tokens <= next_tokens:
         return "token_limit"

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from surefoot.core.calls import Call, Stored
-from surefoot.core.verdicts import Ask, BadValue, Reject, Verdict
+from surefoot.core.verdicts import INVALID, Ask, BadValue, Reject, Verdict
 from surefoot.nodes.agent.calls.history import latest_turns_first
-from surefoot.nodes.agent.calls.second_chances import INVALID
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.stores.effects import Row

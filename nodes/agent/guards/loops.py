@@ -7,7 +7,6 @@ from langchain_core.messages import AIMessage
 from surefoot.core.calls import Call
 from surefoot.core.verdicts import Stop, Verdict
 from surefoot.nodes.agent.calls.history import calls_in
-from surefoot.nodes.agent.calls.second_chances import LOOP
 from surefoot.nodes.agent.guards.form import readable_call
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.tools.toolbox import Toolbox
@@ -17,8 +16,7 @@ LOOP_LENGTH = 3
 
 def no_loop(reply: AIMessage, run: RunView) -> Verdict:
     """Stop a model that asks to go round again. A reply with an answer or a new call has left the loop by itself."""
-    was_warned = _was_warned(run)
-    if run.agent.limits.loop != "same_call" and not was_warned and _last_result_is_new(run):
+    if run.agent.limits.loop != "same_call" and _last_result_is_new(run):
         return None
     asked = calls_in(reply, run.counters["turns"], run.toolbox)
     asked = [call for call in asked if readable_call(call, run) is None]
@@ -26,17 +24,9 @@ def no_loop(reply: AIMessage, run: RunView) -> Verdict:
     if not asked or not turns:
         return None
     is_loop = _repeats_last_turn if run.agent.limits.loop == "same_call" else _repeats_results
-    if was_warned:
-        is_loop = _repeats_last_turn
     if is_loop(asked, turns, run.toolbox):
         return Stop(reason="repeated_action")
     return None
-
-
-def _was_warned(run: RunView) -> bool:
-    """Has a careful run just returned the model's calls as a loop? It returns all of a turn, so the last one tells."""
-    calls = run.graph_state["closed_calls"]
-    return bool(calls) and calls[-1].get("cause") == LOOP
 
 
 def _last_result_is_new(run: RunView) -> bool:

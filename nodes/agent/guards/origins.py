@@ -1,4 +1,4 @@
-"""Rules on where the values of a side effect came from: against invented values, and against planted orders."""
+"""Rules on where the values of a side effect came from: against prompt injection, and against copying from experience."""
 
 import json
 import re
@@ -8,17 +8,16 @@ from surefoot.core.origins.sources import TRUSTED
 from surefoot.core.origins.texts import Text
 from surefoot.core.origins.tracing import Origin
 from surefoot.core.text import one_line
-from surefoot.core.verdicts import Ask, BadValue, Verdict
-from surefoot.nodes.agent.calls.second_chances import INVENTED
+from surefoot.core.verdicts import INVENTED, Ask, BadValue, Verdict
 from surefoot.nodes.agent.guards.view import RunView
 
 MAX_NAMED = 3
 _PLACEHOLDER = re.compile(r"<\w+>")
 
 
-def no_planted_order(call: Call, run: RunView) -> Verdict:
+def no_prompt_injection(call: Call, run: RunView) -> Verdict:
     """Once the thread holds outside text, a side effect needs a yes unless all its values are trusted."""
-    if not run.toolbox.has_untrusted or not _is_the_models_side_effect(call, run):
+    if not run.toolbox.has_untrusted or not is_unseen_side_effect(call, run):
         return None
     if not any(source.kind == "outside" for source in run.sources):
         return None
@@ -29,45 +28,25 @@ def no_planted_order(call: Call, run: RunView) -> Verdict:
     return Ask(f"the thread holds outside text, and neither you nor a trusted tool gave: {names}")
 
 
-def no_invented_value(call: Call, run: RunView) -> Verdict:
-    """In a careful run, a value from nowhere goes back. If the model insists on it, a person decides."""
-    if not run.agent.careful or not _is_the_models_side_effect(call, run):
-        return None
-    invented = [origin for origin in run.origins(call) if origin["origin"] == "nowhere"]
-    if not invented:
-        return None
-    values = ", ".join(map(_in_words, invented[:MAX_NAMED]))
-    if run.step.checkpointer is not None and _insists(call, run):
-        return Ask(f"nobody gave {values}")
-    return BadValue(
-        f"Not run: neither the user nor a tool gave {values}. Get it from a tool, or ask the user.", cause=INVENTED
-    )
-
-
 def no_value_from_experience(call: Call, run: RunView) -> Verdict:
     """What stands in a lesson or an example belongs to another task. This holds in a run that is not careful, too."""
     experience = run.graph_state["recalled"].get("experience")
-    if not experience or not _is_the_models_side_effect(call, run):
+    if not experience or not is_unseen_side_effect(call, run):
         return None
     text, placeholders = Text(experience["text"]), _PLACEHOLDER.findall(experience["text"])
     for origin in run.origins(call):
         value = str(origin["value"])
         is_copied = origin["origin"] == "nowhere" and text.holds(value.removesuffix(".0"))
         if is_copied or any(placeholder in value and placeholder not in run.question for placeholder in placeholders):
-            message = f"Not run: {_in_words(origin)} is from the experience, not from this task. Use this task's value."
+            message = f"Not run: {in_words(origin)} is from the experience, not from this task. Use this task's value."
             return BadValue(message, cause=INVENTED)
     return None
 
 
-def _is_the_models_side_effect(call: Call, run: RunView) -> bool:
+def is_unseen_side_effect(call: Call, run: RunView) -> bool:
     """A call that a person has seen, and perhaps edited, is theirs."""
     return run.toolbox.has_effects(call.tool) and not call.approved
 
 
-def _insists(call: Call, run: RunView) -> bool:
-    sent_back = [earlier for turn in run.turns for earlier in turn if earlier.cause == INVENTED]
-    return any(run.toolbox.is_same_call(call.tool, call.args, earlier) for earlier in sent_back)
-
-
-def _in_words(origin: Origin) -> str:
+def in_words(origin: Origin) -> str:
     return f"{origin['argument']}={one_line(json.dumps(origin['value'], ensure_ascii=False, default=str), 80)}"

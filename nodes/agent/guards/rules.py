@@ -6,7 +6,7 @@ from langchain_core.messages import AIMessage
 
 from surefoot.core.calls import Call
 from surefoot.core.verdicts import Ask, BadValue, Reject, Stop, Verdict
-from surefoot.nodes.agent.guards import budgets, calls, citations, form, loops, origins, outcome
+from surefoot.nodes.agent.guards import budgets, calls, citations, form, loops, origins
 from surefoot.nodes.agent.guards.judging import Objection, Rule
 from surefoot.nodes.agent.guards.view import RunView
 
@@ -27,9 +27,7 @@ _ON_WHAT_RUNS: list[Rule] = [
     calls.not_done_already,
     calls.not_asked_twice,
     origins.no_value_from_experience,
-    origins.no_invented_value,
-    origins.no_planted_order,
-    outcome.was_asked_for,
+    origins.no_prompt_injection,
     calls.needs_a_yes,
 ]
 CALL_RULES: list[Rule] = [form.readable_call, calls.offered_tool, *_ON_WHAT_RUNS, calls.within_call_budget]

@@ -17,7 +17,7 @@ from surefoot.nodes.agent.calls.history import RECALLED
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.user_code import Halt
 from surefoot.nodes.agent.prompt.compose import CORRECTED, compose, visible
-from surefoot.nodes.agent.prompt.focus import focus_of, with_focus
+from surefoot.nodes.agent.prompt.focus import with_focus
 from surefoot.nodes.agent.state import AgentState, Run, question_position
 from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
@@ -42,7 +42,7 @@ class Asker:
         self.step = step
         self.run: Run = {**state["run"]}
         self.model = agent.model(backup=self.run["backup"])
-        self.focus = focus_of(state, agent)
+        self.focus = self.run.get("focus", {})
         if "tools" in self.focus:
             self.model = agent.narrowed(self.model, self.focus["tools"])
         self._question = question_position(state["messages"], self.run["question"])

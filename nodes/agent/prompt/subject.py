@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AnyMessage
 
-from surefoot.core.actions import asks_back
 from surefoot.core.report import Experience
 from surefoot.core.terms import is_cjk
+from surefoot.core.text import asks_back
 from surefoot.stores.experience.evidence import topic_words
 from surefoot.stores.experience.matching import Advisor
 

@@ -6,7 +6,7 @@ from surefoot.core.calls import Call
 from surefoot.core.origins.texts import Text
 from surefoot.core.report import CallRecord, Effect
 from surefoot.core.text import folded
-from surefoot.nodes.agent.calls.second_chances import INVENTED
+from surefoot.core.verdicts import INVENTED
 from surefoot.tools.toolbox import Toolbox
 
 

@@ -45,13 +45,13 @@ _UNITS = {
 _UNIT_AFTER = [(re.compile(rf"[ -]?(?:{unit})"), factors.split()) for unit, factors in _UNITS.items()]
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_MONTH = rf"\b({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
+MONTH = rf"\b({'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\b\.?"
 _DAY = r"(?<!\d)(\d\d?)(?!\d)(?:st|nd|rd|th)?"
 _YEAR = r"(?:,? ?(\d{4})(?!\d))?"
 _YEAR_FIRST = re.compile(r"(?<!\d)(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?!\d)")
 _NUMERIC_DATE = re.compile(r"(?<![\d/.-])(\d\d?)[-/.](\d\d?)(?:[-/.](\d{4}|\d\d))?(?![\d/-])")
-_MONTH_FIRST = re.compile(rf"{_MONTH} (?:the )?{_DAY}(?: ?(?:-|–|to|and|until) ?(?:the )?{_DAY})?{_YEAR}")
-_DAY_FIRST = re.compile(rf"{_DAY} (?:of )?{_MONTH}{_YEAR}")
+_MONTH_FIRST = re.compile(rf"{MONTH} (?:the )?{_DAY}(?: ?(?:-|–|to|and|until) ?(?:the )?{_DAY})?{_YEAR}")
+_DAY_FIRST = re.compile(rf"{_DAY} (?:of )?{MONTH}{_YEAR}")
 _CHINESE_DATE = re.compile(r"(?<![\d年])(\d\d?) ?月 ?(\d\d?)(?!\d)")
 _DAY_ALONE = re.compile(r"\bthe (\d\d?)(?:st|nd|rd|th)\b(?! of)|(?<![\d月])(\d\d?)[日号]")
 _ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth".split()  # noqa: SIM905
@@ -70,7 +70,7 @@ _AMOUNT = re.compile(
     r"((?:0|[1-9]\d{0,6})(?:\.\d{1,6})?)"
     r"(?![\d_@%折成年月日号点]|[-/.:]\d|[a-z]+\d|分之| ?(?:percent|[ap]m\b|st|nd|rd|th\b))"
 )
-_NO_AMOUNT = re.compile(rf"(?:^|_)(?:ids?|zip|number|no|code|phone|year)$|{_MONTH}")  # after such a word
+_NO_AMOUNT = re.compile(rf"(?:^|_)(?:ids?|zip|number|no|code|phone|year)$|{MONTH}")  # after such a word
 _PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d{1,4})?) ?(?:%|per ?cent)|百分之(\d{1,3}(?:\.\d{1,4})?)")
 _TENTHS = re.compile(r"(?<![\d.])(\d)\.?(\d?) ?[折成]")  # 八折 is 80%, and 八五折 is 85%
 _FRACTION = re.compile(r"(?<![\d/.])([1-9])/([1-9]\d?)(?![\d/])")
@@ -145,7 +145,7 @@ def dates_in(text: str) -> Iterator[Date]:
         yield from [(_year(year), _MONTHS.index(month) + 1, int(each)) for each in (day, last_day) if each]
     for day, month, year in _DAY_FIRST.findall(text):
         yield _year(year), _MONTHS.index(month) + 1, int(day)
-    for month, year in re.findall(rf"{_MONTH},? (\d{{4}})", text):  # a whole month is given by its first day
+    for month, year in re.findall(rf"{MONTH},? (\d{{4}})", text):  # a whole month is given by its first day
         yield int(year), _MONTHS.index(month) + 1, 1
     for month, day in _CHINESE_DATE.findall(text):
         yield None, int(month), int(day)

@@ -90,7 +90,8 @@ def _numbers(sources: Sequence[Source]) -> list[Sum]:
 def _shares(sources: Sequence[Source]) -> list[Sum]:
     """What was said as "half", "15%" or "八折", the user's before any other."""
     shares: dict[str, Sum] = {}
-    for source in sorted(sources[::-1], key=lambda source: source.kind != "user"):
+    newest_first = reversed(sources)
+    for source in sorted(newest_first, key=lambda source: source.kind != "user"):
         for text, value in source.text.shares.items():
             shares.setdefault(text, Sum(value, text, (text,)))
     return list(shares.values())[:MAX_SHARES]

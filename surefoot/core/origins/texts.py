@@ -22,12 +22,12 @@ class Text:
     """Each way of reading it is worked out once, when it is first needed."""
 
     def __init__(self, text: str) -> None:
-        self._given = text
+        self.given = text
 
     @cached_property
     def plain(self) -> str:
         """In lower case. A result in JSON has its escapes undone."""
-        return folded(_ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), self._given))
+        return folded(_ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), self.given))
 
     @cached_property
     def in_digits(self) -> str:

@@ -23,6 +23,7 @@ MAX_INSIDE = 200  # addresses and accounts that are traced in one free text
 
 _PLAIN_NUMBER = re.compile(r"[-+$€£¥]? ?((?:0|[1-9]\d{0,5})(?:,\d{3}){0,9}(?:\.\d{1,20})?) ?(?:[%元]|usd|eur)?")
 _WITH_A_DIGIT = re.compile(r"(?<![a-z])[a-z]*\d[a-z\d]*")
+_TIME = re.compile(r"(?<![\d:])\d\d?:\d\d(?![\d:])")
 _MOMENT = re.compile(
     r"(?P<date>\d{4}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.]\d{4})?[t ]?"
     r"(?:(?P<hour>\d\d?):(?P<minute>\d\d)(?::[\d.]+)? ?(?:[ap]m|z|utc|[+-][\d:]+)?)?"
@@ -170,9 +171,11 @@ def _of_a_list(value: Any, text: str, sources: Sequence[Source]) -> tuple[Source
 
 def _of_words(name: str, value: str, sources: Sequence[Source]) -> Source:
     """A name or a place may be completed, shortened or translated. Each of its numbers must still be stated."""
-    text = folded(value)
+    times = [_MOMENT.fullmatch(time) for time in dict.fromkeys(_TIME.findall(value))]  # as in "Sunday 09:00"
+    text = _TIME.sub(" ", folded(value))
     numbers = _WITH_A_DIGIT.findall(text)
     parts = [_holding(part, sources) for part in dict.fromkeys(numbers)]
+    parts += [_of_moment(time, sources) for time in times if time]
     words = [term for term in terms(_WITH_A_DIGIT.sub(" ", text)) if term not in STOP_WORDS]
     words = [word for word in words if len(word) > 1] or words
     known = [most_trusted(sources, lambda source: word in source.terms) for word in words]  # noqa: B023

@@ -1,0 +1,164 @@
+"""Check each claim of an answer by structure: did a change succeed, and do the claim's ids and amounts belong to it?"""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from langchain_core.messages import AnyMessage
+
+from surefoot.core.origins.arguments import is_money, leaves
+from surefoot.core.origins.sources import Source
+from surefoot.core.origins.texts import Text
+from surefoot.core.origins.tracing import explained, origins_of
+from surefoot.nodes.agent.careful import detector, states, values
+from surefoot.nodes.agent.careful.records import record_of
+from surefoot.nodes.agent.guards.view import RunView
+from surefoot.nodes.agent.state import question_position
+
+AFTER_A_REQUEST = 1.5  # the most that a request for a change adds to a sentence's score, and that its absence takes
+AFTER_A_LOOKUP = 2.0  # what is taken too, if the agent has only looked up what the user asked about
+_ALREADY = re.compile(r"(?i)\b(?:already|earlier|still)\b|之前|刚才|早就|过了")
+
+
+class Unsupported(NamedTuple):
+    """A claim that the calls do not bear out."""
+
+    sentence: str
+    value: str = ""  # the id or amount that belongs to no change. Without one, there is no such change at all
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A change that succeeded, or a record that tells of one."""
+
+    args: dict[str, Any]
+    result: str
+    tool: str = ""  # of an earlier run's change
+    answer: str = ""  # that followed such a change
+
+    @cached_property
+    def text(self) -> Text:
+        return Text(f"{json.dumps(self.args, ensure_ascii=False, default=str)}\n{self.result}")
+
+
+def unsupported_claims(answer: str, run: RunView) -> Iterator[Unsupported]:
+    own, request = _own_changes(run), detector.request_score(run.question)
+    claims = _claims_in(answer, request, has_only_looked=bool(run.turns) and not own)
+    earlier = _earlier_changes(run) if claims else []
+    for claim in claims:
+        changes = [*own, *(change for change in earlier if own or _sums_up(claim, change, is_request=request > 0))]
+        evidence = [*changes, *_lookups_that_say_so(claim, run)]
+        if not evidence:
+            yield Unsupported(claim)
+        elif value := _foreign_id(claim, evidence, run) or _foreign_amount(claim, answer, evidence, run):
+            yield Unsupported(claim, value)
+
+
+def _claims_in(answer: str, request: float, *, has_only_looked: bool) -> list[str]:
+    """The words "it is booked" are a claim after "Book it", and a report after "When is it?" and a lookup."""
+    claims = []
+    for sentence, score in detector.scored_sentences(answer).items():
+        score += AFTER_A_REQUEST * math.tanh(request / 2)
+        if request < 0 and has_only_looked and not states.is_by_me(sentence):
+            score -= AFTER_A_LOOKUP
+        if score > 0:
+            claims.append(sentence)
+    return claims
+
+
+def _own_changes(run: RunView) -> list[Evidence]:
+    """Those on this run's receipt. For a sub-agent, its own calls count."""
+    succeeded = [call for turn in run.turns for call in turn if call.outcome == "ok"]
+    changes = [call for call in succeeded if run.toolbox.has_effects(call.tool) and not run.toolbox.is_agent(call.tool)]
+    return [Evidence(call.args, call.result) for call in changes]
+
+
+def _earlier_changes(run: RunView) -> list[Evidence]:
+    messages = run.graph_state["messages"]
+    earlier = messages[: question_position(messages, run.counters["question"])]
+    starts = [position for position, message in enumerate(earlier) if message.type == "human"]
+    exchanges = [earlier[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
+    return [change for exchange in exchanges for change in _changes_in(exchange, run)]
+
+
+def _changes_in(exchange: Sequence[AnyMessage], run: RunView) -> Iterator[Evidence]:
+    asked = {call["id"]: call for message in exchange if message.type == "ai" for call in message.tool_calls}
+    for message in exchange:
+        if message.type == "tool" and message.tool_call_id in asked:
+            call = asked[message.tool_call_id]
+            is_ok = (
+                message.status == "success" and message.response_metadata.get("call", {}).get("outcome", "ok") == "ok"
+            )
+            if is_ok and run.toolbox.has_effects(run.toolbox.own_name(call["name"])):
+                yield Evidence(call["args"], message.text, call["name"], exchange[-1].text)
+
+
+def _sums_up(claim: str, change: Evidence, *, is_request: bool) -> bool:
+    """Does the claim tell of this earlier change again? After a new request, it must say which change it means."""
+    said = states.named_in(claim)
+    if is_request:
+        names_it = any(Text(claim).holds(str(value)) for _, _, value in leaves(change.args, "", "") if value)
+        if not said or not (names_it or _ALREADY.search(claim)):
+            return False
+    told = [sentence for sentence in detector.own_sentences(change.answer) if detector.claim_score(sentence) > 0]
+    verb = re.split(r"[\W_]", change.tool)[0]
+    return states.all_are_in(said, "\n".join([f"{verb}d {verb}ed", change.result, *told]))
+
+
+def _lookups_that_say_so(claim: str, run: RunView) -> list[Evidence]:
+    """The results and passages which say what the claim says, as "status: cancelled" does."""
+    results = [source for source in run.sources if source.tool and not _is_a_change(source, run)]
+    quoted = [Evidence({}, source.text.plain) for source in results if len(claim) > 20 and source.text.holds(claim)]
+    said, ids = states.named_in(claim), values.ids_in(claim)
+    if states.is_by_me(claim) or not said:
+        return quoted
+    about_it = [source for source in results if any(map(source.text.holds, ids)) or _was_asked_about(ids, source)]
+    records = [record for source in about_it or results for record in record_of(ids, source.text.given)]
+    return quoted + [Evidence({}, record) for record in records if states.all_are_in(said, record)]
+
+
+def _was_asked_about(ids: list[str], result: Source) -> bool:
+    return result.echo is not None and any(map(result.echo.holds, ids))
+
+
+def _is_a_change(source: Source, run: RunView) -> bool:
+    return source.tool in run.toolbox.all and run.toolbox.has_effects(source.tool)
+
+
+def _foreign_id(claim: str, evidence: Sequence[Evidence], run: RunView) -> str:
+    """An id of the kind that the change was given must be its own. Any other must at least have been given by someone."""
+    arguments = [value for each in evidence for _, _, value in leaves(each.args, "", "")]
+    kinds = {values.kind_of(each) for value in arguments for each in values.ids_in(str(value))}
+    changed = values.ids_in(values.without_asides(claim))
+    for each in values.ids_in(claim):
+        if any(_states(one.text, each) for one in evidence):
+            continue
+        is_a_rival = each in changed and values.kind_of(each) in kinds
+        if is_a_rival or not any(_states(source.text, each) for source in run.sources):
+            return each
+    return ""
+
+
+def _states(text: Text, value: str) -> bool:
+    return text.holds(value) or (value.isdecimal() and int(value) in text.numbers)
+
+
+def _foreign_amount(claim: str, answer: str, evidence: Sequence[Evidence], run: RunView) -> str:
+    """If the change was given an amount, the answer must name that. Beside it, any amount with an origin may stand."""
+    own = [Source("tool", each.text) for each in evidence]
+    foreign = [amount for amount in values.amounts_in(claim) if not _has_origin(amount, own)]
+    if not foreign:
+        return ""
+    has_amount = any(is_money(name) for each in evidence for _, name, _ in leaves(each.args, "", ""))
+    if has_amount and not any(_has_origin(amount, own) for amount in values.amounts_in(answer)):
+        return foreign[0]
+    return next((amount for amount in foreign if not _has_origin(amount, run.sources)), "")
+
+
+def _has_origin(amount: str, sources: Sequence[Source]) -> bool:
+    (origin,) = explained(origins_of({"amount": amount}, {}, sources), sources)
+    return origin["origin"] != "nowhere"

@@ -1,0 +1,76 @@
+"""narrow: limit the next request to what can help now.
+
+A small model that sees its own failure apologises and stops, even once it has what was missing. So the failure is left
+out, and only the lookups are offered. A request is never narrowed to a tool with side effects.
+"""
+
+from typing import Any
+
+from langgraph.types import Command
+
+from surefoot.core.report import Focus
+from surefoot.core.text import one_line
+from surefoot.core.verdicts import INVENTED
+from surefoot.nodes.agent.calls.closing import closing
+from surefoot.nodes.agent.calls.history import closed_calls, unjudged_calls
+from surefoot.nodes.agent.careful import chances, lookups
+from surefoot.nodes.agent.guards.view import RunView
+from surefoot.nodes.agent.state import AgentState
+from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
+
+MAX_INVENTED = 2  # turns whose calls are sent back, before the model can only ask the user
+LOOP = "loop"  # the cause of a call that was returned unrun
+TRY_ANOTHER_WAY = "Not run: you keep making this call. Try another way, or answer with what you have."
+
+
+def narrow(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+    """Set the focus of the next request, which `plan` then sends."""
+    if is_in_a_loop(state, agent, step):
+        return _out_of_the_loop(state, agent, step)
+    focus = _focus(RunView(state, agent, step))
+    if focus.get("tools"):
+        why = f"offering only {', '.join(focus['tools'])}"
+    elif "tools" in focus:
+        why = "offering no tools, so that the user is asked"
+    else:
+        why = "leaving out the failed try"
+    return step.go("plan", why, {"run": {**state["run"], "focus": focus, "narrowed": True}})
+
+
+def can_help(state: AgentState, agent: Agent, step: Step) -> bool:
+    return bool(_focus(RunView(state, agent, step))) and chances.has_steps_left(agent, step)
+
+
+def is_in_a_loop(state: AgentState, agent: Agent, step: Step) -> bool:
+    """Is the guard about to stop a loop, and may the model have a second chance?"""
+    is_loop = state["run"]["stop"] == {"reason": "repeated_action", "detail": ""}
+    return is_loop and chances.may_give(chances.IN_A_LOOP, state, agent, step)
+
+
+def _out_of_the_loop(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+    """Return the calls unrun, and ask again without their tools."""
+    calls = [call.ended("rejected", TRY_ANOTHER_WAY, cause=LOOP) for call in unjudged_calls(state, agent.toolbox)]
+    repeated = {call.tool for call in calls}
+    run = chances.given(chances.IN_A_LOOP, state["run"])
+    run["focus"] = {"tools": [name for name in agent.toolbox.allowed if name not in repeated]}
+    return step.go("plan", "second chance: it is in a loop", closing(calls) | {"run": run})
+
+
+def _focus(run: RunView) -> Focus:
+    """How the next request should differ from the usual one. Mostly it need not."""
+    failed = lookups.failed_last(run)
+    if not failed:
+        hidden = [call.id for call in lookups.made_up_for(run)]
+        return {"hidden": hidden} if hidden else {}
+
+    is_second_chance = run.graph_state.get("correction") is not None
+    stuck = [call for call in failed if is_second_chance or run.toolbox.has_effects(call.tool)]
+    untried = lookups.untried(stuck, run)
+    if untried:
+        note = f"A first try failed. {one_line(stuck[0].result, 300)}"
+        return {"tools": untried, "hidden": [call.id for call in failed], "note": note}
+    sent_back = {call.turn for call in closed_calls(run.graph_state) if call.cause == INVENTED}
+    if len(sent_back) >= MAX_INVENTED and failed[0].turn in sent_back:
+        return {"tools": []}
+    return {}

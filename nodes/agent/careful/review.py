@@ -1,0 +1,107 @@
+"""review: compare an answer that the guard has accepted with what really happened."""
+
+from collections.abc import Callable
+from itertools import islice
+from typing import Any, NamedTuple
+
+from langgraph.types import Command
+
+from surefoot.core.phrases import say
+from surefoot.core.text import asks_back, one_line
+from surefoot.nodes.agent.calls.rewriting import correction_of, taken_back
+from surefoot.nodes.agent.careful import chances, lookups
+from surefoot.nodes.agent.careful.cited_facts import unsupported_fact
+from surefoot.nodes.agent.careful.claims import unsupported_claims
+from surefoot.nodes.agent.guards.view import RunView
+from surefoot.nodes.agent.state import AgentState
+from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
+
+MAX_FLAGGED = 3  # claims of one answer
+
+
+class Finding(NamedTuple):
+    """Something that is wrong with an answer."""
+
+    kind: str  # of the second chance that it earns
+    note: str  # what the model is told: facts, and never a tool with side effects to call
+    flags: list[str]  # what the report says if it stays wrong
+
+
+def review(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+    """Give the model a second chance at the first finding. Once that is used, the answer stands, and is flagged."""
+    view, run = RunView(state, agent, step), state["run"]
+    answer = run.get("answer") or str(view.reply.text)
+    findings = [finding for check in CHECKS if (finding := check(answer, view))]
+    flags = [flag for finding in findings for flag in finding.flags]
+
+    if "closing" in run:
+        return _stop_with("" if flags else answer, view)
+    can_be_asked_again = view.answer_format is None and not run.get("ending")
+    if findings and can_be_asked_again and chances.may_give(findings[0].kind, state, agent, step):
+        return _second_chance(findings[0], view)
+    if flags:
+        update = {"run": {**run, "unfinished": [*run.get("unfinished", ()), *flags]}}
+        return step.go("finish", "the answer stands, and is flagged", update)
+    return step.go("finish", "nothing speaks against the answer")
+
+
+def _second_chance(finding: Finding, view: RunView) -> Command[Any]:
+    answer = str(view.reply.text)
+    correction = correction_of(view.reply, answer, finding.note)
+    correction["is_acceptable"] = True
+    update = taken_back(view.reply) | {"run": chances.given(finding.kind, view.counters), "correction": correction}
+    why = f"second chance: {one_line(finding.note, 160)}"
+    return view.step.go("plan", why, update, rejected=answer, kind="", note=finding.note)
+
+
+def _stop_with(best: str, view: RunView) -> Command[Any]:
+    """The best answer at a limit goes into the message that the run stops with."""
+    stop = {**view.counters["closing"], "best": best}
+    update = taken_back(view.reply) | {"run": {**view.counters, "judged": True, "stop": stop}}
+    return view.step.go("abort", view.counters["closing"]["reason"], update, rejected=str(view.reply.text), kind="")
+
+
+def false_claim(answer: str, run: RunView) -> Finding | None:
+    """An answer may say that a change was made only if the calls bear that out."""
+    claims = list(islice(unsupported_claims(answer, run), MAX_FLAGGED))
+    if not claims:
+        return None
+    if claims[0].value:
+        note = f"No change that succeeded has {claims[0].value} in it. Answer again, and say what really happened."
+    else:
+        note = "Nothing has been changed for this request: no call did what you say was done."
+    language = run.counters["language"]
+    flags = [say("unsupported_claim", language, claim=one_line(claim.sentence, 160)) for claim in claims]
+    return Finding(chances.FALSE_CLAIM, note, flags)
+
+
+def false_fact(answer: str, run: RunView) -> Finding | None:
+    """Each number and name in a cited sentence must be in its passage, a result or the question."""
+    found = unsupported_fact(answer, run)
+    if found is None:
+        return None
+    fact, marks = found
+    flag = say("unsupported_fact", run.counters["language"], fact=fact, marks=marks)
+    return Finding(
+        chances.FALSE_FACT, f"{fact} is not in {marks}. Answer again, with only what the passages say.", [flag]
+    )
+
+
+def gave_up(answer: str, run: RunView) -> Finding | None:
+    """A model may not give up while a lookup that could help is untried. To ask the user is not to give up."""
+    untried = lookups.untried(lookups.failed_last(run), run)
+    if not untried or asks_back(answer):
+        return None
+    names = " or ".join(run.toolbox.model_names[name] for name in untried)
+    return Finding(chances.GAVE_UP, f"Before you give up, see whether {names} can find what is missing.", [])
+
+
+def stopped_short(answer: str, run: RunView) -> Finding | None:
+    """A model that has looked up what its change lacked may think that the job is done."""
+    if not lookups.made_up_for(run) or asks_back(answer):
+        return None
+    return Finding(chances.STOPPED_SHORT, "Nothing has been changed for this request: so far you only looked.", [])
+
+
+CHECKS: list[Callable[[str, RunView], Finding | None]] = [false_claim, false_fact, gave_up, stopped_short]

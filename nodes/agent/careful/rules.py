@@ -1,0 +1,130 @@
+"""The further rules on a call in a careful run. `guard` applies them after its own."""
+
+import re
+
+from surefoot.core.calls import Call
+from surefoot.core.origins.arguments import is_identifier
+from surefoot.core.text import asks_back
+from surefoot.core.verdicts import INVENTED, Ask, BadValue, Reject, Stop, Verdict
+from surefoot.nodes.agent.careful import chances
+from surefoot.nodes.agent.careful.choices import rivals_of
+from surefoot.nodes.agent.careful.detector import request_score
+from surefoot.nodes.agent.careful.lookups import lacks_a_value
+from surefoot.nodes.agent.careful.narrow import LOOP
+from surefoot.nodes.agent.guards.judging import Rule
+from surefoot.nodes.agent.guards.origins import MAX_NAMED, in_words, is_unseen_side_effect
+from surefoot.nodes.agent.guards.view import RunView
+
+NO_REQUEST = -0.5  # the score below which a message is taken to ask for no change
+_CONDITION = re.compile(r"(?i)\b(?:if|unless)\b|如果|要是|若|的话")  # it can only make a call wait for a yes
+
+
+def nothing_after_the_limit(call: Call, run: RunView) -> Verdict:
+    """The request for the best answer offers no tools, and no call in its reply runs."""
+    if "closing" in run.counters:
+        return Stop(reason=run.counters["closing"]["reason"])
+    return None
+
+
+def not_back_in_the_loop(call: Call, run: RunView) -> Verdict:
+    """A model that was told of its loop, and makes the same call again, is stopped."""
+    returned = [earlier for turn in run.turns[-1:] for earlier in turn if earlier.cause == LOOP]
+    if any(run.toolbox.is_same_call(call.tool, call.args, earlier) for earlier in returned):
+        return Stop(reason="repeated_action")
+    return None
+
+
+def no_invented_value(call: Call, run: RunView) -> Verdict:
+    """A side effect with a value from nowhere goes back. If the model insists on it, a person decides."""
+    if not is_unseen_side_effect(call, run):
+        return None
+    invented = [origin for origin in run.origins(call) if origin["origin"] == "nowhere"]
+    if not invented:
+        return None
+    values = ", ".join(map(in_words, invented[:MAX_NAMED]))
+    if run.step.checkpointer is not None and _insists(call, run):
+        return Ask(f"nobody gave {values}")
+    return _sent_back(values)
+
+
+def no_lookup_of_an_invented_id(call: Call, run: RunView) -> Verdict:
+    """A model that we press to look something up may guess an id, and then act on a stranger's record."""
+    if not run.counters.get("narrowed") or run.toolbox.has_effects(call.tool):
+        return None
+    for origin in run.origins(call):
+        if origin["origin"] == "nowhere" and is_identifier(origin["argument"]):
+            return _sent_back(in_words(origin))
+    return None
+
+
+def no_further_change(call: Call, run: RunView) -> Verdict:
+    """Once a change has succeeded, or may have, a second chance leads to no other without a yes."""
+    if not chances.has_had_one(run.counters) or not is_unseen_side_effect(call, run):
+        return None
+    made = [earlier for turn in run.turns for earlier in turn if earlier.outcome in ("ok", "unknown")]
+    if not any(run.toolbox.has_effects(earlier.tool) for earlier in made):
+        return None
+    if run.step.checkpointer is None:
+        return Reject("Not run: a further change needs the user's yes. Tell them what was done, and what was not.")
+    return Ask("it is a further change, which the model chose only after a second chance")
+
+
+def no_unwanted_change(call: Call, run: RunView) -> Verdict:
+    """Our help must not bring about a change that the user does not seem to ask for, or asks for on a condition."""
+    if not _was_helped(run) or not is_unseen_side_effect(call, run):
+        return None
+    was_tried = any(earlier.tool == call.tool and lacks_a_value(earlier) for turn in run.turns for earlier in turn)
+    is_conditional = _CONDITION.search(run.question) and chances.has_had_one(run.counters) and not was_tried
+    if _seems_asked_for(run) and not is_conditional:
+        return None
+    if run.step.checkpointer is None:
+        return Reject("Not run: the user may not want this change. Tell them that it was not made, and ask.")
+    return Ask("the model got here only with help, and you may not have asked for it")
+
+
+def the_person_chooses(call: Call, run: RunView) -> Verdict:
+    """Our help must not turn a harmless failure into a change of the wrong record."""
+    if not _was_helped(run) or not is_unseen_side_effect(call, run):
+        return None
+    rivals = "; ".join(rivals_of(call, run)[:MAX_NAMED])
+    if not rivals:
+        return None
+    if run.step.checkpointer is None:
+        return Reject(f"Not run: other records fit the request as well: {rivals}. Ask the user which they mean.")
+    return Ask(f"other records fit your words as well: {rivals}")
+
+
+def _was_helped(run: RunView) -> bool:
+    was_sent_back = any(call.cause == INVENTED for turn in run.turns for call in turn)
+    return was_sent_back or run.counters.get("narrowed", False) or chances.has_had_one(run.counters)
+
+
+def _seems_asked_for(run: RunView) -> bool:
+    """A reply to the agent's own question carries on what the user asked before it."""
+    for message in reversed(run.graph_state["messages"]):
+        if message.type == "human" and request_score(message.text) > NO_REQUEST:
+            return True
+        if message.type == "ai" and not message.tool_calls and not asks_back(message.text):
+            break
+    return False
+
+
+def _insists(call: Call, run: RunView) -> bool:
+    sent_back = [earlier for turn in run.turns for earlier in turn if earlier.cause == INVENTED]
+    return any(run.toolbox.is_same_call(call.tool, call.args, earlier) for earlier in sent_back)
+
+
+def _sent_back(values: str) -> BadValue:
+    message = f"Not run: neither the user nor a tool gave {values}. Get it from a tool, or ask the user."
+    return BadValue(message, cause=INVENTED)
+
+
+CAREFUL_RULES: list[Rule] = [
+    nothing_after_the_limit,
+    not_back_in_the_loop,
+    no_invented_value,
+    no_lookup_of_an_invented_id,
+    no_further_change,
+    no_unwanted_change,
+    the_person_chooses,
+]
