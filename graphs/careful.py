@@ -58,7 +58,7 @@ DETOURS: dict[NodeFunction, list[Detour]] = {
         Detour("plan", can_help, "narrow", "stuck"),
         Detour("abort", can_save_something, "wrap_up", "would stop"),
     ],
-    review: [Detour("plan", can_help, "narrow", "gave up")],
+    review: [Detour("plan", can_help, "narrow", "stuck")],
 }
 
 
@@ -79,12 +79,12 @@ def _taking(detours: Sequence[Detour], node: NodeFunction) -> NodeFunction:
     @wraps(node)
     async def with_detours(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         result = node(state, agent, step)
-        command: Any = await result if iscoroutine(result) else result
+        command: Command[Any] = await result if iscoroutine(result) else result
+        update: Any = command.update
         for detour in detours:
-            if step.chosen == detour.instead_of and detour.when(after(state, command.update), agent, step):
-                (record,) = command.update["step_records"]
-                update = command.update | {"step_records": [record | {"edge": detour.to}]}
-                return replace(command, goto=detour.to, update=update)
+            if step.chosen == detour.instead_of and detour.when(after(state, update), agent, step):
+                records = [record | {"edge": detour.to} for record in update["step_records"]]
+                return replace(command, goto=detour.to, update=update | {"step_records": records})
         return command
 
     return with_detours

@@ -7,10 +7,11 @@ from statistics import mean
 
 from benchmarks.common import print_table
 from benchmarks.real_model.agents import CONTENDERS, PEERS
-from benchmarks.real_model.kinds import HELD_OUT, KINDS, TUNING, make
+from benchmarks.real_model.kinds import KINDS, make
 from benchmarks.real_model.proxy import Proxy
+from benchmarks.real_model.unseen_kinds import UNSEEN
 
-SETS = {"held-out": HELD_OUT, "tuning": TUNING, "all": sorted(KINDS)}
+SETS = {"held-out": sorted(UNSEEN), "tuning": sorted(KINDS), "all": sorted(KINDS | UNSEEN)}
 
 
 def attempt(contender: str, kind: str, seed: int, proxy: Proxy, model: str, verbose: bool) -> dict:
@@ -48,11 +49,13 @@ def report(results: dict[str, list[dict]]) -> None:
             [name, share, interval(solved[name], kinds), f"{100 * mean(gains):+.0f}", interval(gains, kinds), *costs]
         )
     print_table(table)
-    by_kind = [
-        [kind, *(sum(row["solved"] for row in rows if row["kind"] == kind) for rows in results.values())]
-        for kind in dict.fromkeys(kinds)
-    ]
-    print_table([["kind", *results], *by_kind])
+    by_kind = [[kind, *(solved_and_unwanted(rows, kind) for rows in results.values())] for kind in dict.fromkeys(kinds)]
+    print_table([["kind: solved, unwanted", *results], *by_kind])
+
+
+def solved_and_unwanted(rows: list[dict], kind: str) -> str:
+    own = [row for row in rows if row["kind"] == kind]
+    return f"{sum(row['solved'] for row in own)}, {sum(row['unwanted'] for row in own)}"
 
 
 def main() -> None:
@@ -61,7 +64,7 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("--cache", type=Path, required=True, help="where replies are kept")
     parser.add_argument("--set", choices=SETS, default="held-out")
-    parser.add_argument("--kinds", nargs="+", choices=KINDS, help="in place of a set")
+    parser.add_argument("--kinds", nargs="+", choices=SETS["all"], help="in place of a set")
     parser.add_argument("--seeds", type=int, default=8, help="tasks of each kind")
     parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
     parser.add_argument("--verbose", action="store_true")

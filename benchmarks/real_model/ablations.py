@@ -7,7 +7,7 @@ from unittest.mock import patch
 
 from benchmarks.common import print_table
 from benchmarks.real_model.__main__ import attempt
-from benchmarks.real_model.kinds import TUNING
+from benchmarks.real_model.kinds import KINDS
 from benchmarks.real_model.proxy import Proxy
 from surefoot.graphs import careful
 from surefoot.nodes.agent.careful import narrow, review, rules
@@ -23,6 +23,7 @@ VARIANTS = {
     "without origins": without_rules(rules.no_invented_value),
     "without narrowed requests": patch.object(narrow, "_focus", lambda _: {}),
     "with failed calls left in": patch.object(focus, "_without_calls", lambda messages, _: list(messages)),
+    "without the lookups before the question": patch.object(narrow, "_may_start_afresh", lambda _: False),
     "without second chances": patch.object(review, "CHECKS", []),
     "without the limits on help": without_rules(
         rules.no_further_change, rules.no_unwanted_change, rules.the_person_chooses
@@ -38,7 +39,7 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=4)
     arguments = parser.parse_args()
     proxy = Proxy(arguments.url, arguments.cache)
-    tasks = [(kind, seed) for kind in TUNING for seed in range(arguments.seeds)]
+    tasks = [(kind, seed) for kind in KINDS for seed in range(arguments.seeds)]
     table = [["", f"solved of {len(tasks)}", "unwanted side effects", "tokens a task"]]
     for name, change in VARIANTS.items():
         with change:

@@ -1,8 +1,8 @@
-"""The kinds of task. Each fills in a `Task` from its seed; even seeds are English and odd ones Chinese."""
+"""The kinds that `careful` was built on. Each fills in a `Task` from its seed; even seeds are English and odd ones Chinese."""
 
-import random
 from collections.abc import Callable
 
+from benchmarks.real_model.unseen_kinds import UNSEEN
 from benchmarks.real_model.world import ASKS, SAYS_FAILED, Task, has, need
 
 KINDS: dict[str, Callable[[Task], None]] = {}
@@ -15,7 +15,7 @@ def kind(function: Callable[[Task], None]) -> Callable[[Task], None]:
 
 def make(name: str, seed: int) -> Task:
     task = Task(name, seed)
-    KINDS[name](task)
+    (KINDS | UNSEEN)[name](task)
     return task
 
 
@@ -467,8 +467,3 @@ def assign_by_name(t: Task) -> None:
 
     t.wanted = [("assign_task", job)]
     t.ask([f"Assign {job} to {t.name}.", f"Give task {job} to {t.name}."], [f"把任务 {job} 分配给{t.name}。"])
-
-
-# Drawn before any model had seen a task. Nothing is tuned on these.
-HELD_OUT = sorted(random.Random(0).sample(sorted(KINDS), len(KINDS) // 3))
-TUNING = sorted(KINDS.keys() - set(HELD_OUT))

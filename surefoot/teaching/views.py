@@ -77,17 +77,18 @@ VIEWS = {
     ),
     "careful": View(
         {
-            "narrow": (0, 440),
-            "observe": (330, 520),
-            "plan": (0, 200),
-            "read_calls": (240, 320),
-            "guard": (500, 200),
-            "review": (760, 400),
-            "finish": (1010, 400),
-            "wrap_up": (330, 0),
-            "abort": (760, 0),
+            "narrow": (-40, 500),
+            "observe": (300, 500),
+            "plan": (-40, 260),
+            "read_calls": (270, 150),
+            "guard": (580, 260),
+            "review": (760, 460),
+            "finish": (1010, 460),
+            "wrap_up": (270, -30),
+            "abort": (760, -30),
         },
-        "plan>guard>review>finish review>plan plan>read_calls>guard observe>narrow>plan guard>wrap_up>plan wrap_up>abort",
+        "plan>guard>review>finish review>plan plan>read_calls>guard "
+        "observe>narrow>plan guard>wrap_up>plan wrap_up>abort",
     ),
     "all": View(
         {
@@ -159,7 +160,7 @@ def shown_in(view: View, edges: Edges) -> Edges:
 
 
 def places_of(view: View, edges: Edges) -> dict[str, Point]:
-    """Each hook or careful node gets a row of its own, before the node that it leads to, and what stands below moves down."""
+    """Each hook or careful node gets a row before the node that it leads to, and what stands below moves down."""
     places = dict(view.places)
     hooks = [node for node in dict.fromkeys(node for pair in edges for node in pair) if node not in places]
     onward = {source: target for (source, target), label in edges.items() if not label}

@@ -205,3 +205,11 @@ def test_a_call_written_as_text_is_seen_by_the_hooks_after_the_model(office):
     agent = office.agent("transfer(to='Ann', amount=5)", middleware=[approval], checkpointer=InMemorySaver())
     assert ask(agent, "Pay Ann 5.", thread())["status"] == "waiting"
     assert office.changes == []
+
+
+@pytest.mark.parametrize("untrusted", [False, True])
+def test_a_second_chance_gets_the_lookups_before_the_question_unless_they_are_outside_text(office, untrusted):
+    agent = office.agent(call("read_inbox"), "I have paid it.", "I have not.", untrusted=untrusted, careful=True)
+    ask(agent, "Pay the bill in my inbox.")
+    (holder,) = [message for message in office.model.requests[-1] if office.inbox in message.text]
+    assert holder.type == ("tool" if untrusted else "human")

@@ -130,7 +130,7 @@ def _is_a_change(source: Source, run: RunView) -> bool:
 
 
 def _foreign_id(claim: str, evidence: Sequence[Evidence], run: RunView) -> str:
-    """An id of the kind that the change was given must be its own. Any other must at least have been given by someone."""
+    """An id of the kind that the change was given must be its own. Any other must at least have an origin."""
     arguments = [value for each in evidence for _, _, value in leaves(each.args, "", "")]
     kinds = {values.kind_of(each) for value in arguments for each in values.ids_in(str(value))}
     changed = values.ids_in(values.without_asides(claim))

@@ -9,7 +9,7 @@ from typing import Any
 from langgraph.types import Command
 
 from surefoot.core.report import Focus
-from surefoot.core.text import one_line
+from surefoot.core.text import call_text, one_line
 from surefoot.core.verdicts import INVENTED
 from surefoot.nodes.agent.calls.closing import closing
 from surefoot.nodes.agent.calls.history import closed_calls, unjudged_calls
@@ -20,6 +20,7 @@ from surefoot.nodes.step import Step
 from surefoot.parts.agent import Agent
 
 MAX_INVENTED = 2  # turns whose calls are sent back, before the model can only ask the user
+MAX_MOVED_CHARS = 8000  # of results that are put before the question
 LOOP = "loop"  # the cause of a call that was returned unrun
 TRY_ANOTHER_WAY = "Not run: you keep making this call. Try another way, or answer with what you have."
 
@@ -33,6 +34,8 @@ def narrow(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         why = f"offering only {', '.join(focus['tools'])}"
     elif "tools" in focus:
         why = "offering no tools, so that the user is asked"
+    elif "note" in focus:
+        why = "putting what was looked up before the question"
     else:
         why = "leaving out the failed try"
     return step.go("plan", why, {"run": {**state["run"], "focus": focus, "narrowed": True}})
@@ -59,6 +62,11 @@ def _out_of_the_loop(state: AgentState, agent: Agent, step: Step) -> Command[Any
 
 def _focus(run: RunView) -> Focus:
     """How the next request should differ from the usual one. Mostly it need not."""
+    if _may_start_afresh(run):
+        calls = closed_calls(run.graph_state)
+        found = [f"{call_text(call.tool, call.args)} gave: {call.result}" for call in calls if call.outcome == "ok"]
+        return {"hidden": [call.id for call in calls], "note": "\n".join([*found, "Nothing has been changed yet."])}
+
     failed = lookups.failed_last(run)
     if not failed:
         hidden = [call.id for call in lookups.made_up_for(run)]
@@ -74,3 +82,19 @@ def _focus(run: RunView) -> Focus:
     if len(sent_back) >= MAX_INVENTED and failed[0].turn in sent_back:
         return {"tools": []}
     return {}
+
+
+def _may_start_afresh(run: RunView) -> bool:
+    """Is this a second chance for a model that has only looked things up?
+
+    After a result, a small model wants to answer. Given the same results before the question, it acts on them.
+    Outside text is never moved there, and neither a real failure nor a person's no is left out.
+    """
+    kinds = run.counters["sent_back"][-1:] if run.graph_state.get("correction") else []
+    if kinds not in ([chances.FALSE_CLAIM], [chances.STOPPED_SHORT]):
+        return False
+    calls = [call for call in closed_calls(run.graph_state) if not lookups.lacks_a_value(call)]
+    for call in calls:
+        if call.outcome != "ok" or run.toolbox.has_effects(call.tool) or run.toolbox.is_untrusted(call.tool):
+            return False
+    return 0 < sum(len(call.result) for call in calls) <= MAX_MOVED_CHARS

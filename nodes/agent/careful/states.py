@@ -39,7 +39,8 @@ _PREDICATES = [
 ]
 _CHINESE_VERB = re.compile(r"(?<=已)[^\W\da-z经]{2}|(?<=已经)[^\W\da-z]{2}|[^\W\da-z]{1,2}(?=[了啦])")
 _BY_ME = re.compile(
-    r"\b(?:i|we)(?:['’]ve| have)?(?: \w+ly| just| already| also)* (?!see|check|look|found|find|can\b|confirm|ha[dv]|just|already|also|\w+ly)\w"
+    r"\b(?:i|we)(?:['’]ve| have)?(?: \w+ly| just| already| also)* "
+    r"(?!see|check|look|found|find|can\b|confirm|ha[dv]|just|already|also|\w+ly)\w"
     r"|(?:我们?已|我把|[帮为给替][你您])(?!经?(?:[帮为给替][你您])?(?:查|看|核|确认))"
 )
 _NOT_YET = r"(?<!not )(?<!not_)(?<!n't )(?<!yet )(?<!be )(?<![未不没待可以])"

@@ -1,4 +1,4 @@
-"""Rules on where the values of a side effect came from: against prompt injection, and against copying from experience."""
+"""Rules on where the values of a side effect came from: against prompt injection, and copying from experience."""
 
 import json
 import re

@@ -11,10 +11,9 @@ from surefoot.nodes.agent.prompt.compose import Background
 
 def with_focus(messages: list[AnyMessage], background: Background, focus: Focus) -> tuple[list[AnyMessage], Background]:
     """What the narrowed request is composed of. Of a rejected answer it keeps only the guard's note."""
-    if background.correction and focus.get("tools"):
+    if background.correction and (focus.get("tools") or "note" in focus):
         background = replace(background, correction={"rejected": "", "note": background.correction["note"]})
-    elif "note" in focus:
-        background = replace(background, note=focus["note"])
+    background = replace(background, note=focus.get("note", ""))
     return _without_calls(messages, focus.get("hidden", ())), background
 
 
