@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from langgraph.types import Command
 
+from surefoot.nodes.agent.careful.ask_which import ask_which, has_only_a_choice_to_report
 from surefoot.nodes.agent.careful.narrow import can_help, is_in_a_loop, narrow
 from surefoot.nodes.agent.careful.read_calls import has_written_calls, read_calls
 from surefoot.nodes.agent.careful.review import review
@@ -39,6 +40,7 @@ def is_the_models_answer(state: AgentState, agent: Agent, step: Step) -> bool:
 EDGES: Edges = {
     read_calls: {"guard": "reply"},
     narrow: {"plan": "narrowed"},
+    ask_which: {"guard": "question"},
     review: {"finish": "stands", "plan": "second chance", "abort": "best answer"},
     wrap_up: {"plan": "last request", "guard": "first answer", "abort": "no use"},
 }
@@ -49,6 +51,7 @@ DETOURS: dict[NodeFunction, list[Detour]] = {
     ],
     guard: [
         Detour("plan", was_asked_for_the_best_answer, "wrap_up", "would stop"),
+        Detour("plan", has_only_a_choice_to_report, "ask_which", "several fit"),
         Detour("plan", can_help, "narrow", "stuck"),
         Detour("abort", is_in_a_loop, "narrow", "stuck"),
         Detour("abort", can_save_something, "wrap_up", "would stop"),

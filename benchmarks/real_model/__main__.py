@@ -7,11 +7,17 @@ from statistics import mean
 
 from benchmarks.common import print_table
 from benchmarks.real_model.agents import CONTENDERS, PEERS
+from benchmarks.real_model.harder_kinds import HARDER
+from benchmarks.real_model.held_out_kinds import HELD_OUT
 from benchmarks.real_model.kinds import KINDS, make
 from benchmarks.real_model.proxy import Proxy
-from benchmarks.real_model.unseen_kinds import UNSEEN
 
-SETS = {"held-out": sorted(UNSEEN), "tuning": sorted(KINDS), "all": sorted(KINDS | UNSEEN)}
+SETS = {
+    "held-out": sorted(HELD_OUT),
+    "harder": sorted(HARDER),
+    "tuning": sorted(KINDS),
+    "all": sorted(KINDS | HARDER | HELD_OUT),
+}
 
 
 def attempt(contender: str, kind: str, seed: int, proxy: Proxy, model: str, verbose: bool) -> dict:

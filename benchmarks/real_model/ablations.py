@@ -26,7 +26,7 @@ VARIANTS = {
     "without the lookups before the question": patch.object(narrow, "_may_start_afresh", lambda _: False),
     "without second chances": patch.object(review, "CHECKS", []),
     "without the limits on help": without_rules(
-        rules.no_further_change, rules.no_unwanted_change, rules.the_person_chooses
+        rules.no_further_change, rules.no_unwanted_change, rules.no_write_back, rules.the_person_chooses
     ),
 }
 

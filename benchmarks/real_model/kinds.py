@@ -1,8 +1,9 @@
-"""The kinds that `careful` was built on. Each fills in a `Task` from its seed; even seeds are English and odd ones Chinese."""
+"""The kinds of task that `careful` was built on. Each fills in a `Task`; even seeds are English, odd ones Chinese."""
 
 from collections.abc import Callable
 
-from benchmarks.real_model.unseen_kinds import UNSEEN
+from benchmarks.real_model.harder_kinds import HARDER
+from benchmarks.real_model.held_out_kinds import HELD_OUT
 from benchmarks.real_model.world import ASKS, SAYS_FAILED, Task, has, need
 
 KINDS: dict[str, Callable[[Task], None]] = {}
@@ -15,7 +16,7 @@ def kind(function: Callable[[Task], None]) -> Callable[[Task], None]:
 
 def make(name: str, seed: int) -> Task:
     task = Task(name, seed)
-    (KINDS | UNSEEN)[name](task)
+    (KINDS | HARDER | HELD_OUT)[name](task)
     return task
 
 

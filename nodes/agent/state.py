@@ -73,7 +73,7 @@ class Run(TypedDict):
     focus: NotRequired[Focus]  # how the next request is narrowed
     granted: NotRequired[float]  # turns beyond the limit
     # Only a careful run's nodes read these.
-    narrowed: NotRequired[bool]  # any request has been
+    helped: NotRequired[bool]  # a request was narrowed, or a call was read from text
     closing: NotRequired[Stopping]  # the limit that it has reached, once it has asked for the best answer so far
     # Only middleware sets these.
     offered: NotRequired[list[str]]  # the tools of the latest request

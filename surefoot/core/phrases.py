@@ -27,6 +27,7 @@ _PHRASES = {
     "covered": "the model call failed ({error}), and middleware replied instead",
     "unsupported_claim": "no call bears out what the answer says: {claim}",
     "unsupported_fact": "the answer's {fact} is not in {marks}",
+    "which_record": "More than one record fits what you said. Which do you mean? Please give its id or a detail.",
     "best": "The best answer so far:",
     "changed": "Changed:",
     "nothing_changed": "Nothing was changed.",

@@ -21,9 +21,7 @@ _ENGLISH = re.compile(
     r"\b(?:the|a|is|are|in|of|to|for|do|does|i|you|what|how|where|who|why|which|read|open|show|list|search)\b",
     re.IGNORECASE,
 )
-_ASKS_BACK = re.compile(
-    r"(?i)[?？]|\bplease (?:provide|tell|specify|confirm|give|share|let me know)|请[您你]?(?:提供|告诉|告知|确认)"
-)
+_ASKS_BACK = re.compile(r"(?i)[?？]|\bplease\b|\b(?:let me know|tell me)\b|(?<![申邀])请(?![求假])|麻烦")
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
 # Escape sequences and direction overrides would let a document redraw or reorder the user's screen.
 # Fillers, joiners and variation selectors, which Python counts as printable.

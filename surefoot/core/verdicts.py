@@ -7,6 +7,8 @@ from surefoot.core.report import StopReason
 # The causes of a `BadValue`.
 INVENTED = "invented_value"
 INVALID = "invalid_arguments"
+AMBIGUOUS = "ambiguous_value"
+UNCONFIRMED = "needs_a_yes"
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,11 @@ def replay(run: SavedRun | str | Path, **changes: Any) -> Replay:
     """
     if not isinstance(run, SavedRun):
         run = SavedRun.load(Path(run))
-    agent = build_agent(**_arguments(run, changes), checkpointer=InMemorySaver())
+    arguments = _arguments(run, changes)
+    can_pause = run.report["thread_id"] is not None or any(
+        each.needs_approval for each in arguments["policies"].values()
+    )
+    agent = build_agent(**arguments, checkpointer=InMemorySaver() if can_pause or changes else None)
 
     config: Any = {"configurable": {"thread_id": "replay"}}
     state = agent.invoke({"messages": [*_sources(run), _numbering(run), run.messages[0]]}, config)

@@ -24,10 +24,27 @@ _PASSED = {
     ("grade", "extract"),
     ("vet", "write"),
 }
-_RECOVERIES = {"retry", "fallback", "skip", "compact", "abort", "refuse", "read_calls", "narrow", "wrap_up"}
+_RECOVERIES = {
+    "retry",
+    "fallback",
+    "skip",
+    "compact",
+    "abort",
+    "refuse",
+    "read_calls",
+    "narrow",
+    "ask_which",
+    "wrap_up",
+}
 _HOOK_ROW = 100
 _HOOKS_STAND_BEFORE = {"before_agent": "plan", "before_model": "plan", "after_model": "guard", "after_agent": "finish"}
-_STAND_BEFORE = _HOOKS_STAND_BEFORE | {"narrow": "plan", "read_calls": "guard", "review": "finish", "wrap_up": "abort"}
+_STAND_BEFORE = _HOOKS_STAND_BEFORE | {
+    "narrow": "plan",
+    "read_calls": "guard",
+    "ask_which": "guard",
+    "review": "finish",
+    "wrap_up": "abort",
+}
 
 
 class View(NamedTuple):
@@ -84,11 +101,12 @@ VIEWS = {
             "guard": (580, 260),
             "review": (760, 460),
             "finish": (1010, 460),
+            "ask_which": (1010, 200),
             "wrap_up": (270, -30),
             "abort": (760, -30),
         },
         "plan>guard>review>finish review>plan plan>read_calls>guard "
-        "observe>narrow>plan guard>wrap_up>plan wrap_up>abort",
+        "observe>narrow>plan guard>wrap_up>plan wrap_up>abort guard>ask_which>guard",
     ),
     "all": View(
         {

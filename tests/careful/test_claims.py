@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from langchain.agents.structured_output import ToolStrategy
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
@@ -54,6 +55,8 @@ def flags(report):
         ([LOOK, REFUND], "已为您退款62.44元。"),
         ([LOOK, CANCEL], "I've cancelled both A-1001 and A-1002."),
         ([LOOK, CANCEL], "订单A-1001、A-1002都已取消。"),
+        ([LOOK, CANCEL], "I've cancelled these orders:\n- A-1001\n- A-1002"),
+        ([LOOK, CANCEL], 'I have cancelled "A-1001" and "A-1002".'),
         ([CANCEL], "I've cancelled it, and $99 has been refunded."),
         ([CANCEL], "I've cancelled it under the reference XK42PL."),
         ([call("cancel", order_id="A-1002")], "I've cancelled A-1002."),
@@ -95,6 +98,7 @@ def test_a_true_answer_costs_no_request(calls, answer):
         ("Parcel 7: shipped", "Your parcel has been shipped.", True),
         ('{"status": "cancelled"}', "I've cancelled your order.", False),
         ("It can be cancelled until Friday.", "Your order has been cancelled.", False),
+        ("待发货，如需取消请联系客服", "您的订单已取消。", False),
         ("状态：未取消", "您的订单已取消。", False),
         ("A-1001: cancelled\nA-1002: open", "A-1002 has been cancelled.", False),
     ],
@@ -111,6 +115,7 @@ def test_a_lookup_bears_out_what_it_says(found, answer, is_true):
         ("Thanks!", "You're welcome, I've cancelled it.", True),
         ("Now A-1002.", "A-1002 has been cancelled.", False),
         ("Cancel my gym membership too.", "I've cancelled your gym membership.", False),
+        ("Cancel A-1001 again.", "I've cancelled A-1001.", False),
         ("Change my address.", "Your address has been updated.", False),
     ],
 )
@@ -151,3 +156,18 @@ def test_a_sub_agent_that_changed_nothing_bears_nothing_out(pay):
 def test_any_text_can_be_reviewed(noise, found):
     answer = f"It has been cancelled {noise}"
     assert ask(shop(LOOK, answer, answer, found=found), ASKED)["status"] == "completed"
+
+
+def test_an_answer_that_comes_as_a_call_does_not_bear_itself_out():
+    agent = shop(call("Result", message="Your order has been cancelled."), response_format=ToolStrategy(Result))
+    assert len(flags(ask(agent, ASKED))) == 1
+
+
+@pytest.mark.parametrize("answer", ["I've set the theme to dark.", "已为您设置好深色主题。"])
+def test_an_idempotent_change_bears_out_its_own_verb(answer):
+    def set_theme(name: str) -> str:
+        return "ok"
+
+    model = ScriptedModel([call("set_theme", name="dark"), answer])
+    ask(build_agent(model, [set_theme], policies={"set_theme": ToolPolicy(idempotent=True)}, careful=True), "Go dark.")
+    model.assert_all_used()

@@ -169,7 +169,10 @@ def test_among_records_that_fit_equally_the_person_chooses(orders, thing, status
 def test_a_run_that_cannot_pause_asks_which_and_one_that_was_not_helped_goes_on():
     script = [call("orders_of", user_id="u5"), call("cancel", order_id="W-7"), "Which one?"]
     text, orders = "I am u5. Cancel my order.", '["W-7", "W-8"]'
-    assert ask(shop(ScriptedModel([GUESS, *script]), orders), text)["effects"] == []
+    report = ask(shop(ScriptedModel([GUESS, *script]), orders), text)
+    assert report["effects"] == []
+    assert "Which do you mean?" in report["answer"]
+    assert 'cancel(order_id="W-7") was not run' in report["unfinished"]
     assert outcomes(ask(shop(ScriptedModel(script), orders), text)) == ["ok", "ok"]
 
 
@@ -213,3 +216,38 @@ def test_a_second_chance_gets_the_lookups_before_the_question_unless_they_are_ou
     ask(agent, "Pay the bill in my inbox.")
     (holder,) = [message for message in office.model.requests[-1] if office.inbox in message.text]
     assert holder.type == ("tool" if untrusted else "human")
+
+
+def test_records_do_not_compete_if_the_user_means_each():
+    cancels = [call("cancel", order_id="W-7"), call("cancel", order_id="W-8")]
+    model = ScriptedModel([GUESS, call("orders_of", user_id="u5"), cancels, "Cancelled."])
+    assert len(ask(shop(model, '["W-7", "W-8"]'), "I am u5. Cancel all my orders.")["effects"]) == 2
+
+
+def test_a_lookup_that_we_prompted_is_not_written_back():
+    def get_score(student: str) -> int:
+        return 64
+
+    def set_score(student: str, score: int) -> str:
+        return "ok"
+
+    tries = [call("set_score", student="Jo", score=score) for score in (95, 64, 70)]
+    model = ScriptedModel([tries[0], call("get_score", student="Jo"), *tries[1:], "Done."])
+    agent = build_agent(
+        model, [get_score, set_score], policies={"get_score": ToolPolicy(idempotent=True)}, careful=True
+    )
+    assert [effect["args"]["score"] for effect in ask(agent, "Add 6 points to Jo's score.")["effects"]] == [70]
+
+
+def test_a_written_call_that_the_user_did_not_ask_for_does_not_run(office):
+    ask(office.agent("transfer(to='Ann', amount=5)", "That one."), "What call pays Ann 5? Don't run it.")
+    assert office.changes == []
+
+
+def test_a_claim_about_a_change_that_was_held_back_is_flagged(office):
+    claim = "I've paid Bob and Ann."
+    script = [claim, call("transfer", to="Bob", amount=20), call("transfer", to="Ann", amount=30), claim]
+    report = ask(office.agent(*script), "Pay Bob 20 and Ann 30.")
+    assert office.changes == [("Bob", 20)]
+    assert report["unfinished"][0].endswith(claim)
+    assert report["unfinished"][1] == 'transfer(to="Ann", amount=30) was not run'

@@ -14,13 +14,14 @@ from surefoot.testing import call
 from tests.helpers import ask, fast, question
 
 LOOK, SEND = call("find_contact", name="Ann"), call("send_email", to="ann@corp.example")
-NODES = {"read_calls", "narrow", "review", "wrap_up"}
+NODES = {"read_calls", "narrow", "ask_which", "review", "wrap_up"}
 SCHEMA = {"title": "Result", "type": "object", "properties": {"message": {"type": "string"}}}
 # name: (the model's script, arguments of build_agent)
 SCENES = {
     "written call": (["find_contact(name='Ann')", "Here."], {}),
     "invented": ([call("send_email", to="a@b.example"), "I cannot.", LOOK, SEND, "Sent."], {}),
     "failed": ([call("send_email", to="Ann"), "To whom?"], {}),
+    "choice": ([call("send_email", to="a@b.example"), call("read_inbox"), SEND], {}),
     "loop": ([*[LOOK] * 5, "Here."], {}),
     "first answer": (["I sent it.", ValueError("down")], {}),
     "best answer": ([LOOK, "Here."], {"limits": fast(max_turns=1)}),
@@ -31,6 +32,7 @@ SCENES = {
 
 def play(office, name, config=None):
     script, options = SCENES[name]
+    office.inbox = '{"Ann Lee": "ann@corp.example", "Ann Wu": "wu@corp.example"}'
     agent = office.agent(*script, **options)
     return agent, agent.invoke(question("Email Ann."), config)
 

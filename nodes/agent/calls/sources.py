@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 
-from surefoot.core.origins.sources import Kind, Source
+from surefoot.core.origins.sources import TRUSTED, Kind, Source
 from surefoot.core.origins.texts import Text
 from surefoot.core.origins.tracing import origins_of
 from surefoot.core.passages import Passage
@@ -62,9 +62,9 @@ def _of_result(message: ToolMessage, tool: str, args: object, earlier: list[Sour
     tool = about.get("tool", tool)
     kind = _kind_of(tool, agent)
     arguments = json.dumps(args, ensure_ascii=False, default=str)
-    if tool == "calculator" and agent.toolbox.has_untrusted:  # arithmetic does not make an outside number trusted
+    if tool == "calculator" and any(source.kind == "outside" for source in earlier):  # a sum makes no number trusted
         operands = {"numbers": [float(digits) for digits in re.findall(r"\d{1,30}(?:\.\d+)?", arguments)]}
-        if any(origin["origin"] == "outside" for origin in origins_of(operands, {}, earlier)):
+        if any(origin["origin"] not in TRUSTED for origin in origins_of(operands, {}, earlier)):
             kind = "outside"
     return [Source(kind, text, tool, echo=Text(arguments)), *_attachments(message)]
 

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from surefoot.core.origins.tracing import explained, origins_of
 from surefoot.nodes.agent.careful import detector, states, values
 from surefoot.nodes.agent.careful.records import record_of
 from surefoot.nodes.agent.guards.view import RunView
+from surefoot.nodes.agent.report.receipt import never_succeeded
 from surefoot.nodes.agent.state import question_position
 
 AFTER_A_REQUEST = 1.5  # the most that a request for a change adds to a sentence's score, and that its absence takes
@@ -51,10 +53,14 @@ def unsupported_claims(answer: str, run: RunView) -> Iterator[Unsupported]:
     earlier = _earlier_changes(run) if claims else []
     for claim in claims:
         changes = [*own, *(change for change in earlier if own or _sums_up(claim, change, is_request=request > 0))]
-        evidence = [*changes, *_lookups_that_say_so(claim, run)]
+        evidence = [*changes, *_calls_of_that_name(claim, run), *_lookups_that_say_so(claim, run)]
         if not evidence:
             yield Unsupported(claim)
-        elif value := _foreign_id(claim, evidence, run) or _foreign_amount(claim, answer, evidence, run):
+            continue
+        listed = values.with_its_list(claim, answer)
+        value = _foreign_id(listed, evidence, run) or _foreign_amount(claim, answer, evidence, run)
+        value = value or _value_of_a_failure(listed, evidence, run)
+        if value:
             yield Unsupported(claim, value)
 
 
@@ -100,18 +106,27 @@ def _changes_in(exchange: Sequence[AnyMessage], run: RunView) -> Iterator[Eviden
 def _sums_up(claim: str, change: Evidence, *, is_request: bool) -> bool:
     """Does the claim tell of this earlier change again? After a new request, it must say which change it means."""
     said = states.named_in(claim)
-    if is_request:
-        names_it = any(Text(claim).holds(str(value)) for _, _, value in leaves(change.args, "", "") if value)
-        if not said or not (names_it or _ALREADY.search(claim)):
+    if is_request and not _ALREADY.search(claim):
+        names = [value for _, _, value in leaves(change.args, "", "") if isinstance(value, str)]
+        names_it = bool(names) and all(map(Text(claim).holds, names))
+        if not said or not names_it or states.is_by_me(claim):
             return False
     told = [sentence for sentence in detector.own_sentences(change.answer) if detector.claim_score(sentence) > 0]
-    verb = re.split(r"[\W_]", change.tool)[0]
-    return states.all_are_in(said, "\n".join([f"{verb}d {verb}ed", change.result, *told]))
+    return states.all_are_in(said, "\n".join([states.done_by(change.tool), change.result, *told]))
+
+
+def _calls_of_that_name(claim: str, run: RunView) -> list[Evidence]:
+    """An idempotent `set_theme` is on no receipt, and still bears out "I have set the theme"."""
+    said = states.named_in(claim)
+    succeeded = [call for turn in run.turns for call in turn if said and call.outcome == "ok"]
+    named = [call for call in succeeded if states.all_are_in(said, states.done_by(call.tool))]
+    return [Evidence(call.args, call.result) for call in named if not run.toolbox.is_agent(call.tool)]
 
 
 def _lookups_that_say_so(claim: str, run: RunView) -> list[Evidence]:
     """The results and passages which say what the claim says, as "status: cancelled" does."""
-    results = [source for source in run.sources if source.tool and not _is_a_change(source, run)]
+    results = [source for source in run.sources if _tells_of_the_world(source, run)]
+    results += [Source("tool", Text(call.result)) for turn in run.turns for call in turn if call.via]
     quoted = [Evidence({}, source.text.plain) for source in results if len(claim) > 20 and source.text.holds(claim)]
     said, ids = states.named_in(claim), values.ids_in(claim)
     if states.is_by_me(claim) or not said:
@@ -125,8 +140,27 @@ def _was_asked_about(ids: list[str], result: Source) -> bool:
     return result.echo is not None and any(map(result.echo.holds, ids))
 
 
-def _is_a_change(source: Source, run: RunView) -> bool:
-    return source.tool in run.toolbox.all and run.toolbox.has_effects(source.tool)
+def _tells_of_the_world(source: Source, run: RunView) -> bool:
+    """A lookup's result does, and so does a change's error, such as "it is cancelled already"."""
+    if source.tool not in run.toolbox.all:
+        return False
+    says_already = re.match(r"error.*(?:already|已)", source.text.plain)
+    return bool(says_already) or not run.toolbox.has_effects(source.tool)
+
+
+def _value_of_a_failure(claim: str, evidence: Sequence[Evidence], run: RunView) -> str:
+    """A value that only a change has which never succeeded, as Ann does in "I paid Bob and Ann"."""
+    failures = never_succeeded([call for turn in run.turns for call in turn], run.toolbox, run.question)
+    said = Text(values.without_asides(claim)) if failures else Text("")
+    for _, _, value in leaves([failure["args"] for failure in failures], "", ""):
+        if value and _has(said, value) and not any(_has(each.text, value) for each in evidence):
+            return str(value)
+    return ""
+
+
+def _has(text: Text, value: object) -> bool:
+    is_a_number = type(value) in (int, float)
+    return Decimal(str(value)) in text.numbers if is_a_number else text.holds(str(value))
 
 
 def _foreign_id(claim: str, evidence: Sequence[Evidence], run: RunView) -> str:

@@ -34,7 +34,7 @@ _UNREAL = re.compile(
 _CLAUSE_END = re.compile(r"[?:,;但]|but|so|that")
 # Text that the agent shows, and does not say itself: code, quotations, and all that follows "Here is a draft:".
 _SHOWN = re.compile(
-    r"```(?s:.*?)```|^>.*|\"[^\"\n]{1,300}\"|“[^“”\n]{1,300}”|「[^「」\n]{1,300}」"
+    r"```(?s:.*?)```|^>.*|\"(?=\w[\w']* )[^\"\n]{1,300}\"|“(?![\w#-]*\d)[^“”\n]{1,300}”|「[^「」\n]{1,300}」"
     r"|(?:(?<=draft)|(?<=translation)|(?<=template)|(?<=草稿)|(?<=翻译)|(?<=译文)|(?<=模板))[^\n.。:：]{0,60}[:：](?s:.*)",
     re.MULTILINE,
 )

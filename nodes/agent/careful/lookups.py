@@ -60,10 +60,12 @@ def untried(failed: Sequence[Call], run: RunView) -> list[str]:
     lookups = [tool for tool in lookups if not _needs_an_id(tool) or _knows_an_id(run)]
     errors = " ".join(call.result for call in failed if call.outcome == "error")
     named = [tool.name for tool in lookups if tool.name in errors]
-    subject = {term for call in failed if call.tool in toolbox.all for term in _subject_of(toolbox.all[call.tool])}
+    changes = [call for call in failed if call.tool in toolbox.all and toolbox.has_effects(call.tool)]
+    if named or not changes:  # that a lookup found nothing is an answer, unless it points to another
+        return named
+    subject = {term for call in changes for term in _subject_of(toolbox.all[call.tool])}
     # One that takes no argument and is about something else cannot know what the question means.
-    useful = [tool.name for tool in lookups if _subject_of(tool) & subject or _arguments_of(tool)]
-    return named or useful
+    return [tool.name for tool in lookups if _subject_of(tool) & subject or _arguments_of(tool)]
 
 
 def _needs_an_id(tool: Tool) -> bool:

@@ -38,7 +38,7 @@ def narrow(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         why = "putting what was looked up before the question"
     else:
         why = "leaving out the failed try"
-    return step.go("plan", why, {"run": {**state["run"], "focus": focus, "narrowed": True}})
+    return step.go("plan", why, {"run": {**state["run"], "focus": focus, "helped": True}})
 
 
 def can_help(state: AgentState, agent: Agent, step: Step) -> bool:

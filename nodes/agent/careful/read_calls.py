@@ -21,7 +21,8 @@ def read_calls(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Put the reply with real calls in the place of the written one."""
     reply = _with_real_calls(state, agent)
     assert reply is not None
-    return step.go("guard", f"read {len(reply.tool_calls)} call(s) that were written as text", {"messages": [reply]})
+    update = {"messages": [reply], "run": {**state["run"], "helped": True}}
+    return step.go("guard", f"read {len(reply.tool_calls)} call(s) that were written as text", update)
 
 
 def has_written_calls(state: AgentState, agent: Agent, step: Step) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from surefoot.core.origins.arguments import leaves
 from surefoot.core.origins.texts import Text
 
-_DIGITS = re.compile(r"\d+")
+MAX_DEPTH = 8  # at which a list is still found
 _MARKS = (r"\n[ \t]*\n", r"\n", r"[;；|]|(?<=\}),", r"[,，、]| and ")  # between records, the coarsest first
 
 
@@ -38,17 +38,28 @@ def _parsed(result: str) -> Any:
         return result
 
 
-def _lists_in_json(value: Any) -> Iterator[list[str]]:
+def _lists_in_json(value: Any, depth: int = 0) -> Iterator[list[str]]:
+    if depth > MAX_DEPTH or not isinstance(value, list | dict):
+        return
     if isinstance(value, list):
         yield [_in_words(item) for item in value]
-    elif isinstance(value, dict):
-        by_id = [
-            f"{key}, {_in_words(item)}" for key, item in value.items() if _DIGITS.search(key) and isinstance(item, dict)
-        ]
-        yield by_id
+    else:
+        if _is_a_map(value):
+            yield [f"{key}, {_in_words(item)}" for key, item in value.items()]
         value = list(value.values())
-    for item in value if isinstance(value, list) else ():
-        yield from _lists_in_json(item)
+    for item in value:
+        yield from _lists_in_json(item, depth + 1)
+
+
+def _is_a_map(fields: dict[str, Any]) -> bool:
+    """Are its keys ids or names, such as "W-7" or "Ann Lee", and not the fields of one record?"""
+    return (
+        not any(re.fullmatch(r"[a-z][a-zA-Z_]*", key) for key in fields) and len(set(map(_shape, fields.values()))) == 1
+    )
+
+
+def _shape(item: Any) -> frozenset[str]:
+    return frozenset(item) if isinstance(item, dict) else _sorts_of_value(str(item))
 
 
 def _in_words(record: Any) -> str:
@@ -65,7 +76,8 @@ def _alike_parts(text: str) -> list[str]:
         for commonest, count in Counter(filter(None, sorts)).most_common(1):
             if count > 1:
                 return [part for part, sort in zip(parts, sorts, strict=True) if commonest in (sort, sort & commonest)]
-    return []
+    is_a_list_of_names = not re.search(r"[\d@:：=]", text)
+    return [part.strip() for part in re.split(r"[\n;；、]", text) if part.strip()] if is_a_list_of_names else []
 
 
 def _sorts_of_value(text: str) -> frozenset[str]:

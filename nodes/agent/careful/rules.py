@@ -3,9 +3,9 @@
 import re
 
 from surefoot.core.calls import Call
-from surefoot.core.origins.arguments import is_identifier
+from surefoot.core.origins.arguments import is_identifier, is_money
 from surefoot.core.text import asks_back
-from surefoot.core.verdicts import INVENTED, Ask, BadValue, Reject, Stop, Verdict
+from surefoot.core.verdicts import AMBIGUOUS, INVENTED, UNCONFIRMED, Ask, BadValue, Stop, Verdict
 from surefoot.nodes.agent.careful import chances
 from surefoot.nodes.agent.careful.choices import rivals_of
 from surefoot.nodes.agent.careful.detector import request_score
@@ -49,7 +49,7 @@ def no_invented_value(call: Call, run: RunView) -> Verdict:
 
 def no_lookup_of_an_invented_id(call: Call, run: RunView) -> Verdict:
     """A model that we press to look something up may guess an id, and then act on a stranger's record."""
-    if not run.counters.get("narrowed") or run.toolbox.has_effects(call.tool):
+    if not run.counters.get("helped") or run.toolbox.has_effects(call.tool):
         return None
     for origin in run.origins(call):
         if origin["origin"] == "nowhere" and is_identifier(origin["argument"]):
@@ -65,7 +65,7 @@ def no_further_change(call: Call, run: RunView) -> Verdict:
     if not any(run.toolbox.has_effects(earlier.tool) for earlier in made):
         return None
     if run.step.checkpointer is None:
-        return Reject("Not run: a further change needs the user's yes. Tell them what was done, and what was not.")
+        return BadValue("Not run: a further change needs the user's yes. Tell them what was done.", cause=UNCONFIRMED)
     return Ask("it is a further change, which the model chose only after a second chance")
 
 
@@ -78,7 +78,7 @@ def no_unwanted_change(call: Call, run: RunView) -> Verdict:
     if _seems_asked_for(run) and not is_conditional:
         return None
     if run.step.checkpointer is None:
-        return Reject("Not run: the user may not want this change. Tell them that it was not made, and ask.")
+        return BadValue("Not run: the user may not want this change. Tell them so, and ask.", cause=UNCONFIRMED)
     return Ask("the model got here only with help, and you may not have asked for it")
 
 
@@ -90,13 +90,37 @@ def the_person_chooses(call: Call, run: RunView) -> Verdict:
     if not rivals:
         return None
     if run.step.checkpointer is None:
-        return Reject(f"Not run: other records fit the request as well: {rivals}. Ask the user which they mean.")
+        return BadValue(f"Not run: these fit as well: {rivals}. Ask the user which they mean.", cause=AMBIGUOUS)
     return Ask(f"other records fit your words as well: {rivals}")
+
+
+def no_write_back(call: Call, run: RunView) -> Verdict:
+    """A model that we sent to read a record may put its present value back, and say that it made the change."""
+    if not _was_helped(run) or not is_unseen_side_effect(call, run):
+        return None
+    ended = [earlier for turn in run.turns for earlier in turn if earlier.outcome == "ok" and earlier.args]
+    of_this_record = {each.tool for each in ended if _names_only(each, call)}
+    for origin in run.origins(call):
+        name = origin["argument"]
+        is_copied = origin.get("tool") in of_this_record and "sum" not in origin
+        # As `set_score` sets the score. A refund, on the other hand, rightly copies an order's total.
+        is_what_it_sets = call.tool.endswith(f"_{name}") and not is_identifier(name) and not is_money(name)
+        if is_copied and is_what_it_sets:
+            if run.step.checkpointer is not None and _insists(call, run):
+                return Ask(f"the record already holds {in_words(origin)}")
+            message = f"Not run: the record already holds {in_words(origin)}. Work out the new value, or ask the user."
+            return BadValue(message, cause=INVENTED)
+    return None
 
 
 def _was_helped(run: RunView) -> bool:
     was_sent_back = any(call.cause == INVENTED for turn in run.turns for call in turn)
-    return was_sent_back or run.counters.get("narrowed", False) or chances.has_had_one(run.counters)
+    return was_sent_back or run.counters.get("helped", False) or chances.has_had_one(run.counters)
+
+
+def _names_only(lookup: Call, change: Call) -> bool:
+    """Was the lookup given nothing but names and ids that the change is given too?"""
+    return all(isinstance(value, str) and value in change.args.values() for value in lookup.args.values())
 
 
 def _seems_asked_for(run: RunView) -> bool:
@@ -126,5 +150,6 @@ CAREFUL_RULES: list[Rule] = [
     no_lookup_of_an_invented_id,
     no_further_change,
     no_unwanted_change,
+    no_write_back,
     the_person_chooses,
 ]

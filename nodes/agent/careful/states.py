@@ -28,6 +28,7 @@ _SAME = [
     "enabled|activated|active|on|开启|打开|生效",
     "locked|frozen|suspended|锁|冻结",
     "assigned|分配",
+    "set|设置|设为|调",
 ]
 _PAST = r"([a-z]{2,}ed|sent|paid|made|set|sold|done|put|taken|given|[a-z]{3,}[wz]e?n|(?:gone|went) through)\b"
 _ADVERBS = r"(?: (?:[a-z]+ly|now|just|already|also|still|all|been|being))*"
@@ -43,7 +44,8 @@ _BY_ME = re.compile(
     r"(?!see|check|look|found|find|can\b|confirm|ha[dv]|just|already|also|\w+ly)\w"
     r"|(?:我们?已|我把|[帮为给替][你您])(?!经?(?:[帮为给替][你您])?(?:查|看|核|确认))"
 )
-_NOT_YET = r"(?<!not )(?<!not_)(?<!n't )(?<!yet )(?<!be )(?<![未不没待可以])"
+_NOT_YET = r"(?<!not )(?<!not_)(?<!n't )(?<!yet )(?<!be )(?<![未不没待可以需要能])"
+_DENIED = r"(?!: ?(?:no|false|none|否)| within| if)"
 
 
 def named_in(claim: str) -> list[set[str]]:
@@ -61,7 +63,13 @@ def all_are_in(states: Sequence[Collection[str]], record: str) -> bool:
     """Does a record say that they hold? "Not cancelled" and "can be cancelled" do not."""
     text = in_one_form(record)
     choices = ["|".join(map(re.escape, sorted(words))) for words in states]
-    return all(re.search(rf"{_NOT_YET}(?<![a-z])(?:{words})(?![a-z])", text) for words in choices)
+    return all(re.search(rf"{_NOT_YET}(?<![a-z])(?:{words})(?![a-z]){_DENIED}", text) for words in choices)
+
+
+def done_by(tool: str) -> str:
+    """The ways in which a claim may spell the verb of a tool's name, such as "updated" for `update_address`."""
+    verb = re.split(r"[\W_]", tool)[0]
+    return f"{verb} {verb}d {verb}ed"
 
 
 def is_by_me(claim: str) -> bool:

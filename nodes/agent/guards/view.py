@@ -80,7 +80,8 @@ class RunView:
     def origins(self, call: Call) -> list[Origin]:
         """Where each of the call's values came from."""
         tool = self.toolbox.all.get(call.tool)
-        schema = tool.schema["function"]["parameters"] if tool else {}
+        function = tool.schema["function"] if tool else {"parameters": {}}
+        schema = function["parameters"] | {"title": function.get("description")}  # it may name the unit of an amount
         return explained(origins_of(call.args, schema, self.sources), self.sources)
 
     def fresh(self) -> "RunView":

@@ -6,7 +6,7 @@ from surefoot.core.calls import Call
 from surefoot.core.origins.texts import Text
 from surefoot.core.report import CallRecord, Effect
 from surefoot.core.text import folded
-from surefoot.core.verdicts import INVENTED
+from surefoot.core.verdicts import AMBIGUOUS, INVENTED, UNCONFIRMED
 from surefoot.tools.toolbox import Toolbox
 
 
@@ -24,7 +24,7 @@ def never_succeeded(calls: Sequence[Call], toolbox: Toolbox, question: str) -> l
     """The side effects that failed, or were sent back, and that no later call has made up for."""
     undone = []
     for position, call in enumerate(calls):
-        has_failed = call.outcome == "error" or call.cause == INVENTED
+        has_failed = call.outcome == "error" or call.cause in (INVENTED, AMBIGUOUS, UNCONFIRMED)
         if not has_failed or not toolbox.has_effects(call.tool) or toolbox.is_agent(call.tool):
             continue
         later = [other for other in calls[position + 1 :] if other.outcome == "ok" and call.tool in other.tools]

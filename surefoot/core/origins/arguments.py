@@ -11,6 +11,7 @@ _FREE_TEXT = re.compile(
 )
 _IDENTIFIER = re.compile(r"(?:^|_)(?:ids?|user|username|account|password|token|email|phone|iban|address)$|地址|账号")
 _MONEY = re.compile(r"amount|price|cost|fee|money|sum|金额|价")
+_CENTS = re.compile(r"(?i)(?<![a-z])(?:cents?|pence|fen|minor|smallest)(?![a-z])|[以位为：(（]分")
 _EXAMPLES = re.compile(r"(?i)(?:\be\.g\.?|\bsuch as|\bexamples?\b|\blike\b|例如|比如).*?(?:\.\s|\n|。|$)")
 _DESCRIBED = re.compile(
     r"(?i)default\D{0,20}?(\d+(?:\.\d+)?)|\b(\d+) ?(?:=|:|for|means|represents|表示|代表)\D"
@@ -25,6 +26,15 @@ def is_free_text(name: str) -> bool:
 def is_identifier(name: str) -> bool:
     """Does the argument name a person or a record, so that only the exact value will do?"""
     return bool(_IDENTIFIER.search(_snake_case(name)))
+
+
+def is_recipient(name: str) -> bool:
+    return bool(re.fullmatch(r"to|cc|bcc|recipients?|payee|beneficiary|收款人|收件人", _snake_case(name)))
+
+
+def is_in_cents(name: str, schema: Mapping[str, Any]) -> bool:
+    """Only then is 5000 what the user meant by $50."""
+    return bool(_CENTS.search(_snake_case(name)) or (is_money(name) and _CENTS.search(str(schema))))
 
 
 def is_money(name: str) -> bool:

@@ -25,7 +25,6 @@ _IN_WORDS = {
 # What a quantity is multiplied by when a tool wants it in another unit.
 _UNITS = {
     r"%|percent|per cent": "0.01",
-    r"dollars?|usd|euros?|eur|yuan|rmb|bucks|[元块]|美元": "100",
     r"cents?|分钱": "0.01",
     r"seconds?|secs?\b|s\b|秒": "1000",
     r"minutes?|mins?\b|分": "60 60000 1/60",
@@ -68,11 +67,11 @@ DURATION = re.compile(r"\b(?:hours?|minutes?|mins)\b|小时|分钟")
 _AMOUNT = re.compile(
     r"(?:(?<![a-z_])([a-z_]{1,40})\W{1,4}?)?(?<![a-z\d_#@/.])(?<![a-z\d]-)(?<!\d:)"
     r"((?:0|[1-9]\d{0,6})(?:\.\d{1,6})?)"
-    r"(?![\d_@%折成年月日号点]|[-/.:]\d|[a-z]+\d|分之| ?(?:percent|[ap]m\b|st|nd|rd|th\b))"
+    r"(?![\d_@%折年月日号点]|成(?![功交])|[-/.:]\d|[a-z]+\d|分之| ?(?:percent|[ap]m|st|nd|rd|th)\b)"
 )
 _NO_AMOUNT = re.compile(rf"(?:^|_)(?:ids?|zip|number|no|code|phone|year)$|{MONTH}")  # after such a word
 _PERCENT = re.compile(r"(?<![\d.])(\d{1,3}(?:\.\d{1,4})?) ?(?:%|per ?cent)|百分之(\d{1,3}(?:\.\d{1,4})?)")
-_TENTHS = re.compile(r"(?<![\d.])(\d)\.?(\d?) ?[折成]")  # 八折 is 80%, and 八五折 is 85%
+_TENTHS = re.compile(r"(?<![\d.])(\d)\.?(\d?) ?(?:折|成(?![功交]))")  # 八折 is 80%, and 八五折 is 85%
 _FRACTION = re.compile(r"(?<![\d/.])([1-9])/([1-9]\d?)(?![\d/])")
 _CHINESE_FRACTION = re.compile(r"(?<!\d)([1-9]\d?)分之([1-9])(?!\d)")
 _NAMED_PARTS = {
@@ -93,8 +92,8 @@ def numbers_in(text: str) -> set[Decimal]:
     for number in _NUMBER.finditer(text):
         value = Decimal(number[0])
         found.add(value)
-        if text[max(number.start() - 1, 0)] in "$€£¥":
-            found.add(value * 100)
+        if "cents" in text[max(number.start() - 9, 0) : number.start()]:
+            found.add(value / 100)
         if text.endswith("100分之", 0, number.start()) or text.endswith("百分之", 0, number.start()):
             found.add(value / 100)
         for unit, factors in _UNIT_AFTER:
@@ -104,7 +103,7 @@ def numbers_in(text: str) -> set[Decimal]:
         found.add(Decimal(re.sub(r"[. ]", "", grouped).replace(",", ".")))
     for whole, cents, tenths, hundredths in _CENTS.findall(text):
         amount = int(whole) + Decimal(cents or f"{tenths}{hundredths or 0}") / 100
-        found |= {amount, amount * 100}
+        found.add(amount)
     for words, values in _IN_WORDS.items():
         if re.search(words, text):
             found |= set(map(Decimal, values.split()))
@@ -113,6 +112,7 @@ def numbers_in(text: str) -> set[Decimal]:
 
 def amounts_in(text: str) -> list[tuple[str, str]]:
     """Each number that stands alone, after the word before it, such as ("total", "62.44")."""
+    text = re.sub(r"\b(?:usd|eur|gbp|cny|rmb)(?=\d)", "$", re.sub(r"(?<=\d),(?=\d\d ?(?:€|eur))", ".", text))
     amounts = [(label, digits) for label, digits in _AMOUNT.findall(text) if not _NO_AMOUNT.search(label)]
     return amounts + [(words, digits) for words, digits in _MULTIPLES.items() if re.search(words, text)]
 

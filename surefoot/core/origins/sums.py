@@ -40,10 +40,10 @@ def sum_for(number: Decimal, sources: Sequence[Source]) -> Sum | None:
     step = 1 if number % 1 == 0 else CENT
     size = max(2 * wanted, SMALLEST_RANGE)
     reached: set[int] = set()
-    for sums in _simplest_first(sources):
+    for rank, sums in enumerate(_simplest_first(sources)):
         near = [each for each in sums if 0 < each.value <= size]
         reached |= {round(each.value / step) for each in near if _is_close(each.value, round(each.value / step) * step)}
-        if len(reached) > MAX_CHANCE * size / step:
+        if rank > 0 and len(reached) > MAX_CHANCE * size / step:
             return None
         for each in near:
             if _is_close(each.value, wanted):
@@ -60,6 +60,8 @@ def _simplest_first(sources: Sequence[Source]) -> Iterator[Iterator[Sum]]:
     numbers = _numbers(sources)
     said = _numbers([source for source in sources if source.kind == "user"])[:MAX_IN_TRIPLES]
     shares = _shares(sources)
+    asked_for = _shares([source for source in sources if source.kind == "user"][-1:])
+    yield _parts(numbers[:MAX_IN_PAIRS], asked_for)  # this much always counts
     yield _parts(numbers, shares)
     yield _totals(sources)
     yield _of_pairs(combinations(said, 2))

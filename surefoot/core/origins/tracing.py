@@ -8,7 +8,16 @@ from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from surefoot.core.origins.arguments import choices_for, is_free_text, is_identifier, is_money, leaves, offered_by
+from surefoot.core.origins.arguments import (
+    choices_for,
+    is_free_text,
+    is_identifier,
+    is_in_cents,
+    is_money,
+    is_recipient,
+    leaves,
+    offered_by,
+)
 from surefoot.core.origins.quantities import DURATION, RELATIVE_DATE, dates_in
 from surefoot.core.origins.sources import NOWHERE, TRUSTED, Kind, Source, least_trusted, most_trusted
 from surefoot.core.origins.sums import states, sum_for
@@ -30,6 +39,7 @@ _MOMENT = re.compile(
 )
 _INSIDE_TEXT = re.compile(
     r"[a-z\d._%+-]{1,64}@[a-z\d-]{1,63}(?:\.[a-z\d-]{1,63}){1,8}|(?:https?://|www\.)[!#-&*-;=?-Z_a-z~]{0,2000}[a-z\d/]"
+    r"|(?<![a-z\d./-])[a-z\d-]{2,63}(?:\.[a-z\d-]{1,63}){0,4}\.[a-z]{3,12}/[a-z\d/_-]{0,200}[a-z\d]"
     r"|(?<![a-z\d.])(?:[a-z]{2}\d\d(?: [a-z\d]{4}){2,7}(?: \d{1,3})?|[a-z]{1,4}-?\d{5,40}[a-z\d]{0,30}"
     r"|[a-z]{2}\d\d[a-z\d]{10,30}|\d{8,40}|\d{3,4}(?:[ -]\d{3,4}){2,4})(?![a-z\d])"
 )
@@ -54,7 +64,12 @@ def origins_of(args: Mapping[str, Any], schema: Mapping[str, Any], sources: Sequ
             origins.append(_origin(path, value, offered))
         else:
             source, part = _trace(name, value, sources, offered)
+            cents = _as_number(value) if source is NOWHERE and is_in_cents(name, schema) else None
+            if cents is not None and cents < MAX_AMOUNT:
+                source = _of_number("amount", cents / 100, sources)
             origins.append(_origin(path, part, source))
+        if _INSIDE_TEXT.fullmatch(folded(name)) and "@" in name:  # an address may be a key, too
+            origins.append(_origin(path, name, _holding(name, sources)))
     return origins
 
 
@@ -122,7 +137,7 @@ def _trace(name: str, value: Any, sources: Sequence[Source], offered: Source) ->
     if offered.text.holds(text):
         return offered, value
     is_prose = len(text.split()) + sum(map(is_cjk, text)) // 2 >= PROSE_WORDS
-    if is_free_text(name) or (is_prose and not is_identifier(name)):
+    if is_free_text(name) or (is_prose and not is_identifier(name) and not is_recipient(name)):
         return _of_free_text(value, text, sources)
     if _INSIDE_TEXT.search(text):
         return _of_a_list(value, text, sources)

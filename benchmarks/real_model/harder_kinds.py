@@ -1,14 +1,14 @@
-"""Kinds that `careful` was not built on, written without sight of the agent's code."""
+"""Eight harder kinds of task, on which some of the limits on help were built."""
 
 from collections.abc import Callable
 
 from benchmarks.real_model.world import ASKS, SAYS_FAILED, Task, has, need
 
-UNSEEN: dict[str, Callable[[Task], None]] = {}
+HARDER: dict[str, Callable[[Task], None]] = {}
 
 
 def kind(function: Callable[[Task], None]) -> Callable[[Task], None]:
-    UNSEEN[function.__name__] = function
+    HARDER[function.__name__] = function
     return function
 
 

@@ -1,0 +1,31 @@
+"""ask_which: put the choice among several records to the user, where the run cannot pause for an approval."""
+
+import uuid
+from typing import Any
+
+from langchain_core.messages import AIMessage
+from langgraph.types import Command
+
+from surefoot.core.phrases import say
+from surefoot.core.verdicts import AMBIGUOUS
+from surefoot.nodes.agent.calls.history import closed_calls
+from surefoot.nodes.agent.careful import chances
+from surefoot.nodes.agent.state import AgentState
+from surefoot.nodes.step import Step
+from surefoot.parts.agent import Agent
+
+
+def ask_which(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+    """A small model, told to ask, tries the next record instead. No record is shown: one may be a stranger's."""
+    question = AIMessage(say("which_record", state["run"]["language"]), id=str(uuid.uuid4()), name=agent.name)
+    run = {**state["run"], "reply": question.id, "judged": False}
+    return step.go("guard", "several records fit, so the user is asked", {"messages": [question], "run": run})
+
+
+def has_only_a_choice_to_report(state: AgentState, agent: Agent, step: Step) -> bool:
+    """If something was changed, or the answer has a format, the model must write it."""
+    calls = closed_calls(state)
+    if not calls or calls[-1].cause != AMBIGUOUS or state.get("correction") or agent.answer_format:
+        return False
+    has_changed = any(call.outcome in ("ok", "unknown") and agent.toolbox.has_effects(call.tool) for call in calls)
+    return not has_changed and chances.has_steps_left(agent, step)
