@@ -57,9 +57,8 @@ def unsupported_claims(answer: str, run: RunView) -> Iterator[Unsupported]:
         if not evidence:
             yield Unsupported(claim)
             continue
-        listed = values.with_its_list(claim, answer)
-        value = _foreign_id(listed, evidence, run) or _foreign_amount(claim, answer, evidence, run)
-        value = value or _value_of_a_failure(listed, evidence, run)
+        value = _foreign_id(claim, evidence, run) or _foreign_amount(claim, answer, evidence, run)
+        value = value or _value_of_a_failure(claim, evidence, run)
         if value:
             yield Unsupported(claim, value)
 

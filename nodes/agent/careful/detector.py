@@ -24,6 +24,8 @@ MAX_SENTENCE_CHARS = 1000
 FOR_LENGTH = 1.2  # each sentence is one more chance of a false alarm, so a long answer needs a higher score
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
+_BULLET = r"\n\n?[ \t]{0,8}(?:[-*•]|\d\d?[.)]) "
+_LIST_OF_IDS = re.compile(rf"[:：]((?:{_BULLET}(?=.{{0,30}}\d)[^\n:：]{{1,30}}$)+)", re.MULTILINE)
 _TOKEN = re.compile(rf"[{CJK}]|n't|[^\W{CJK}]+?(?=n't)|[^\W{CJK}]+|[?:,;]")
 _VALUE = re.compile(r"[a-z\d_@.#$/-]+")
 _PAST = re.compile(r"[a-z]{2,}ed|sent|paid|made|set|put|bought|sold|took|taken|gave|given|told|left|shut|split|rang")
@@ -78,6 +80,7 @@ def own_sentences(answer: str) -> list[str]:
     """What the agent itself says, a sentence at a time. Of an answer in JSON, that is its strings."""
     with suppress(ValueError, RecursionError):
         answer = "\n".join(str(value) for _, _, value in leaves(json.loads(answer), "", ""))
+    answer = _LIST_OF_IDS.sub(lambda found: " " + ", ".join(re.split(_BULLET, found[1])[1:]), answer)  # one sentence
     sentences = map(str.strip, _SENTENCE_END.split(_SHOWN.sub(" ", answer)))
     return [sentence[:MAX_SENTENCE_CHARS] for sentence in sentences if sentence]
 

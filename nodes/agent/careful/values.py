@@ -54,13 +54,6 @@ def kind_of(identifier: str) -> str:
     return re.sub(r"\d+", "0", re.sub(r"[a-z]+", "a", identifier))
 
 
-def with_its_list(claim: str, answer: str) -> str:
-    """A claim that ends in a colon goes on in the list below it. Only the items that are little but an id are taken."""
-    below = re.match(r"(?:\s*\n[ \t]*(?:[-*•]|\d+[.)]) .*)*", answer.partition(claim)[2])
-    items = re.findall(r"(?:[-*•]|\d+[.)]) (.*)", below[0]) if below and claim.endswith((":", "：")) else []
-    return ", ".join([claim, *(item for item in items if _only_lists_ids(_plain(item)) and ":" not in _plain(item))])
-
-
 def without_asides(claim: str) -> str:
     """Leave out what a claim only mentions: "from A-1", or a clause such as "but A-2 is still open"."""
     first, *others = _CLAUSE_END.split(_FORMER.sub(" ", _plain(claim)))
