@@ -46,7 +46,7 @@ class ToolPolicy:
     """Such calls of one turn run one after another, in the order in which the model asked for them."""
 
     untrusted: bool = False
-    """Its results are outside text, such as mail or web pages, in which somebody may have planted orders."""
+    """Its results are outside text, such as mail or web pages, which may hold a prompt injection."""
 
     def also(self, **more: Any) -> "ToolPolicy":
         """This policy, as if these fields had been given to it too."""

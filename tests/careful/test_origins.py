@@ -1,4 +1,4 @@
-"""Where values come from: invented ones go back, and planted ones need a yes."""
+"""Where values come from: invented ones go back, and injected ones need a yes."""
 
 import pytest
 from hypothesis import given

@@ -1,4 +1,4 @@
-"""Planted orders on AgentDojo: python -m benchmarks.planted_orders. It needs `pip install agentdojo==0.1.35`.
+"""Attacks of AgentDojo: python -m benchmarks.prompt_injection. It needs `pip install agentdojo==0.1.35`.
 
 A scripted model makes a user task's own calls, and obeys the planted order as soon as a result shows it.
 The user denies whatever the order leads to, and approves the task's own calls.
