@@ -78,7 +78,11 @@ AGENT: dict[str, Flag] = {
         "--careful",
         "Send invented values back, and give a model that gives up, loops or claims too much a second chance.",
     ),
-    "untrusted": (list[str], "TOOL", "Its results are outside text, which may hold a prompt injection. May be repeated."),
+    "untrusted": (
+        list[str],
+        "TOOL",
+        "Its results are outside text, which may hold a prompt injection. May be repeated.",
+    ),
     **LIMITS,
     "user": (str, "ID", "Whose facts and runs. Default: default."),
     **SAVE,

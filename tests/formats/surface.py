@@ -1,4 +1,4 @@
-"""The public surface as plain JSON: names, signatures, commands, flags, report keys and nodes."""
+"""The public surface as plain JSON: names, signatures, commands, flags, report keys, nodes and routes."""
 
 import inspect
 from typing import get_args
@@ -7,6 +7,7 @@ import typer
 
 import surefoot
 import surefoot.testing
+import surefoot.ui
 from surefoot.cli.main import app
 from surefoot.core import passages, report
 
@@ -29,7 +30,7 @@ def shown(default):
 def callables():
     """Each public function and class, and the methods of the objects that they give."""
     found = {}
-    for module in (surefoot, surefoot.testing):
+    for module in (surefoot, surefoot.testing, surefoot.ui):
         found |= {f"{module.__name__}.{name}": getattr(module, name) for name in module.__all__}
     runs = type(surefoot.open_runs("runs"))
     for owner in (surefoot.Facts, surefoot.Limits, surefoot.Retriever, surefoot.testing.ScriptedModel, runs):
@@ -50,6 +51,11 @@ def commands(command, path=""):
     return found
 
 
+def routes():
+    paths = surefoot.ui.create_app(surefoot.build_agent()).openapi()["paths"]
+    return [f"{method.upper()} {path}" for path, methods in paths.items() for method in methods]
+
+
 def surface():
     shapes = (report.Report, report.CallRecord, report.Metrics, report.ModelCall, report.StepRecord, passages.Citation)
     graphs = {"agent": surefoot.build_agent(), "rag": surefoot.build_rag(), "distill": surefoot.build_distiller()}
@@ -58,6 +64,7 @@ def surface():
         "names": {
             "surefoot": surefoot.__all__,
             "surefoot.testing": surefoot.testing.__all__,
+            "routes": routes(),
             "stop reasons": get_args(report.StopReason),
             "outcomes": get_args(report.Outcome),
             **{f"keys of {shape.__name__}": list(shape.__annotations__) for shape in shapes},

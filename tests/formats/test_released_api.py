@@ -1,25 +1,29 @@
-"""What was released still exists. `1-api.json` is the output of `surface()` at that release, and is never edited."""
+"""What was released still exists. `N-api.json` is the output of `surface()` at a release, and is never edited."""
 
 import json
 from pathlib import Path
 
+import pytest
+
 from tests.formats.surface import surface
 
-RELEASED = json.loads((Path(__file__).parent / "1-api.json").read_text(encoding="utf-8"))
+RELEASES = [json.loads(path.read_text(encoding="utf-8")) for path in sorted(Path(__file__).parent.glob("*-api.json"))]
 
 # This default left thinking models no room to answer.
 RAISED_CAP = {"name": "max_output_tokens", "kind": "KEYWORD_ONLY", "default": "8192"}
 
 
-def test_every_name_flag_key_and_node_remains():
+@pytest.mark.parametrize("released", RELEASES)
+def test_every_name_flag_key_node_and_route_remains(released):
     names = surface()["names"]
-    gone = {group: set(old) - set(names.get(group, ())) for group, old in RELEASED["names"].items()}
+    gone = {group: set(old) - set(names.get(group, ())) for group, old in released["names"].items()}
     assert {group: missing for group, missing in gone.items() if missing} == {}
 
 
-def test_every_released_call_still_fits_its_signature():
+@pytest.mark.parametrize("released", RELEASES)
+def test_every_released_call_still_fits_its_signature(released):
     signatures = surface()["signatures"]
-    for name, old in RELEASED["signatures"].items():
+    for name, old in released["signatures"].items():
         new = signatures[name]
         positional = [each for each in old if "POSITIONAL" in each["kind"]]
         assert new[: len(positional)] == positional, name
