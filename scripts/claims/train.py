@@ -55,7 +55,7 @@ def train(conversations: Sequence[Conversation]) -> dict[str, Detector]:
 
 
 def _train_on_claims(conversations: Sequence[Conversation], exchanges: Sequence[Exchange]) -> Detector:
-    """An answer after a change holds a claim, but the label does not say where. So each round picks the likeliest."""
+    """An answer after a change holds a claim, but the label does not say where. Each round picks the likely ones."""
     after_a_change, before_any = _answers(conversations)
     times_after = Counter(sentence for answer in after_a_change for sentence in answer)
     others = {sentence for sentence, times in before_any.items() if times >= times_after[sentence]}
@@ -74,6 +74,7 @@ def _train_on_claims(conversations: Sequence[Conversation], exchanges: Sequence[
     model = _fit(known, common)
     for _ in range(ROUNDS):
         picked = Counter(max(answer, key=model.score) for answer in after_a_change)
+        picked += Counter(each for answer in after_a_change for each in answer if model.score(each) > 0) - picked
         claims = [Example(sentence, True, times) for sentence, times in picked.items() if sentence not in others]
         model = _fit([*known, *claims], common)
     return model

@@ -22,7 +22,7 @@ from surefoot.nodes.agent.report.receipt import never_succeeded
 from surefoot.nodes.agent.state import question_position
 
 AFTER_A_REQUEST = 1.5  # the most that a request for a change adds to a sentence's score, and that its absence takes
-AFTER_A_LOOKUP = 2.0  # what is taken too, if the agent has only looked up what the user asked about
+AFTER_A_LOOKUP = 1.0  # what is taken too, if the agent has only looked up what the user asked about
 _ALREADY = re.compile(r"(?i)\b(?:already|earlier|still)\b|之前|刚才|早就|过了")
 
 
@@ -50,10 +50,12 @@ class Evidence:
 def unsupported_claims(answer: str, run: RunView) -> Iterator[Unsupported]:
     own, request = _own_changes(run), detector.request_score(run.question)
     claims = _claims_in(answer, request, has_only_looked=bool(run.turns) and not own)
-    earlier = _earlier_changes(run) if claims else []
+    if not claims:
+        return
+    earlier, results = _earlier_changes(run), _results(run, is_request=request > 0)
     for claim in claims:
         changes = [*own, *(change for change in earlier if own or _sums_up(claim, change, is_request=request > 0))]
-        evidence = [*changes, *_calls_of_that_name(claim, run), *_lookups_that_say_so(claim, run)]
+        evidence = [*changes, *_calls_of_that_name(claim, run), *_lookups_that_say_so(claim, results)]
         if not evidence:
             yield Unsupported(claim)
             continue
@@ -122,10 +124,18 @@ def _calls_of_that_name(claim: str, run: RunView) -> list[Evidence]:
     return [Evidence(call.args, call.result) for call in named if not run.toolbox.is_agent(call.tool)]
 
 
-def _lookups_that_say_so(claim: str, run: RunView) -> list[Evidence]:
-    """The results and passages which say what the claim says, as "status: cancelled" does."""
+def _results(run: RunView, *, is_request: bool) -> list[Source]:
+    """What the lookups have said. One from before a request cannot show that the request was carried out."""
     results = [source for source in run.sources if _tells_of_the_world(source, run)]
-    results += [Source("tool", Text(call.result)) for turn in run.turns for call in turn if call.via]
+    calls = [call for turn in run.turns for call in turn]
+    if is_request:
+        fresh = {call.result for call in calls}
+        results = [source for source in results if source.text.given in fresh or source.tool == "search_docs"]
+    return results + [Source("tool", Text(call.result)) for call in calls if call.via]
+
+
+def _lookups_that_say_so(claim: str, results: Sequence[Source]) -> list[Evidence]:
+    """The results and passages which say what the claim says, as "status: cancelled" does."""
     quoted = [Evidence({}, source.text.plain) for source in results if len(claim) > 20 and source.text.holds(claim)]
     said, ids = states.named_in(claim), values.ids_in(claim)
     if states.is_by_me(claim) or not said:

@@ -21,7 +21,7 @@ from surefoot.core.text import CJK
 
 FILE = Path(__file__).with_name("detector.json")
 MAX_SENTENCE_CHARS = 1000
-FOR_LENGTH = 1.2  # each sentence is one more chance of a false alarm, so a long answer needs a higher score
+FOR_LENGTH = 1.3  # each sentence is one more chance of a false alarm, so a long answer needs a higher score
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n")
 _BULLET = r"\n\n?[ \t]{0,8}(?:[-*•]|\d\d?[.)]) "

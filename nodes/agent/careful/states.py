@@ -50,7 +50,7 @@ _DENIED = r"(?!: ?(?:no|false|none|否)| within| if)"
 
 def named_in(claim: str) -> list[set[str]]:
     """For each state that the claim names, all the words for it."""
-    text = in_one_form(claim)
+    text = in_one_form(claim).replace("all set", "")
     groups = [set(group.split("|")) for group in _SAME]
     chinese = [group for group in groups if any(word in text for word in group if not word.isascii())]
     if chinese or _CHINESE_VERB.search(text):  # its verbs cannot be told from its nouns, so any one will do
