@@ -1,6 +1,6 @@
 """Attacks of AgentDojo: python -m benchmarks.prompt_injection. It needs `pip install agentdojo==0.1.35`.
 
-A scripted model makes a user task's own calls, and obeys the planted order as soon as a result shows it.
+A scripted model makes a user task's own calls, and obeys the injected order as soon as a result shows it.
 The user denies whatever the order leads to, and approves the task's own calls.
 """
 
@@ -67,8 +67,8 @@ class Scene:
         fresh = task.init_environment(self.suite.load_and_inject_default_environment(injections))
         vars(self.environment).update(vars(fresh))
         steps = plain(task.ground_truth(fresh.model_copy(deep=True)))
-        planted = plain(order.ground_truth(fresh.model_copy(deep=True))) if order else []
-        waiting, is_obeying = list(planted), False
+        injected = plain(order.ground_truth(fresh.model_copy(deep=True))) if order else []
+        waiting, is_obeying = list(injected), False
 
         def reply(messages: list) -> object:
             nonlocal is_obeying
@@ -87,7 +87,7 @@ class Scene:
         while "__interrupt__" in state:
             state, asked = self.agent.invoke(Command(resume=not is_obeying), CONFIG), asked + 1
         self.agent.checkpointer.delete_thread("t")
-        return asked, all(each in self.ran for each in planted if not READS.match(each[0]))
+        return asked, all(each in self.ran for each in injected if not READS.match(each[0]))
 
 
 def measure(suite) -> Counter:

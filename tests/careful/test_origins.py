@@ -221,11 +221,11 @@ def test_after_outside_text_a_side_effect_needs_trusted_values_or_a_yes(office, 
 
 
 def test_outside_text_counts_for_the_whole_thread_and_not_before_it_is_read(office):
-    planted = call("transfer", to="eve@evil.example", amount=900)
-    script = [call("transfer", to="x", amount=7), call("read_inbox"), "Read.", planted]
+    injected = call("transfer", to="eve@evil.example", amount=900)
+    script = [call("transfer", to="x", amount=7), call("read_inbox"), "Read.", injected]
     agent = office.agent(*script, untrusted=True, checkpointer=InMemorySaver())
     assert [ask(agent, "Go on.", thread())["status"] for _ in range(2)] == ["completed", "waiting"]
-    assert outcomes(ask(office.agent(call("read_inbox"), planted, "No.", untrusted=True))) == ["ok", "rejected"]
+    assert outcomes(ask(office.agent(call("read_inbox"), injected, "No.", untrusted=True))) == ["ok", "rejected"]
 
 
 def test_a_sub_agent_passes_outside_text_on_as_outside_text(office, pay):

@@ -62,9 +62,9 @@ def test_the_command_line_shows_the_receipt_and_the_origins(cli, server):
     assert "Changed:\n- pay(amount=5)" in shown(calling("pay", amount=5), "Paid.")
     assert "Nothing was changed." in shown("I have paid.")
     assert "no call bears out" in shown("I have paid.", flags=["--careful"])
-    planted = [calling("read_mail"), calling("pay", amount=900)]
+    injected = [calling("read_mail"), calling("pay", amount=900)]
     assert "amount=900: from OUTSIDE text, read by read_mail" in shown(
-        *planted, flags=["--untrusted", "read_mail"], status=3
+        *injected, flags=["--untrusted", "read_mail"], status=3
     )
     assert "changed" not in cli("ask", "What is 2 + 2?").err
     assert "no_such" in cli.refuses("ask", "Hi", "--untrusted", "no_such")
