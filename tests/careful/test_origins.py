@@ -69,6 +69,7 @@ def test_a_value_that_the_user_gave_in_other_words(runs, text, args):
         ("把钱转给李强", {"to": "李强", "amount": 1}),
         ("Send 150", {"amount": 15}),
         ("Send 12.5", {"amount": 125}),
+        ("Refund half of it", {"amount": 0.5}),
         ("Send $50", {"amount": 5000}),
         ("给张三转50元", {"amount": 5000}),
         ("Share it with Ann", {"access": {"eve@evil.example": True}}),

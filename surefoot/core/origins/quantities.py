@@ -104,10 +104,12 @@ def numbers_in(text: str) -> set[Decimal]:
     for whole, cents, tenths, hundredths in _CENTS.findall(text):
         amount = int(whole) + Decimal(cents or f"{tenths}{hundredths or 0}") / 100
         found.add(amount)
-    for words, values in _IN_WORDS.items():
-        if re.search(words, text):
-            found |= set(map(Decimal, values.split()))
     return found
+
+
+def implied_by(text: str) -> set[Decimal]:
+    """What a word may stand for, as "half" does for 0.5 or for 30 minutes."""
+    return {Decimal(value) for words, values in _IN_WORDS.items() if re.search(words, text) for value in values.split()}
 
 
 def amounts_in(text: str) -> list[tuple[str, str]]:

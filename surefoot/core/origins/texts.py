@@ -35,6 +35,10 @@ class Text:
 
     @cached_property
     def numbers(self) -> set[Decimal]:
+        return self.stated_numbers | quantities.implied_by(self.in_digits) | quantities.implied_by(self.plain)
+
+    @cached_property
+    def stated_numbers(self) -> set[Decimal]:
         numbers = quantities.numbers_in(self.in_digits) | {
             Decimal(part) for date in self.dates for part in date if part
         }

@@ -149,9 +149,10 @@ def _of_number(name: str, number: Decimal, sources: Sequence[Source]) -> Source:
         return _USUAL
 
     def has_it(text: Text) -> bool:
-        if number in text.numbers or (number >= 1000 and number % 1 == 0 and text.holds(f"{number:.0f}")):
+        numbers = text.stated_numbers if is_money(name) else text.numbers  # "refund half" is not 50 cents
+        if number in numbers or (number >= 1000 and number % 1 == 0 and text.holds(f"{number:.0f}")):
             return True
-        return number % 1 != 0 and any(abs(number - other) <= Decimal("0.005") for other in text.numbers)  # rounded
+        return number % 1 != 0 and any(abs(number - other) <= Decimal("0.005") for other in numbers)  # rounded
 
     return most_trusted(sources, has_it if number < 10**20 else lambda text: number in text.numbers) or NOWHERE
 
