@@ -77,6 +77,7 @@ def test_approval_needs_a_checkpointer():
         ask(paying([])[0])
 
 
+@pytest.mark.thorough
 def test_another_process_approves_and_only_once(cli):
     waiting = cli("ask", "Refund 20", "--tools", write("tools.py", TOOLS), "--json", status=3).json
     assert f"surefoot resume {waiting['thread_id']} --approve" in waiting["next_step"]

@@ -69,6 +69,7 @@ def test_documents_cannot_command_the_terminal(cli):
     assert ("\x1b" in out, "[bold]loud" in out) == (False, True)
 
 
+@pytest.mark.thorough
 def test_a_gbk_console_survives_and_no_trace_leaves_an_offline_run(server):
     write("docs/表情.md", "笑脸 😀 很常见。")
     tracing = {"LANGSMITH_TRACING": "true", "LANGSMITH_ENDPOINT": server.url, "LANGSMITH_API_KEY": "k"}

@@ -71,6 +71,7 @@ def test_a_saved_run_shows_each_request_and_replays(office, name):
     replay(saved).assert_same()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["written call", "invented", "first answer", "best answer", "no best answer"])
 def test_a_report_fits_under_any_recursion_limit(office, name):
     for limit in range(5, 16):

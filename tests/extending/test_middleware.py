@@ -301,6 +301,7 @@ def test_what_is_not_a_list_of_middleware_is_refused(given):
         build_agent(middleware=given)
 
 
+@pytest.mark.thorough
 def test_langchain_is_imported_only_when_it_is_used():
     code = "import sys, surefoot; surefoot.build_agent().invoke({'messages': '1+1'}); print('langchain' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
