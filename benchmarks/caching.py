@@ -20,10 +20,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from benchmarks.common import print_table, read_lines
 from benchmarks.retrieval import markdown
 from surefoot import Limits, Retriever, build_agent, chat_model
-from surefoot.core.passages import number, render
-from surefoot.core.text import estimate_tokens
-from surefoot.parts.agent import SYSTEM_PROMPT
+from surefoot.config.agent import SYSTEM_PROMPT
 from surefoot.testing import ScriptedModel
+from surefoot.text.strings import estimate_tokens
+from surefoot.types.passages import number, render
 
 CONFIG = {"configurable": {"thread_id": "t"}}
 CACHED_PRICE = 0.1  # of an uncached token, as at OpenAI and Anthropic

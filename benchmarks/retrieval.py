@@ -16,9 +16,9 @@ from statistics import mean
 
 from benchmarks.common import print_table, read_lines
 from surefoot import Retriever
-from surefoot.core.settings import Endpoint
-from surefoot.core.text import language
 from surefoot.models.embeddings import EndpointEmbeddings
+from surefoot.settings import Endpoint
+from surefoot.text.strings import language
 
 SMALL = {20: 8, 3: 40, 1: 80}  # documents: how many such corpora are drawn
 Search = Callable[[str], list[str]]

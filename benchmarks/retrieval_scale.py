@@ -16,9 +16,9 @@ from statistics import mean
 from benchmarks.common import print_table, read_lines
 from benchmarks.retrieval import langchain_bm25
 from surefoot import build_rag
-from surefoot.core.terms import sentence_spans
-from surefoot.core.text import estimate_tokens
 from surefoot.stores.documents.retriever import Retriever
+from surefoot.text.strings import estimate_tokens
+from surefoot.text.terms import sentence_spans
 
 CHUNKS_A_FILE = 20
 

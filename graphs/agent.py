@@ -12,8 +12,9 @@ from langgraph.graph import END, StateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from surefoot.core.limits import Limits
-from surefoot.core.policies import ToolPolicy
+from surefoot.config.agent import Agent, Guard, StopMessage
+from surefoot.config.unsupported import refuse_unsupported
+from surefoot.graphs.compiled import AgentGraph
 from surefoot.graphs.hooks import with_hooks
 from surefoot.models.prices import Prices
 from surefoot.nodes.agent.abort import abort
@@ -31,13 +32,12 @@ from surefoot.nodes.agent.retry import retry
 from surefoot.nodes.agent.skip import skip
 from surefoot.nodes.agent.state import schemas_with
 from surefoot.nodes.step import Edges, wire
-from surefoot.parts.agent import Agent, Guard, StopMessage
-from surefoot.parts.unsupported import refuse_unsupported
-from surefoot.runtime.compiled import AgentGraph
 from surefoot.stores.documents.borrowed import Docs
 from surefoot.stores.experience.matching import Advisor
 from surefoot.stores.upgrades import upgrade_thread
-from surefoot.tools.toolbox import ToolLike
+from surefoot.tools.tool import ToolLike
+from surefoot.types.limits import Limits
+from surefoot.types.policies import ToolPolicy
 
 # node: {where it may go: when}
 EDGES: Edges = {

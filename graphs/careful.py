@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from langgraph.types import Command
 
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.careful.ask_which import ask_which, has_only_a_choice_to_report
 from surefoot.nodes.agent.careful.narrow import can_help, is_in_a_loop, narrow
 from surefoot.nodes.agent.careful.read_calls import has_written_calls, read_calls
@@ -19,7 +20,6 @@ from surefoot.nodes.agent.observe import observe
 from surefoot.nodes.agent.plan import plan
 from surefoot.nodes.agent.state import AgentState, after
 from surefoot.nodes.step import Edges, NodeFunction, Step, Via
-from surefoot.parts.agent import Agent
 
 
 class Detour(NamedTuple):

@@ -9,7 +9,6 @@ from langchain_core.language_models import BaseChatModel
 from langgraph.graph import END, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from surefoot.core.limits import Limits
 from surefoot.models.client import Model
 from surefoot.nodes.distill.extract import extract
 from surefoot.nodes.distill.grade import grade
@@ -20,6 +19,7 @@ from surefoot.nodes.distill.vet import vet
 from surefoot.nodes.distill.write import write
 from surefoot.nodes.step import Edges, wire
 from surefoot.stores.experience.folder import ExperienceFolder
+from surefoot.types.limits import Limits
 
 MODEL_CALLS_AT_ONCE = 8
 EDGES: Edges = {

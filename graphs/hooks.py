@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from surefoot.config.middleware import Hook, Middleware
 from surefoot.nodes.agent.hook import hook_node
 from surefoot.nodes.step import Edges, Via
-from surefoot.parts.middleware import Hook, Middleware
 
 JUMP_EDGES = {"model": "plan", "tools": "guard", "end": "guard"}  # the guard sees whatever a hook has made up
 

@@ -8,8 +8,7 @@ from langchain_core.language_models import BaseChatModel
 from langgraph.graph import END, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from surefoot.core.errors import InputError
-from surefoot.core.limits import Limits
+from surefoot.errors import InputError
 from surefoot.models.client import Model
 from surefoot.nodes.rag.answer import answer
 from surefoot.nodes.rag.refuse import refuse
@@ -20,6 +19,7 @@ from surefoot.nodes.step import Edges, wire
 from surefoot.stores.documents.borrowed import Docs, searcher_for
 from surefoot.stores.documents.folder import SAMPLES
 from surefoot.stores.documents.retriever import Retriever
+from surefoot.types.limits import Limits
 
 EDGES: Edges = {
     retrieve: {"answer": "a good passage", "refuse": "none"},

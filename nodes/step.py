@@ -13,15 +13,15 @@ from langgraph.graph import START, StateGraph
 from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command, Overwrite, Send
 
-from surefoot.core.report import StepDetails, StepRecord
-from surefoot.parts.fields import Several
-from surefoot.runtime.compiled import OWNER
+from surefoot.config.fields import Several
+from surefoot.effects.ledger import Ledger
+from surefoot.effects.ownership import OWNER, Owner
+from surefoot.messages import Phrase, stored
 from surefoot.runtime.logs import log_report, log_step
 from surefoot.runtime.private import lent_checkpointer
 from surefoot.runtime.tracing import NO_SPAN, Span
 from surefoot.runtime.waiting import Waiter, cancel_for, run_blocking
-from surefoot.stores.effects import Ledger
-from surefoot.stores.ownership import Owner
+from surefoot.types.report import StepDetails, StepRecord
 
 FIRST_NODES = ("recall", "retrieve", "grade")  # each starts a run of its graph
 
@@ -99,10 +99,14 @@ class Step:
         if edge not in self._edges:
             raise UndeclaredEdgeError(f"{self.node} has no edge to {edge}. Declare it in the graph's EDGES.")
         clock = self.clock
+        texts = {"why": why, "notice": details.get("notice")}
+        details["said"] = {name: stored(text) for name, text in texts.items() if isinstance(text, Phrase)}
+        if "notice" in details:
+            details["notice"] = str(details["notice"])
         return {
             "node": self.node,
             "edge": self._edges[edge].node,
-            "why": why,
+            "why": str(why),
             "seconds": round(clock - self._clock_at_start, 4),
             "clock": round(clock, 4),
             **details,

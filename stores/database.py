@@ -7,17 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from surefoot.core.errors import InputError
+from surefoot.errors import StorageError, UnwritableError
 
 BUSY_SECONDS = 30
-
-
-class StorageError(InputError):
-    """Stored data cannot be read or written. Nothing was overwritten."""
-
-
-class UnwritableError(StorageError):
-    """The disk is full or read-only. What is there is intact."""
 
 
 @contextmanager

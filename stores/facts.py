@@ -8,11 +8,11 @@ from datetime import UTC, datetime, timedelta
 
 from langgraph.store.base import BaseStore, GetOp, Item, PutOp
 
-from surefoot.core.errors import InputError
-from surefoot.core.secrets import redact
-from surefoot.core.terms import finder, query_terms
-from surefoot.core.text import check_name, estimate_tokens, well_formed
-from surefoot.stores.items import DEFAULT_USER, EVERYTHING, namespace, readable
+from surefoot.errors import InputError, readable
+from surefoot.stores.items import DEFAULT_USER, EVERYTHING, namespace
+from surefoot.text.secrets import redact
+from surefoot.text.strings import check_name, estimate_tokens, well_formed
+from surefoot.text.terms import finder, query_terms
 
 FORMAT = 1
 DEFAULT_DAYS, MAX_DAYS = 30, 365

@@ -4,7 +4,7 @@ import os
 import uuid
 from pathlib import Path
 
-from surefoot.core.errors import InputError
+from surefoot.errors import InputError
 
 
 def private_folder(path: Path) -> Path:

@@ -2,10 +2,8 @@
 
 import hashlib
 import re
-from typing import Any
 
-from surefoot.core.text import check_name
-from surefoot.stores.database import StorageError
+from surefoot.text.strings import check_name
 
 DEFAULT_USER = "default"
 EVERYTHING = 1_000_000_000
@@ -15,9 +13,3 @@ def namespace(user: str, kind: str) -> tuple[str, ...]:
     """Stores match namespaces by pattern and forbid dots, so any but a plain name is hashed."""
     is_plain = re.fullmatch(r"[a-z0-9-]+", check_name("A user's id", user))
     return "surefoot", user if is_plain else f"~{hashlib.sha256(user.encode()).hexdigest()[:32]}", kind
-
-
-def readable(value: dict[str, Any], newest: int, what: str) -> dict[str, Any]:
-    if value.get("format", 0) > newest:
-        raise StorageError(f"{what} was written by a newer Surefoot. Upgrade Surefoot to read it.")
-    return value

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from langgraph.store.base import BaseStore
 
-from surefoot.core import settings
-from surefoot.core.errors import needing_extra
+from surefoot import settings
+from surefoot.errors import needing_extra
 from surefoot.stores.database import explained
 from surefoot.stores.files import private_folder
 from surefoot.stores.sqlite import SqliteItems, SqliteThreads

@@ -21,10 +21,11 @@ from langgraph.store.postgres import PostgresStore
 from psycopg.rows import DictRow, dict_row
 from psycopg_pool import ConnectionPool
 
-from surefoot.core.secrets import redact_error
-from surefoot.core.text import one_line
-from surefoot.stores.database import BUSY_SECONDS, StorageError, UnwritableError
+from surefoot.errors import StorageError, UnwritableError
+from surefoot.stores.database import BUSY_SECONDS
 from surefoot.stores.threads import SCHEMA, Redacting, Threads
+from surefoot.text.secrets import redact_error
+from surefoot.text.strings import one_line
 
 FORMAT = 1
 CONNECT_SECONDS = 10
@@ -54,7 +55,7 @@ def explained() -> Iterator[None]:
         ) from None
 
 
-class Claims:
+class Locks:
     """Advisory locks, all on one connection. The server frees them when the process dies, so none is ever stale."""
 
     def __init__(self, url: str) -> None:
@@ -84,7 +85,7 @@ class Claims:
 class PostgresThreads(Threads, PostgresSaver):
     def __init__(self, url: str) -> None:
         super().__init__(_pool(url), serde=Redacting())
-        self.claim = Claims(url).claim
+        self.claim = Locks(url).claim
 
     def put(self, config: RunnableConfig, checkpoint: Any, metadata: Any, *args: Any, **kwargs: Any) -> RunnableConfig:
         """A row in `thread_options` marks a thread as written from here, and so as out of a served user's reach."""

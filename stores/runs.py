@@ -16,14 +16,14 @@ from typing import Any
 from langchain_core.messages import AnyMessage, convert_to_messages, convert_to_openai_messages
 from langgraph.store.base import BaseStore, PutOp
 
-from surefoot.core.errors import InputError
-from surefoot.core.records import read_values
-from surefoot.core.report import Report, StepRecord
-from surefoot.core.secrets import redact
-from surefoot.core.text import check_name, one_line, printable, well_formed
+from surefoot.errors import InputError, readable
 from surefoot.stores.experience.scored import question_key
-from surefoot.stores.items import DEFAULT_USER, EVERYTHING, namespace, readable
+from surefoot.stores.items import DEFAULT_USER, EVERYTHING, namespace
 from surefoot.stores.upgrades import upgrade_records
+from surefoot.text.records import read_values
+from surefoot.text.secrets import redact
+from surefoot.text.strings import check_name, one_line, printable, well_formed
+from surefoot.types.report import Report, StepRecord
 
 FORMAT = 2
 LONG = 40  # characters from which a text that recurs in a run is stored once

@@ -10,8 +10,8 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from surefoot.core.secrets import redact, redact_bytes
-from surefoot.stores.database import UnwritableError
+from surefoot.errors import UnwritableError
+from surefoot.text.secrets import redact, redact_bytes
 
 T = TypeVar("T")
 SCHEMA = "CREATE TABLE IF NOT EXISTS thread_options (thread_id TEXT PRIMARY KEY, options TEXT NOT NULL)"

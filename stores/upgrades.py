@@ -5,8 +5,8 @@ from typing import Any
 
 from langchain_core.messages import AnyMessage
 
-from surefoot.core.calls import Stored
-from surefoot.core.report import StepRecord
+from surefoot.types.calls import Stored
+from surefoot.types.report import StepRecord
 
 
 def upgrade_thread(state: Mapping[str, Any]) -> dict[str, Any]:

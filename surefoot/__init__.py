@@ -3,31 +3,36 @@
 The names load on first use, so that `surefoot --help` need not import LangGraph.
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from surefoot.moved import OldPaths
+
 if TYPE_CHECKING:
-    from surefoot.core.errors import InputError, TransientError
-    from surefoot.core.limits import Limits
-    from surefoot.core.policies import ToolPolicy
-    from surefoot.core.verdicts import Ask, Reject, Stop
+    from surefoot.effects.ledger import settle, unknown_calls
+    from surefoot.errors import InputError, TransientError
     from surefoot.evals.learning import learn
     from surefoot.graphs.agent import build_agent
+    from surefoot.graphs.delegation import agent_tool
     from surefoot.graphs.distill import build_distiller
     from surefoot.graphs.rag import build_rag
     from surefoot.models.live import chat_model
     from surefoot.runs.replay import replay
     from surefoot.runs.save import open_runs, save_run
     from surefoot.stores.documents.retriever import Retriever
-    from surefoot.stores.effects import settle, unknown_calls
     from surefoot.stores.facts import Facts
     from surefoot.stores.opening import open_store, open_threads
     from surefoot.tools.calculator import calculator
-    from surefoot.tools.delegation import agent_tool
     from surefoot.tools.mcp import mcp_tools
     from surefoot.tools.web import web_search
+    from surefoot.types.limits import Limits
+    from surefoot.types.policies import ToolPolicy
+    from surefoot.types.verdicts import Ask, Reject, Stop
 
 __version__ = "0.1.0"
+
+sys.meta_path.append(OldPaths())
 __all__ = [
     "Ask",
     "Facts",
@@ -57,14 +62,14 @@ __all__ = [
 ]
 
 _MODULES = {
-    "Ask": "core.verdicts",
-    "Reject": "core.verdicts",
-    "Stop": "core.verdicts",
-    "InputError": "core.errors",
-    "Limits": "core.limits",
-    "ToolPolicy": "core.policies",
-    "TransientError": "core.errors",
-    "agent_tool": "tools.delegation",
+    "Ask": "types.verdicts",
+    "Reject": "types.verdicts",
+    "Stop": "types.verdicts",
+    "InputError": "errors",
+    "Limits": "types.limits",
+    "ToolPolicy": "types.policies",
+    "TransientError": "errors",
+    "agent_tool": "graphs.delegation",
     "build_agent": "graphs.agent",
     "Retriever": "stores.documents.retriever",
     "build_distiller": "graphs.distill",
@@ -80,8 +85,8 @@ _MODULES = {
     "open_threads": "stores.opening",
     "replay": "runs.replay",
     "save_run": "runs.save",
-    "settle": "stores.effects",
-    "unknown_calls": "stores.effects",
+    "settle": "effects.ledger",
+    "unknown_calls": "effects.ledger",
 }
 
 

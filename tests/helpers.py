@@ -17,7 +17,7 @@ from pydantic import TypeAdapter
 
 from surefoot import Limits, build_agent, chat_model
 from surefoot.cli.main import run
-from surefoot.core.report import Report
+from surefoot.types.report import Report
 
 ROOT = Path(__file__).parent.parent
 FAST = Limits(retry_delay=0)

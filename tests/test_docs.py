@@ -12,7 +12,7 @@ from typing import get_args
 import pytest
 
 from scripts.make_docs import PAGES, current
-from surefoot.core.report import StopReason
+from surefoot.types.report import StopReason
 from tests.helpers import ROOT, write
 
 pytestmark = pytest.mark.thorough

@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 from langchain_core.messages import AIMessage
 
 from surefoot import Limits, ToolPolicy, build_agent
-from surefoot.core.calls import Call
-from surefoot.core.files import decode
-from surefoot.core.passages import cited_numbers
-from surefoot.core.text import language
 from surefoot.nodes.agent.calls.recovery import recovery_for
 from surefoot.nodes.agent.guards.loops import no_loop
 from surefoot.nodes.agent.guards.view import RunView
+from surefoot.text.files import decode
+from surefoot.text.strings import language
+from surefoot.types.calls import Call
+from surefoot.types.passages import cited_numbers
 
 
 def look(at: str) -> str:

@@ -7,8 +7,7 @@ import pytest
 from langchain_core.messages import AIMessage
 from langchain_core.tools import tool
 
-from surefoot import Retriever, build_agent, open_runs, open_threads, save_run
-from surefoot.core import settings
+from surefoot import Retriever, build_agent, open_runs, open_threads, save_run, settings
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import KEY, ask, question, thread, write
 

@@ -1,7 +1,7 @@
 import pytest
 
 from surefoot import InputError
-from surefoot.core.settings import chat_endpoint, embedding_endpoint
+from surefoot.settings import chat_endpoint, embedding_endpoint
 from tests.helpers import KEY, write
 from tests.server import KEEP_ALIVE, Fail, Reply, calling
 

@@ -13,7 +13,7 @@ from collections import Counter
 from benchmarks.chaos.schedule import Setting, play
 from benchmarks.chaos.shop import SHAPES
 from benchmarks.common import print_table
-from surefoot.tools.toolbox import Tool
+from surefoot.tools.tool import Tool
 
 
 def settings(url: str = "", restart: str = "") -> list[Setting]:

@@ -13,7 +13,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.graph import START, MessagesState, StateGraph
 
 from surefoot import Limits, ToolPolicy, agent_tool, build_agent
-from surefoot.app.served import ServedAgent
+from surefoot.server.served import ServedAgent
 
 SHAPES = ["alone", "subgraph", "tool", "served"]
 PARTS = (1, 2)

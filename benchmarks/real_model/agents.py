@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from benchmarks.real_model.world import Task
 from surefoot import Limits, ToolPolicy, build_agent, chat_model
-from surefoot.parts.agent import SYSTEM_PROMPT
+from surefoot.config.agent import SYSTEM_PROMPT
 
 MAX_TURNS = 8
 MAX_OUTPUT_TOKENS = 250

@@ -7,18 +7,18 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
-from surefoot.core.phrases import say
-from surefoot.core.report import StepDetails
-from surefoot.core.verdicts import Stop
+from surefoot.config.agent import Agent
+from surefoot.messages.phrases import phrased
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
 from surefoot.nodes.agent.guards.user_code import call_either, patience
 from surefoot.nodes.agent.report.write import write_report
 from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import Waiter
 from surefoot.tools.results import error_text
+from surefoot.types.report import StepDetails
+from surefoot.types.verdicts import Stop
 
 
 async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
@@ -32,7 +32,7 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     try:
         text = await _stop_message(after(state, update), agent, step)
     except Exception as error:  # the usual message holds details that this user was not meant to see
-        text = say("stopped_plainly", state["run"]["language"])
+        text = phrased("stopped_plainly", state["run"]["language"])
         details["notice"] = f"stop_message failed: {error_text(error)}"
 
     message = AIMessage(text, id=str(uuid.uuid4()), name=agent.name)

@@ -4,16 +4,16 @@ from typing import Any
 
 from langgraph.types import Command
 
-from surefoot.core.calls import Call
-from surefoot.core.report import StepDetails
-from surefoot.core.text import call_text, one_line
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.acting.attempt import attempt, whole_state
 from surefoot.nodes.agent.calls.effects import IN_FLIGHT, adopt, with_key
 from surefoot.nodes.agent.calls.pending import was_paused
 from surefoot.nodes.agent.calls.sending import Order
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.stores.upgrades import upgraded_call
+from surefoot.text.strings import call_text, one_line
+from surefoot.types.calls import Call
+from surefoot.types.report import StepDetails
 
 
 async def act(order: Order, agent: Agent, step: Step) -> Command[Any]:

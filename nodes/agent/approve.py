@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from langgraph.types import Command, interrupt
 from pydantic import AfterValidator, ValidationError
 
-from surefoot.core.calls import Call
-from surefoot.core.text import call_text
+from surefoot.config.agent import Agent
+from surefoot.effects.ledger import settlement
 from surefoot.nodes.agent.calls.closing import closing
 from surefoot.nodes.agent.calls.decisions import HOW_TO_ANSWER, Decision, approval_request, read_decisions
 from surefoot.nodes.agent.calls.history import open_calls
@@ -15,9 +15,9 @@ from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.guard import route_calls
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.runtime.pauses import UnclearAnswerError
-from surefoot.stores.effects import settlement
+from surefoot.text.strings import call_text
+from surefoot.types.calls import Call
 
 DENIED = "Not run: the user denied this call. Do not ask for it again; tell the user that it was not done."
 MAX_SHOWN_CHARS = 2000

@@ -6,7 +6,7 @@ from typing import Any
 from langchain_core.messages import AnyMessage, BaseMessage, HumanMessage, SystemMessage
 from langgraph.types import Command
 
-from surefoot.core.text import cut, estimate_tokens, message_text
+from surefoot.config.agent import Agent
 from surefoot.models.failures import ModelError
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent.guards import budgets
@@ -15,8 +15,8 @@ from surefoot.nodes.agent.prompt.shrink import size
 from surefoot.nodes.agent.prompt.window import first_unsummarised, window_of
 from surefoot.nodes.agent.state import AgentState, question_position, summary_of
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import CancelError
+from surefoot.text.strings import cut, estimate_tokens, message_text
 
 MAX_SHRINKS = 3
 MAX_SUMMARY_CHARS = 3000

@@ -4,13 +4,13 @@ from typing import Any
 
 from langgraph.types import Command
 
-from surefoot.core.calls import Call
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.calls.closing import closing
 from surefoot.nodes.agent.calls.history import open_calls
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.state import AgentState, Run
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
+from surefoot.types.calls import Call
 
 
 def fallback(state: AgentState, agent: Agent, step: Step) -> Command[Any]:

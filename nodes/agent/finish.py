@@ -6,14 +6,14 @@ from typing import Any
 from langgraph.constants import END
 from langgraph.types import Command
 
-from surefoot.core.report import Status
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.calls.commands import parent_command
 from surefoot.nodes.agent.calls.effects import OUTER_SCOPE, scope_of
 from surefoot.nodes.agent.calls.history import latest_reply
 from surefoot.nodes.agent.report.write import write_report
 from surefoot.nodes.agent.state import AgentState, after, text_of
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
+from surefoot.types.report import Status
 
 
 async def finish(state: AgentState, agent: Agent, step: Step) -> Command[Any]:

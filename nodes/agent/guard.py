@@ -5,10 +5,8 @@ from typing import Any
 
 from langgraph.types import Command
 
-from surefoot.core.calls import Call
-from surefoot.core.report import StepDetails
-from surefoot.core.text import cut, one_line
-from surefoot.core.verdicts import Reject, Stop, Verdict
+from surefoot.config.agent import Agent
+from surefoot.config.answer_format import AnswerFormat
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.closing import closing, tool_message
@@ -24,8 +22,10 @@ from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.report.write import waiting_report
 from surefoot.nodes.agent.state import AgentState, Run, after, combined
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
-from surefoot.parts.answer_format import AnswerFormat
+from surefoot.text.strings import cut, one_line
+from surefoot.types.calls import Call
+from surefoot.types.report import StepDetails
+from surefoot.types.verdicts import Reject, Stop, Verdict
 
 MAX_REJECTED_CHARS = 4000
 

@@ -7,8 +7,9 @@ from typing import Any
 from langgraph.constants import END
 from langgraph.types import Command
 
-from surefoot.core.phrases import say
-from surefoot.core.verdicts import Stop
+from surefoot.config.agent import Agent
+from surefoot.config.middleware import Hook
+from surefoot.messages.phrases import phrased
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.history import latest_reply, unjudged_calls
 from surefoot.nodes.agent.calls.rewriting import close_unjudged, taken_back, with_hook_messages
@@ -18,10 +19,9 @@ from surefoot.nodes.agent.guards.view import copied
 from surefoot.nodes.agent.recall import first_stop
 from surefoot.nodes.agent.state import AgentState, Run, after, combined
 from surefoot.nodes.step import NodeFunction, Step
-from surefoot.parts.agent import Agent
-from surefoot.parts.middleware import Hook
 from surefoot.runtime.waiting import Waiter
 from surefoot.tools.commands import as_messages, goto_of, update_of
+from surefoot.types.verdicts import Stop
 
 
 def hook_node(hook: Hook) -> NodeFunction:
@@ -140,7 +140,7 @@ def _jump(jump: str, hook: Hook, state: AgentState, update: dict[str, Any], agen
     is_answer = reply and not run["judged"] and not reply.tool_calls and reply.text
     if reply and is_answer and hook.limit:
         update = combined(update, taken_back(reply))
-        next_step = say("guard_stopped.next", run["language"])
+        next_step = phrased("guard_stopped.next", run["language"])
         return to_abort(step, run, Stop(reply.text, reason=hook.limit), update, answer=reply.text, next_step=next_step)
     if not is_answer:
         return to_abort(step, run, Stop(f"{hook.name} ended the run before there was an answer."), update)

@@ -7,10 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
-from surefoot.core.calls import Call
-from surefoot.core.passages import number, render
-from surefoot.core.text import cut, one_line
-from surefoot.core.verdicts import Stop
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.commands import ends_the_run, handoff_in, with_commands
@@ -21,8 +18,11 @@ from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.report.write import waiting_report
 from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
+from surefoot.text.strings import cut, one_line
 from surefoot.tools.documents import PASSAGES_KEY
+from surefoot.types.calls import Call
+from surefoot.types.passages import number, render
+from surefoot.types.verdicts import Stop
 
 
 def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from langgraph.types import Command
 
-from surefoot.core.verdicts import Stop
+from surefoot.config.agent import Agent
 from surefoot.models.failures import ModelError
 from surefoot.models.hints import hint, stop_reason
 from surefoot.nodes.agent.abort import to_abort
@@ -16,8 +16,8 @@ from surefoot.nodes.agent.prompt.asking import Asked, Asker
 from surefoot.nodes.agent.recall import facts_of
 from surefoot.nodes.agent.state import AgentState, Run, after, combined
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import CancelError
+from surefoot.types.verdicts import Stop
 
 
 async def plan(state: AgentState, agent: Agent, step: Step) -> Command[Any]:

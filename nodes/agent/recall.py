@@ -8,10 +8,8 @@ from typing import Any, TypeVar, cast
 from langchain_core.messages import AnyMessage, HumanMessage
 from langgraph.types import Command, Overwrite
 
-from surefoot.core.errors import InputError
-from surefoot.core.passages import number
-from surefoot.core.report import StepDetails
-from surefoot.core.text import language, one_line
+from surefoot.config.agent import Agent
+from surefoot.errors import InputError
 from surefoot.nodes.agent.calls.history import offered_passages
 from surefoot.nodes.agent.calls.interrupted import close_interrupted_calls, recover_lost_calls, unreported_rows
 from surefoot.nodes.agent.guards import budgets
@@ -29,10 +27,12 @@ from surefoot.nodes.agent.state import (
     summary_of,
 )
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.stores.facts import Facts
 from surefoot.stores.items import DEFAULT_USER
+from surefoot.text.strings import language, one_line
 from surefoot.tools.memory import user_of
+from surefoot.types.passages import number
+from surefoot.types.report import StepDetails
 
 T = TypeVar("T")
 

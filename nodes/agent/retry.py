@@ -4,7 +4,7 @@ from typing import Any
 
 from langgraph.types import Command
 
-from surefoot.core.verdicts import Stop
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.history import open_calls
 from surefoot.nodes.agent.calls.recovery import needing
@@ -12,8 +12,8 @@ from surefoot.nodes.agent.calls.sending import send_to_act
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import CancelError
+from surefoot.types.verdicts import Stop
 
 
 async def retry(state: AgentState, agent: Agent, step: Step) -> Command[Any]:

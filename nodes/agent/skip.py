@@ -4,11 +4,11 @@ from typing import Any
 
 from langgraph.types import Command
 
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.calls.closing import closing
 from surefoot.nodes.agent.calls.history import open_calls
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 
 SKIPPED = "This step was skipped, as the tool stays unavailable. Go on without it, and say so in your answer."
 

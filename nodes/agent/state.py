@@ -10,14 +10,14 @@ from langgraph.channels.delta import DeltaChannel
 from langgraph.managed import RemainingSteps
 from typing_extensions import TypedDict
 
-from surefoot.core.calls import Stored
-from surefoot.core.errors import InputError
-from surefoot.core.passages import Passage
-from surefoot.core.report import Experience, Focus, Report, StepRecord, StopReason
-from surefoot.core.text import Language
+from surefoot.config.fields import Fields, typed_dict
+from surefoot.errors import InputError
+from surefoot.messages import Language
 from surefoot.nodes.step import Clock, add_records
-from surefoot.parts.fields import Fields, typed_dict
 from surefoot.runtime.private import merge_messages
+from surefoot.types.calls import Stored
+from surefoot.types.passages import Passage
+from surefoot.types.report import Experience, Focus, Report, StepRecord, StopReason
 
 FORMAT = 2  # of the state in a checkpoint
 

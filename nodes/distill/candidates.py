@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from surefoot.core.text import Language, language
+from surefoot.messages import Language
 from surefoot.nodes.distill.checks import advises_guessing, is_a_check
 from surefoot.nodes.distill.habits import Habit, real_habits
 from surefoot.nodes.distill.procedures import procedure_candidates
@@ -12,6 +12,7 @@ from surefoot.nodes.distill.state import Candidate
 from surefoot.nodes.distill.wording import Groups, Wording
 from surefoot.stores.experience.evidence import Evidence, Fix, Section, ToolError, listed
 from surefoot.stores.experience.scored import LISTS, grade
+from surefoot.text.strings import language
 
 MAX_CAPABILITIES = 8
 _SECTIONS: tuple[Section, ...] = ("capabilities", "applies_when", "strategies", "mistakes", "exceptions")

@@ -9,9 +9,6 @@ from typing import Any
 from langgraph.types import Command
 from typing_extensions import TypedDict
 
-from surefoot.core.report import StepDetails
-from surefoot.core.secrets import redact
-from surefoot.core.text import language
 from surefoot.models.failures import ModelError
 from surefoot.models.hints import hint
 from surefoot.nodes.distill.particulars import choices, without_people
@@ -22,6 +19,9 @@ from surefoot.nodes.distill.ways import way_of
 from surefoot.nodes.step import Step
 from surefoot.stores.experience.evidence import Evidence, topic_words
 from surefoot.stores.experience.scored import ScoredRun, grade, opening_of, question_key
+from surefoot.text.secrets import redact
+from surefoot.text.strings import language
+from surefoot.types.report import StepDetails
 
 WAVE = 100  # LangGraph's cost for one step grows with the square of its `Send`s
 

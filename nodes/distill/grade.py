@@ -5,12 +5,12 @@ from typing import Any
 
 from langgraph.types import Command
 
-from surefoot.core.errors import InputError
-from surefoot.core.records import Record
+from surefoot.errors import InputError
 from surefoot.nodes.distill.extract import next_wave
 from surefoot.nodes.distill.state import Distiller, DistillState
 from surefoot.nodes.step import Step
 from surefoot.stores.experience import scored
+from surefoot.text.records import Record
 
 
 async def grade(state: DistillState, distiller: Distiller, step: Step) -> Command[Any]:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from surefoot.core.secrets import redact_error
-from surefoot.core.text import HAN
 from surefoot.stores.experience.scored import ScoredRun
+from surefoot.text.secrets import redact_error
+from surefoot.text.strings import HAN
 
 _PERSONAL = re.compile(
     r"name|addr|street|city|state|country|zip|mail|phone|query|pass|key|token|location|place|origin|destination"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from statistics import mean
 from typing import NamedTuple
 
-from surefoot.core.text import Language
+from surefoot.messages import Language
 from surefoot.nodes.distill.sentences import say
 from surefoot.nodes.distill.state import Candidate
 from surefoot.nodes.distill.ways import USER

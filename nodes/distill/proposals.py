@@ -6,8 +6,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from surefoot.core.report import StepDetails
-from surefoot.core.text import call_text, cut, one_line
+from surefoot.config.shapes import Shape
 from surefoot.models.client import Model
 from surefoot.models.failures import ModelError
 from surefoot.models.replies import flaws
@@ -15,8 +14,9 @@ from surefoot.models.written_calls import read_calls
 from surefoot.nodes.distill.particulars import without_particulars
 from surefoot.nodes.distill.state import Distiller
 from surefoot.nodes.step import Step
-from surefoot.parts.shapes import Shape
 from surefoot.stores.experience.scored import ScoredRun, grade
+from surefoot.text.strings import call_text, cut, one_line
+from surefoot.types.report import StepDetails
 
 MAX_RUN_CHARS = 24_000
 MAX_PROPOSALS, MAX_PROPOSAL_CHARS = 8, 300

@@ -1,7 +1,7 @@
 """The sentences that lessons are written in. The catalogue has the Chinese."""
 
-from surefoot.core.catalogue import entry
-from surefoot.core.text import Language
+from surefoot.messages import Language
+from surefoot.messages.catalogue import entry
 
 _SENTENCES = {
     "kind": "Requests of the kind “{what}”.",

@@ -7,13 +7,13 @@ from typing import Annotated, Any, NotRequired
 
 from typing_extensions import TypedDict
 
-from surefoot.core.limits import Limits
-from surefoot.core.report import StepRecord
 from surefoot.models.client import Model
 from surefoot.nodes.step import Clock, add_records
 from surefoot.stores.experience.evidence import Document, Evidence, Section
 from surefoot.stores.experience.folder import ExperienceFolder
 from surefoot.stores.experience.scored import ScoredRun
+from surefoot.types.limits import Limits
+from surefoot.types.report import StepRecord
 
 
 @dataclass(frozen=True)

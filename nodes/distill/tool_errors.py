@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from surefoot.core.text import one_line
 from surefoot.nodes.distill.particulars import as_pattern, choices
 from surefoot.stores.experience.evidence import Fix, ToolError
 from surefoot.stores.experience.scored import Call, ScoredRun
+from surefoot.text.strings import one_line
 
 MAX_PATTERN_CHARS = 200
 NOT_THE_TOOLS = "Not run"  # so start the words of a guard or a person, which an exported run holds as results

@@ -4,13 +4,13 @@ import json
 import re
 from collections import Counter
 
-from surefoot.core.origins.sources import Source
-from surefoot.core.origins.texts import Text
-from surefoot.core.origins.tracing import origins_of
-from surefoot.core.text import one_line
 from surefoot.nodes.distill.particulars import as_request
+from surefoot.origins.sources import Source
+from surefoot.origins.texts import Text
+from surefoot.origins.tracing import origins_of
 from surefoot.stores.experience.evidence import Step, Way
 from surefoot.stores.experience.scored import Call, ScoredRun, opening_of
+from surefoot.text.strings import one_line
 
 MAX_STEPS = 40
 MAX_RESULT_CHARS = 20_000  # in which values are looked for

@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from surefoot.core.terms import is_cjk, terms
+from surefoot.text.terms import is_cjk, terms
 
 LEAST_SHARE = 0.7  # of the longer wording that the shorter one makes up
 _SYNONYMS = {

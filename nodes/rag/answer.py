@@ -5,13 +5,13 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langgraph.types import Command
 
-from surefoot.core.passages import render
-from surefoot.core.text import language
 from surefoot.models.failures import ModelError
 from surefoot.models.hints import hint, stop_reason
 from surefoot.models.replies import flaws
 from surefoot.nodes.rag.state import Rag, RagState
 from surefoot.nodes.step import Step
+from surefoot.text.strings import language
+from surefoot.types.passages import render
 
 NO_ANSWER = "NO_ANSWER"
 REASONS = {"refused": "model_refused", "cut": "output_limit"}  # by how the reply ended

@@ -4,13 +4,13 @@ from typing import Any
 
 from langgraph.types import Command
 
-from surefoot.core.errors import InputError
-from surefoot.core.passages import number
-from surefoot.core.phrases import say
-from surefoot.core.report import StepDetails
-from surefoot.core.text import checked_question, language
+from surefoot.errors import InputError
+from surefoot.messages.phrases import phrased
 from surefoot.nodes.rag.state import Rag, RagState
 from surefoot.nodes.step import Step
+from surefoot.text.strings import checked_question, language
+from surefoot.types.passages import number
+from surefoot.types.report import StepDetails
 
 
 async def retrieve(state: RagState, rag: Rag, step: Step) -> Command[Any]:
@@ -27,7 +27,7 @@ async def retrieve(state: RagState, rag: Rag, step: Step) -> Command[Any]:
         "passages": number(found.good, {}),
         "reason": None if found.good else "no_match",
         "draft": "",
-        "note": say("try_local", language(question)) if found.by == "words" and found.near_misses else "",
+        "note": phrased("try_local", language(question)) if found.by == "words" and found.near_misses else "",
         "failures": 0,
     }
     details: StepDetails = {"notice": found.notice} if found.notice else {}

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
-from surefoot.core.limits import Limits
-from surefoot.core.passages import Citation, Hit, Passage
-from surefoot.core.report import StepRecord, StopReason
 from surefoot.models.client import Model
 from surefoot.nodes.step import Clock, add_records
 from surefoot.stores.documents.retriever import Searcher
+from surefoot.types.limits import Limits
+from surefoot.types.passages import Citation, Hit, Passage
+from surefoot.types.report import StepRecord, StopReason
 
 Refusal = Literal["no_match", "not_in_passages"] | StopReason
 

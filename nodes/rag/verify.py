@@ -5,10 +5,10 @@ from typing import Any
 from langgraph.constants import END
 from langgraph.types import Command
 
-from surefoot.core.passages import cite, cited_numbers
 from surefoot.nodes.rag.answer import NO_ANSWER
 from surefoot.nodes.rag.state import Rag, RagState
 from surefoot.nodes.step import Step
+from surefoot.types.passages import cite, cited_numbers
 
 
 def verify(state: RagState, rag: Rag, step: Step) -> Command[Any]:

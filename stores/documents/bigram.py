@@ -8,9 +8,9 @@ from pathlib import Path
 import tantivy
 from tantivy import Occur, Query
 
-from surefoot.core.passages import Hit
-from surefoot.core.terms import pairs, terms
 from surefoot.stores.documents.scoring import boosts
+from surefoot.text.terms import pairs, terms
+from surefoot.types.passages import Hit
 
 
 def key(chunk: Hit) -> str:

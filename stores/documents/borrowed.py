@@ -7,11 +7,11 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 from langchain_core.runnables import Runnable
 
-from surefoot.core.errors import InputError
-from surefoot.core.passages import Hit
-from surefoot.core.secrets import redact
-from surefoot.core.text import cut, one_line, well_formed
+from surefoot.errors import InputError
 from surefoot.stores.documents.retriever import MAX_QUESTION_CHARS, MAX_TOP, Found, Retriever, Searcher
+from surefoot.text.secrets import redact
+from surefoot.text.strings import cut, one_line, well_formed
+from surefoot.types.passages import Hit
 
 MAX_PASSAGE_CHARS = 8000
 

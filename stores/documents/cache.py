@@ -11,14 +11,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from surefoot.core.passages import Hit
-from surefoot.core.text import one_line
 from surefoot.stores.documents.bigram import BigramIndex
 from surefoot.stores.documents.chunking import Chunking, chunks
 from surefoot.stores.documents.folder import Folder
 from surefoot.stores.documents.readers.blocks import UnreadableError
 from surefoot.stores.documents.reading import ending_of, is_document, read
 from surefoot.stores.files import write_atomically
+from surefoot.text.strings import one_line
+from surefoot.types.passages import Hit
 
 FORMAT = 2  # raise it whenever reading, chunking or terms change: an index in another format is rebuilt
 # tantivy's term statistics go on counting deleted chunks. Past this share, they are cleared out.

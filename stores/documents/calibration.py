@@ -6,7 +6,7 @@ subjects, and what they score by chance is the floor. A real match must be a goo
 
 import numpy as np
 
-from surefoot.core.text import Language
+from surefoot.messages import Language
 
 PROBES: dict[Language, tuple[str, ...]] = {
     "en": (

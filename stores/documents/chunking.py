@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
-from surefoot.core.errors import InputError
-from surefoot.core.limits import check_count
-from surefoot.core.passages import Hit
-from surefoot.core.terms import sentence_spans
-from surefoot.core.text import CJK, estimate_tokens, one_line
+from surefoot.errors import InputError
 from surefoot.stores.documents.readers.blocks import Block
+from surefoot.text.strings import CJK, estimate_tokens, one_line
+from surefoot.text.terms import sentence_spans
+from surefoot.types.limits import check_count
+from surefoot.types.passages import Hit
 
 DEFAULT_TOKENS = 250  # 250 Chinese characters, or 1000 Latin ones
 MIN_SIZE, MAX_SIZE = 20, 8000

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 
 from surefoot import corpus
-from surefoot.core.errors import InputError
-from surefoot.core.files import decode
+from surefoot.errors import InputError
+from surefoot.text.files import decode
 
 MAX_FILES = 200_000
 SAMPLES = Path(corpus.__file__).parent

@@ -8,10 +8,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from surefoot.core.files import decode
-from surefoot.core.secrets import redact
-from surefoot.core.text import one_line, well_formed
 from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError
+from surefoot.text.files import decode
+from surefoot.text.secrets import redact
+from surefoot.text.strings import one_line, well_formed
 
 MAX_TEXT_BYTES = 20_000_000
 MAX_PACKED_BYTES = 100_000_000  # PDF, Office files and notebooks, whose size is mostly pictures

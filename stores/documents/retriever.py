@@ -15,20 +15,19 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from filelock import FileLock
 from langchain_core.embeddings import Embeddings
 
-from surefoot.core.errors import InputError, Notice
-from surefoot.core.limits import check_count
-from surefoot.core.passages import Hit
-from surefoot.core.secrets import protect_environment
-from surefoot.core.text import language
+from surefoot.errors import InputError, Notice, UnwritableError
 from surefoot.models.embeddings import embed_question, offers_none
 from surefoot.models.failures import ModelError
 from surefoot.models.local_embeddings import LocalEmbeddings, embeddings_from
-from surefoot.stores.database import UnwritableError
 from surefoot.stores.documents import bigram, scoring
 from surefoot.stores.documents.cache import CachedIndex, IndexStatus, Progress
 from surefoot.stores.documents.chunking import Chunking
 from surefoot.stores.documents.folder import Folder
 from surefoot.stores.files import private_folder
+from surefoot.text.secrets import protect_environment
+from surefoot.text.strings import language
+from surefoot.types.limits import check_count
+from surefoot.types.passages import Hit
 
 if TYPE_CHECKING:
     from surefoot.stores.documents.vectors import VectorIndex

@@ -6,7 +6,7 @@ The constants were chosen on the retrieval benchmark. Each sits on a plateau: a 
 import math
 from collections.abc import Callable
 
-from surefoot.core.terms import STOP_WORDS, is_cjk, query_pairs, query_terms
+from surefoot.text.terms import STOP_WORDS, is_cjk, query_pairs, query_terms
 
 THRESHOLD = 1.2
 MAX_TERMS = 300

@@ -15,10 +15,11 @@ import numpy as np
 from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 
-from surefoot.core.text import Language
+from surefoot.errors import StorageError, UnwritableError
+from surefoot.messages import Language
 from surefoot.models.embeddings import embed_in_batches, embed_question, identity
 from surefoot.models.failures import ModelError
-from surefoot.stores.database import StorageError, UnwritableError, connect, explained
+from surefoot.stores.database import connect, explained
 from surefoot.stores.documents.cache import IndexStatus, Progress
 from surefoot.stores.documents.calibration import PROBES
 

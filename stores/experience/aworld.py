@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from surefoot.core.records import Record
+from surefoot.text.records import Record
 
 
 def is_result(record: Record) -> bool:

@@ -6,8 +6,8 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from surefoot.core.terms import STOP_WORDS, is_cjk, query_terms, terms
-from surefoot.core.text import Language
+from surefoot.messages import Language
+from surefoot.text.terms import STOP_WORDS, is_cjk, query_terms, terms
 
 Section = Literal["capabilities", "applies_when", "procedures", "example", "strategies", "mistakes", "exceptions"]
 ENOUGH = 2  # tasks to recommend a strategy or to retire it, and runs to call an error recurring

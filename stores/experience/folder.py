@@ -10,13 +10,11 @@ from typing import Any
 
 from filelock import FileLock
 
-from surefoot.core.errors import InputError
-from surefoot.core.files import read_text
-from surefoot.core.records import MAX_BYTES
-from surefoot.stores.database import StorageError
+from surefoot.errors import InputError, StorageError, readable
 from surefoot.stores.experience.evidence import Document, Evidence
 from surefoot.stores.files import write_atomically
-from surefoot.stores.items import readable
+from surefoot.text.files import read_text
+from surefoot.text.records import MAX_BYTES
 
 FORMAT = 2
 WITHDRAWN = "withdrawn"  # the subfolder for documents that no agent is given

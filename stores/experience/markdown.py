@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from surefoot.core.catalogue import entry
-from surefoot.core.text import Language, printable
+from surefoot.messages import Language
+from surefoot.messages.catalogue import entry
 from surefoot.stores.experience.evidence import Document, Lesson, Section, Trial
+from surefoot.text.strings import printable
 
 # These are read back, so they are a part of the format: in English, in Chinese, and as older documents have it.
 # The lessons come first.

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from surefoot.core.files import read_text
-from surefoot.core.report import Experience
-from surefoot.core.terms import is_cjk
-from surefoot.core.text import estimate_tokens
 from surefoot.stores.experience import markdown
 from surefoot.stores.experience.evidence import Document, Evidence, Section, listed, topic_words
 from surefoot.stores.experience.folder import ExperienceFolder, file_stem
 from surefoot.stores.experience.scored import family_name, grade
+from surefoot.text.files import read_text
+from surefoot.text.strings import estimate_tokens
+from surefoot.text.terms import is_cjk
+from surefoot.types.report import Experience
 
 PROMPT_TOKENS = 500
 MAX_DOCUMENT_BYTES = 50_000_000

@@ -11,12 +11,12 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
-from surefoot.core.errors import InputError
-from surefoot.core.records import Record, read_records
-from surefoot.core.text import one_line, well_formed
+from surefoot.errors import InputError
 from surefoot.models.arguments import MAX_DEPTH, parse_arguments
 from surefoot.stores.experience import aworld
 from surefoot.stores.experience.evidence import topic_words
+from surefoot.text.records import Record, read_records
+from surefoot.text.strings import one_line, well_formed
 
 Grade = Literal["success", "partial", "failure"]
 LISTS = ("capabilities", "applies_when", "observed_strategies", "mistakes", "exceptions")

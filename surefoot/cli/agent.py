@@ -7,8 +7,8 @@ import typer
 from surefoot.cli import terminal
 from surefoot.cli.approval import Given
 from surefoot.cli.flags import AGENT, Flags, Json, Words, group, takes
-from surefoot.core.errors import InputError
-from surefoot.core.text import checked_question
+from surefoot.errors import InputError
+from surefoot.text.strings import checked_question
 
 app = group()
 Thread = Annotated[

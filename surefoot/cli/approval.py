@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from surefoot.cli import terminal
-from surefoot.core.approvals import NO, YES, actions_in, answer_with, origin_lines, origins_in
-from surefoot.core.errors import InputError
-from surefoot.core.text import visible
+from surefoot.errors import InputError
+from surefoot.text.strings import visible
+from surefoot.types.approvals import NO, YES, actions_in, answer_with, origin_lines, origins_in
 
 CHOICES = 'Answer y, n, "n REASON", "e {JSON}" to edit the arguments, or "r TEXT" to respond in place of the tool.'
 

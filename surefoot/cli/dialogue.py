@@ -2,18 +2,18 @@
 
 from contextlib import ExitStack
 
-from surefoot.app.assembly import dry_run
-from surefoot.app.conversation import Conversation
-from surefoot.app.options import Options
+from surefoot.assembly import dry_run
 from surefoot.cli import terminal
 from surefoot.cli.approval import Given, answer_from_flags, ask_person
 from surefoot.cli.display import Display, show_origins
 from surefoot.cli.flags import Flags
 from surefoot.cli.setup import options_from, refresh
-from surefoot.core.approvals import actions_in
-from surefoot.core.catalogue import entry
-from surefoot.core.errors import InputError
-from surefoot.core.report import Report
+from surefoot.errors import InputError
+from surefoot.messages.catalogue import entry
+from surefoot.options import Options
+from surefoot.session import Conversation
+from surefoot.types.approvals import actions_in
+from surefoot.types.report import Report
 
 EXIT_STATUS = {"completed": 0, "stopped": 1, "waiting": 3}
 _LEAVE = ("exit", "quit", "/exit", "/quit", "退出")

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
-from surefoot.app.watching import Watcher
 from surefoot.cli import terminal
-from surefoot.core.approvals import actions_in, origin_lines, origins_in
-from surefoot.core.passages import Citation, place
-from surefoot.core.phrases import say
-from surefoot.core.report import Metrics, Report, StepRecord, step_line
-from surefoot.core.text import Language, call_text, dollars, language, one_line
+from surefoot.messages import Language
+from surefoot.messages.phrases import phrased
+from surefoot.runs.watching import Watcher
 from surefoot.stores.runs import SavedRun
+from surefoot.text.strings import call_text, dollars, language, one_line
+from surefoot.types.approvals import actions_in, origin_lines, origins_in
+from surefoot.types.passages import Citation, place
+from surefoot.types.report import Metrics, Report, StepRecord, step_line
 
 MAX_ROWS = 12
 _STYLES = {"retry": "yellow", "fallback": "yellow", "skip": "yellow", "compact": "yellow", "abort": "red"}
@@ -79,11 +80,14 @@ def receipt_lines(report: Report, *, may_change: bool) -> list[str]:
     is_in_doubt = any(effect["outcome"] == "unknown" for effect in report.get("effects", ()))
     lines = []
     if done:
-        lines += [say("changed", in_language), *(f"- {call_text(each['tool'], each['args'], 400)}" for each in done)]
+        lines += [
+            phrased("changed", in_language),
+            *(f"- {call_text(each['tool'], each['args'], 400)}" for each in done),
+        ]
     elif may_change and not is_in_doubt:
-        lines.append(say("nothing_changed", in_language))
+        lines.append(phrased("nothing_changed", in_language))
     if report["status"] == "completed" and report["unfinished"]:
-        lines += [say("not_done", in_language), *(f"- {line}" for line in report["unfinished"])]
+        lines += [phrased("not_done", in_language), *(f"- {line}" for line in report["unfinished"])]
     return ["", *lines] if lines else []
 
 
@@ -98,7 +102,7 @@ def show_origins(pause: Any) -> None:
 
 def show_sources(citations: Sequence[Citation], answer: str) -> None:
     if citations:
-        terminal.out(f"\n{say('sources', _language_for(answer))}")
+        terminal.out(f"\n{phrased('sources', _language_for(answer))}")
     for citation in citations:
         terminal.out(f'[{citation["n"]}] {place(citation)}  "{one_line(citation["quote"], 400)}"')
 

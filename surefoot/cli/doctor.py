@@ -17,10 +17,10 @@ app = group()
 @takes({**LIVE, "timeout": LIMITS["timeout"], "max_output_tokens": LIMITS["max_output_tokens"]})
 def doctor(flags: Flags, json: Json = False) -> None:
     """Check the set-up and, with --live, the model: a small run with one tool call."""
-    from surefoot.app.assembly import agent_arguments
-    from surefoot.app.doctor import check
+    from surefoot import settings
+    from surefoot.assembly import agent_arguments
     from surefoot.cli.setup import options_from
-    from surefoot.core import settings
+    from surefoot.evals.doctor import check
 
     options = options_from(flags)
     facts = {"surefoot": __version__, "python": platform.python_version(), "home": str(settings.home())}

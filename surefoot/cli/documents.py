@@ -9,12 +9,12 @@ import typer
 from surefoot.cli import terminal
 from surefoot.cli.flags import DOCS, LIMITS, LIVE, SAVE, VERBOSE, Flags, Json, Lang, Words, group, takes
 from surefoot.cli.setup import options_from, refresh
-from surefoot.core.errors import InputError
-from surefoot.core.text import checked_question, one_line
+from surefoot.errors import InputError
+from surefoot.text.strings import checked_question, one_line
 
 if TYPE_CHECKING:
-    from surefoot.core.passages import Hit
     from surefoot.stores.documents.retriever import Retriever
+    from surefoot.types.passages import Hit
 
 app = group("Search and ask the documents, without the agent.")
 SEARCH = {**DOCS, **LIVE, **SAVE, **VERBOSE}
@@ -25,7 +25,7 @@ ANSWER = {**SEARCH, "timeout": LIMITS["timeout"], "max_output_tokens": LIMITS["m
 @takes(SEARCH)
 def index(flags: Flags, json: Json = False) -> None:
     """Build the index, or bring it up to date."""
-    from surefoot.app.assembly import retriever_for
+    from surefoot.assembly import retriever_for
 
     status = refresh(retriever_for(options_from(flags)), quiet=True, every_file=True)
     terminal.show(asdict(status), str(status), json=json)
@@ -37,7 +37,7 @@ def index(flags: Flags, json: Json = False) -> None:
 def search(flags: Flags, question: Words = None, json: Json = False) -> None:
     """Show the best passages and their scores."""
     text = checked_question(terminal.question_from(question))
-    from surefoot.app.assembly import retriever_for
+    from surefoot.assembly import retriever_for
 
     refresh(retriever := retriever_for(options_from(flags)))
     found = retriever.search(text)
@@ -114,7 +114,7 @@ def evaluate(
 
 
 def _rag(flags: Flags) -> tuple[Any, "Retriever"]:
-    from surefoot.app.assembly import model_for, retriever_for
+    from surefoot.assembly import model_for, retriever_for
     from surefoot.graphs.rag import build_rag
 
     options = options_from(flags)
@@ -133,7 +133,7 @@ def _rescored(rows: list[dict[str, Any]], retriever: "Retriever") -> list[dict[s
 
 
 def _hit_line(hit: "Hit", threshold: float) -> str:
-    from surefoot.core.passages import place
+    from surefoot.types.passages import place
 
     below = f", below {threshold:g}" if hit["score"] < threshold else ""
     return f"{place(hit)}  " + terminal.said(f"score {hit['score']:.2f}{below}")

@@ -8,7 +8,7 @@ import typer
 from surefoot.cli import terminal
 from surefoot.cli.flags import AGENT, LIMITS, LIVE, Flags, Json, group, takes
 from surefoot.cli.setup import options_from
-from surefoot.core.errors import InputError
+from surefoot.errors import InputError
 
 app = group()
 experience = group("The documents that `distill` wrote.")
@@ -98,9 +98,9 @@ def show(
     family: Annotated[str, typer.Argument(help="The task family.")], folder: Store = DEFAULT, json: Json = False
 ) -> None:
     """Show a document, and its retired lessons with their reasons."""
-    from surefoot.core.files import read_text
     from surefoot.stores.experience.matching import MAX_DOCUMENT_BYTES
     from surefoot.stores.experience.scored import family_name
+    from surefoot.text.files import read_text
 
     documents = {each["task_family"]: each for each in _documents(folder)}
     if not (document := documents.get(family_name(family))):
@@ -120,7 +120,7 @@ def _documents(path: Path) -> list[dict[str, Any]]:
 def _distill(
     flags: Flags, files: list[Path], out: Path, family: str | None, extractor: str, *, json: bool, verify: bool
 ) -> None:
-    from surefoot.app.assembly import model_for
+    from surefoot.assembly import model_for
     from surefoot.graphs.distill import build_distiller
     from surefoot.stores.experience.scored import read_runs
 

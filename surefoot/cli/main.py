@@ -27,7 +27,8 @@ from surefoot.cli import (
     terminal,
 )
 from surefoot.cli.flags import Lang, group
-from surefoot.core.errors import InputError, Notice
+from surefoot.errors import InputError, Notice
+from surefoot.messages import phrase_of
 
 app = group(
     "A tool-using agent that always ends with an honest report.\n\n"
@@ -61,7 +62,7 @@ def _options(
     verbose: Annotated[bool, typer.Option("--verbose", help="Log on standard error, whatever the command.")] = False,
     lang: Lang = None,
 ) -> None:
-    from surefoot.core.settings import chosen_language
+    from surefoot.settings import chosen_language
 
     terminal.choose_language(lang or chosen_language())
     if verbose:
@@ -79,7 +80,7 @@ def run(arguments: Sequence[str]) -> int:
     except SystemExit as end:
         return 1 if end.code == 130 else int(end.code or 0)
     except InputError as error:
-        terminal.error(str(error))
+        terminal.error(phrase_of(error))
         return 2
     return 0
 

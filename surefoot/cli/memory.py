@@ -7,8 +7,8 @@ import typer
 
 from surefoot.cli import terminal
 from surefoot.cli.flags import Json, User, group
-from surefoot.core.errors import InputError
-from surefoot.core.text import message_text, one_line, whole_call_text
+from surefoot.errors import InputError
+from surefoot.text.strings import message_text, one_line, whole_call_text
 
 if TYPE_CHECKING:
     from surefoot.stores.facts import Facts
@@ -20,7 +20,7 @@ Thread = Annotated[str, typer.Argument(help="The thread's name.")]
 
 
 def _facts(user: str) -> "Facts":
-    from surefoot.app.storage import existing_store
+    from surefoot.runs.storage import existing_store
     from surefoot.stores.facts import Facts
 
     return Facts(existing_store("facts"), user)
@@ -78,7 +78,7 @@ def purge(user: User = "default", json: Json = False) -> None:
 @threads.command("list")
 def list_threads(json: Json = False) -> None:
     """Show the threads, the newest first."""
-    from surefoot.app import storage
+    from surefoot.runs import storage
 
     found = storage.list_threads()
     rows = [[t["id"], terminal.local_time(t["updated_at"]), t["status"], one_line(t["answer"], 50)] for t in found]
@@ -91,8 +91,8 @@ def show_thread(thread: Thread, json: Json = False) -> None:
     """Show a thread's whole history."""
     from langchain_core.messages import convert_to_openai_messages
 
-    from surefoot.app import storage
     from surefoot.nodes.agent.state import summary_of
+    from surefoot.runs import storage
 
     state, lines = storage.read_thread(thread), []
     for message in state["messages"]:
@@ -115,7 +115,7 @@ def score_thread(
     json: Json = False,
 ) -> None:
     """Score a whole conversation, as it stands now. `runs export` then gives it as one run."""
-    from surefoot.app import scoring
+    from surefoot.runs import scoring
 
     result = scoring.score_thread(thread, score, family, task, user)
     terminal.show(result, "Thread {thread_id} has the score {score:g} in {task_family}.".format(**result), json=json)
@@ -127,7 +127,7 @@ def list_unknown(
     json: Json = False,
 ) -> None:
     """Show the calls that may or may not have taken effect. Until settled, their tools need a yes on that thread."""
-    from surefoot.app import storage
+    from surefoot.runs import storage
 
     found = storage.list_unknown(thread)
     lines = [f"{call['thread_id']}  {call['id'][:8]}  {whole_call_text(call['tool'], call['args'])}" for call in found]
@@ -144,7 +144,7 @@ def settle_call(
     json: Json = False,
 ) -> None:
     """Record whether an unknown call took effect."""
-    from surefoot.app import storage
+    from surefoot.runs import storage
 
     if done == not_done:
         raise InputError("Say what you found: give one of --done and --not-done.")
@@ -155,7 +155,7 @@ def settle_call(
 @threads.command("delete")
 def delete_thread(thread: Thread, json: Json = False) -> None:
     """Delete a thread and its ledger. Its saved runs stay."""
-    from surefoot.app import storage
+    from surefoot.runs import storage
 
     storage.delete_thread(thread)
     text = f"Deleted {thread}. To erase its saved runs too: surefoot runs delete --thread {thread}"

@@ -8,9 +8,9 @@ import typer
 
 from surefoot.cli import terminal
 from surefoot.cli.flags import LIMITS, Flags, Json, User, group, takes
-from surefoot.core.errors import InputError
-from surefoot.core.text import dollars
+from surefoot.errors import InputError
 from surefoot.stores.files import write_named
+from surefoot.text.strings import dollars
 
 if TYPE_CHECKING:
     from surefoot.stores.runs import Runs
@@ -22,7 +22,7 @@ _LISTED = ("id", "saved_at", "thread_id", "question", "status", "stop_reason", "
 
 
 def saved_runs(user: str = "default") -> "Runs":
-    from surefoot.app.storage import existing_store
+    from surefoot.runs.storage import existing_store
     from surefoot.stores.runs import Runs
 
     return Runs(existing_store("runs"), user)
@@ -76,9 +76,9 @@ def show(
 @takes({name: LIMITS[name] for name in ("limits", "max_turns", "max_calls", "max_tokens")})
 def replay(flags: Flags, run_id: RunId, user: User = "default", json: Json = False) -> None:
     """Run the graph again on the recorded replies and results. Exit with 1 if the path differs."""
-    from surefoot.app.options import Options
-    from surefoot.core.limits import Limits
+    from surefoot.options import Options
     from surefoot.runs.replay import replay
+    from surefoot.types.limits import Limits
 
     run = saved_runs(user).get(run_id)
     result = replay(
@@ -124,7 +124,7 @@ def export(
     json: Json = False,
 ) -> None:
     """Write the scored runs and threads as JSON Lines, for `distill`."""
-    from surefoot.app.scoring import scored_threads
+    from surefoot.runs.scoring import scored_threads
 
     runs = saved_runs(user)
     scored = [e["id"] for e in reversed(runs.entries()) if "score" in e and family in (None, e["task_family"])]

@@ -10,8 +10,8 @@ from surefoot.cli import terminal
 from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, Lang, group, takes
 from surefoot.cli.setup import options_from
 from surefoot.cli.terminal import label, said
-from surefoot.core.errors import InputError
-from surefoot.core.text import one_line
+from surefoot.errors import InputError
+from surefoot.text.strings import one_line
 
 app = group("Check tool schemas, and try them on a model.")
 _SCORES = {"kept_still_when_it_should": "made no call when it should not"}
@@ -54,7 +54,7 @@ def compare(
     json: Json = False,
 ) -> None:
     """Give the same questions to one model under each schema. No tool is run."""
-    from surefoot.app.assembly import model_for
+    from surefoot.assembly import model_for
     from surefoot.evals.schemas import variants
     from surefoot.evals.schemas.compare import NO_MODEL, compare
     from surefoot.evals.schemas.reading import read_tools

@@ -52,6 +52,6 @@ def serve(
 
     It needs Python 3.12, the extra `server`, SUREFOOT_DATABASE_URL and SUREFOOT_TOKENS.
     """
-    from surefoot.app.serving import serve
+    from surefoot.server.serving import serve
 
     serve(host, port)

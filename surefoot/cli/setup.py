@@ -3,10 +3,10 @@
 import warnings
 from typing import TYPE_CHECKING
 
-from surefoot.app.options import Options
 from surefoot.cli import terminal
 from surefoot.cli.flags import Flags
-from surefoot.core.errors import Notice
+from surefoot.errors import Notice
+from surefoot.options import Options
 
 if TYPE_CHECKING:
     from surefoot.stores.documents.cache import IndexStatus

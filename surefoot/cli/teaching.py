@@ -13,8 +13,8 @@ from surefoot.cli import terminal
 from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, User, group, takes
 from surefoot.cli.runs import saved_runs
 from surefoot.cli.setup import options_from
-from surefoot.core.catalogue import entry
-from surefoot.core.errors import InputError
+from surefoot.errors import InputError
+from surefoot.messages.catalogue import entry
 
 app = group()
 
@@ -95,7 +95,7 @@ def lab(
     has_scenarios = name.lower() == "guardrails" or name.lower().endswith(".py")
     if scenario is not None and not (has_scenarios and scenario.lower() in SCENARIOS):
         raise InputError(f"--scenario is for the guardrails lab, and is one of: {', '.join(SCENARIOS)}.")
-    from surefoot.app.assembly import model_for
+    from surefoot.assembly import model_for
 
     options = options_from({"limits": "classroom", **flags})
     live_flags = [

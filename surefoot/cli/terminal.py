@@ -12,11 +12,12 @@ from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from datetime import datetime
 from typing import IO, Any
 
-from surefoot.core.catalogue import entry, translated
-from surefoot.core.errors import InputError
-from surefoot.core.files import decode
-from surefoot.core.secrets import redact
-from surefoot.core.text import MAX_QUESTION_CHARS, Language, printable
+from surefoot.errors import InputError
+from surefoot.messages import Language
+from surefoot.messages.catalogue import entry, translated
+from surefoot.text.files import decode
+from surefoot.text.secrets import redact
+from surefoot.text.strings import MAX_QUESTION_CHARS, printable
 
 PROGRESS_AFTER = 0.5  # seconds; quick work shows no bar
 _reserved: list[IO[str]] = []

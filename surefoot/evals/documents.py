@@ -8,8 +8,8 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 
-from surefoot.core.records import Record, read_records
-from surefoot.core.text import folded, language
+from surefoot.text.records import Record, read_records
+from surefoot.text.strings import folded, language
 
 BUNDLED = Path(__file__).with_name("questions.json")
 REFUSALS = ("no_match", "not_in_passages", "unverified_citation", "model_refused")  # any other reason is a failure

@@ -5,9 +5,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from surefoot.core.secrets import redact
-from surefoot.stores.database import StorageError
-from surefoot.stores.items import readable
+from surefoot.errors import StorageError, readable
+from surefoot.text.secrets import redact
 
 FORMAT = 1
 

@@ -9,10 +9,7 @@ from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from surefoot.core.errors import InputError
-from surefoot.core.limits import check_count
-from surefoot.core.records import Record
-from surefoot.core.report import Experience
+from surefoot.errors import InputError
 from surefoot.evals.journal import Journal
 from surefoot.evals.progress import Progress, show_progress
 from surefoot.evals.tasks import UNSCORED
@@ -26,6 +23,9 @@ from surefoot.stores.experience.folder import ExperienceFolder
 from surefoot.stores.experience.matching import Advisor, advice_in
 from surefoot.stores.experience.scored import distinct_runs, family_name, grade, question_key
 from surefoot.stores.runs import openai_messages
+from surefoot.text.records import Record
+from surefoot.types.limits import check_count
+from surefoot.types.report import Experience
 
 JOURNAL = ".learn.jsonl"
 Run = Callable[[Any, Advisor | None], tuple[Mapping[str, Any], float]]

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Callable
 
-from surefoot.core.text import printable
+from surefoot.text.strings import printable
 
 Progress = Callable[[str, int, int], None]  # what is being done, how much of it is done, and how much there is
 

@@ -8,14 +8,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from surefoot.app.assembly import agent_arguments
-from surefoot.app.options import Options
-from surefoot.core import settings
-from surefoot.core.errors import InputError
+from surefoot import settings
+from surefoot.assembly import agent_arguments
+from surefoot.errors import InputError
 from surefoot.evals.journal import Journal
 from surefoot.evals.learning import learn
 from surefoot.evals.progress import Progress
 from surefoot.evals.tasks import UNSCORED, Trial, answer_and_score, conditions_for, read_tasks, run_task
+from surefoot.options import Options
 from surefoot.runs.save import open_runs
 from surefoot.runtime.waiting import until_interrupted
 from surefoot.stores.experience.folder import file_stem

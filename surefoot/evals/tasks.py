@@ -15,21 +15,21 @@ from typing import Any
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from surefoot.core.records import Record, read_records
-from surefoot.core.report import Report
-from surefoot.core.text import checked_question
+from surefoot.config.agent import SYSTEM_PROMPT
+from surefoot.config.choosing import Wanted, choose_tools
 from surefoot.evals.journal import Journal
 from surefoot.evals.scoring import ANSWER_INSTRUCTION, final_answer, gain_interval, is_correct, rate_interval
 from surefoot.evals.transfer import CONDITIONS, refuse_seen
 from surefoot.graphs.agent import build_agent
-from surefoot.parts.agent import SYSTEM_PROMPT
+from surefoot.graphs.compiled import AgentGraph
 from surefoot.runs.save import save_run
-from surefoot.runtime.compiled import AgentGraph
 from surefoot.runtime.waiting import until_interrupted
 from surefoot.stores.documents.folder import Folder
 from surefoot.stores.experience.matching import Advisor, Documents, SingleRun
 from surefoot.stores.runs import Runs, openai_messages
-from surefoot.tools.choosing import Wanted, choose_tools
+from surefoot.text.records import Record, read_records
+from surefoot.text.strings import checked_question
+from surefoot.types.report import Report
 
 CONTROL = "no_experience_again"
 # These say nothing about the agent, so such a run gets no score and is done again.

@@ -6,12 +6,12 @@ from statistics import fmean
 from typing import Any
 
 from surefoot import trajectories
-from surefoot.core.errors import InputError
-from surefoot.core.records import Record, read_records
-from surefoot.core.text import folded
+from surefoot.errors import InputError
 from surefoot.graphs.distill import build_distiller
 from surefoot.stores.experience.matching import Documents, Family, SingleRun, summary, within_budget
 from surefoot.stores.experience.scored import question_key, read_runs
+from surefoot.text.records import Record, read_records
+from surefoot.text.strings import folded
 
 SAMPLE = Path(trajectories.__file__).with_name("sample.json")
 CONDITIONS = ("no_experience", "single_trajectory_summary", "knowledge_document")

@@ -5,7 +5,7 @@ from datetime import date
 from statistics import fmean
 from typing import NamedTuple
 
-from surefoot.core.catalogue import entry
+from surefoot.messages.catalogue import entry
 from surefoot.stores.experience import markdown
 from surefoot.stores.experience.evidence import ENOUGH, Document, Trial
 from surefoot.stores.experience.matching import advice_in, digest_of

@@ -4,7 +4,7 @@ import json
 import math
 from typing import Any
 
-from surefoot.core.text import well_formed
+from surefoot.text.strings import well_formed
 
 MAX_DEPTH = 50
 

@@ -11,9 +11,9 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
 from pydantic import SecretStr
 
-from surefoot.core.errors import InputError
-from surefoot.core.limits import DEFAULT_CAP, Limits
-from surefoot.core.secrets import protect
+from surefoot.errors import InputError
+from surefoot.text.secrets import protect
+from surefoot.types.limits import DEFAULT_CAP, Limits
 
 _CAP_FIELDS = ("max_tokens", "max_output_tokens", "num_predict")
 _CAP_NAMES = (*_CAP_FIELDS, "max_completion_tokens")

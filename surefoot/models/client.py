@@ -11,13 +11,7 @@ from langchain_core.prompt_values import ChatPromptValue
 from langchain_core.runnables.config import merge_configs, var_child_runnable_config
 from langgraph.constants import TAG_NOSTREAM
 
-from surefoot.core.errors import InputError
-from surefoot.core.limits import Limits
-from surefoot.core.pictures import TOKENS_A_PICTURE, pictures_in, without_pictures
-from surefoot.core.report import Usage
-from surefoot.core.secrets import protect_environment
-from surefoot.core.settings import Endpoint
-from surefoot.core.text import estimate_tokens
+from surefoot.errors import InputError
 from surefoot.models import history, roles
 from surefoot.models.binding import Binding, members
 from surefoot.models.endings import ending_of, providers_word
@@ -26,10 +20,16 @@ from surefoot.models.listening import Listener
 from surefoot.models.markup import Gate
 from surefoot.models.names import resolve
 from surefoot.models.offline.model import OfflineModel
+from surefoot.models.pictures import TOKENS_A_PICTURE, pictures_in, without_pictures
 from surefoot.models.prices import Prices, cost_of, no_price
 from surefoot.models.quirks import Quirks
 from surefoot.models.replies import clean_reply
 from surefoot.runtime.waiting import CancelError, Waiter
+from surefoot.settings import Endpoint
+from surefoot.text.secrets import protect_environment
+from surefoot.text.strings import estimate_tokens
+from surefoot.types.limits import Limits
+from surefoot.types.report import Usage
 
 TOKENS_A_MESSAGE = 4
 Show = Callable[[str], None]

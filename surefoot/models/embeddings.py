@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from langchain_core.embeddings import Embeddings
 
-from surefoot.core.settings import Endpoint
 from surefoot.models.failures import ModelError, classify
+from surefoot.settings import Endpoint
 
 FIRST_BATCH = 64
 RETRY_DELAYS = (0.5, 1.0)

@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from langchain_core import exceptions as lc
 
-from surefoot.core.errors import TransientError
-from surefoot.core.network import causes, lost_contact, status_code
-from surefoot.core.secrets import redact_error
-from surefoot.core.text import one_line, well_formed
+from surefoot.errors import TransientError
+from surefoot.runtime.network import causes, lost_contact, status_code
+from surefoot.text.secrets import redact_error
+from surefoot.text.strings import one_line, well_formed
 
 FailureKind = Literal[
     "transient",

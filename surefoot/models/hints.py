@@ -1,10 +1,10 @@
 """What a failed model call means for the run, and what the user can do about it."""
 
-from surefoot.core.phrases import say
-from surefoot.core.report import StopReason
-from surefoot.core.settings import Endpoint
-from surefoot.core.text import Language
+from surefoot.messages import Language
+from surefoot.messages.phrases import phrased
 from surefoot.models.failures import FailureKind, ModelError
+from surefoot.settings import Endpoint
+from surefoot.types.report import StopReason
 
 _REASONS: dict[FailureKind, StopReason] = {
     "auth": "auth_error",
@@ -28,4 +28,4 @@ def hint(failure: ModelError, endpoint: Endpoint, language: Language = "en") -> 
     elif failure.kind == "transient" and failure.status in (None, 429):
         key = "rate_limit" if failure.status else "timeout"
     settings = {name: getattr(endpoint, name) for name in ("key_setting", "model_setting", "url_setting")}
-    return say(f"{key}.next", language, **settings)
+    return phrased(f"{key}.next", language, **settings)

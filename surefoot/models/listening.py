@@ -6,9 +6,9 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessageChunk
 
-from surefoot.core.secrets import possible_start, redact
 from surefoot.models.blocks import blocks_of, phase_of
 from surefoot.models.markup import Gate
+from surefoot.text.secrets import possible_start, redact
 
 
 class _Abandoned(BaseException):

@@ -13,11 +13,11 @@ from langchain_openai import ChatOpenAI
 from langchain_openai.chat_models.base import BaseChatOpenAI
 from pydantic import Field, PrivateAttr
 
-from surefoot.core.settings import Endpoint, chat_endpoint
 from surefoot.models import extra_fields
 from surefoot.models.blocks import blocks_of
 from surefoot.models.extra_fields import THINKING
 from surefoot.models.wire import client_options, with_repairs
+from surefoot.settings import Endpoint, chat_endpoint
 
 # Parameters that some server refuses or demands, by the name that its error message mentions.
 _NEGOTIABLE = ("max_completion_tokens", "stream_options", "enable_thinking")

@@ -8,8 +8,8 @@ from typing import Any
 
 from langchain_core.embeddings import Embeddings
 
-from surefoot.core.errors import InputError, needing_extra
-from surefoot.core.text import one_line
+from surefoot.errors import InputError, needing_extra
+from surefoot.text.strings import one_line
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-311m-multilingual-r2"  # Apache-2.0, 630 MB
 MAX_TOKENS = 2048  # of a text; memory grows with its square

@@ -3,11 +3,11 @@
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
-from surefoot.core.errors import InputError
-from surefoot.core.secrets import redact_error
-from surefoot.core.settings import chat_endpoint
-from surefoot.core.text import one_line
+from surefoot.errors import InputError
 from surefoot.models.offline.model import OfflineModel
+from surefoot.settings import chat_endpoint
+from surefoot.text.secrets import redact_error
+from surefoot.text.strings import one_line
 
 OWN_PROVIDERS = ("openai", "deepseek")  # these follow Surefoot's settings, and get its repairs
 

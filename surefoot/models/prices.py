@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from surefoot.core.errors import InputError
-from surefoot.core.report import Usage
+from surefoot.errors import InputError
+from surefoot.types.report import Usage
 
 Prices = Mapping[str, Mapping[str, float]]  # by a model's name: dollars for a million `input`, `output` and `cached`
 MILLION = 1_000_000

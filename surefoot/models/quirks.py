@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from langchain_core.messages import BaseMessage
 
-from surefoot.core.pictures import pictures_in
 from surefoot.models import extra_fields
 from surefoot.models.extra_fields import THINKING
 from surefoot.models.failures import ModelError
+from surefoot.models.pictures import pictures_in
 
 USUAL_CAP = 8192  # most models can write this much, so it is the first lower cap to try
 LOWEST_CAP = 256

@@ -10,12 +10,12 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, Tool
 from langchain_core.messages.ai import UsageMetadata, add_ai_message_chunks
 from typing_extensions import TypedDict
 
-from surefoot.core.secrets import redact, redact_all
-from surefoot.core.text import one_line, well_formed
 from surefoot.models import blocks, extra_fields
 from surefoot.models.arguments import parse_arguments
 from surefoot.models.endings import ending_of
 from surefoot.models.markup import call_as_text_at, without_thinking
+from surefoot.text.secrets import redact, redact_all
+from surefoot.text.strings import one_line, well_formed
 
 _LEGAL_ID = re.compile(r"[\w.:|-]{1,64}", re.ASCII)
 _REPLACED = ("tool_calls", "function_call", "refusal", "parsed", extra_fields.KEY)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from surefoot.core.pictures import pictures_in, without_pictures
 from surefoot.models.blocks import blocks_of
+from surefoot.models.pictures import pictures_in, without_pictures
 
 SYSTEM_PREFIX = "[System message] "
 AFTER_RESULTS = "I have the results."

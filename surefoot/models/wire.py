@@ -9,9 +9,9 @@ from typing import Any
 import httpx2
 import openai
 
-from surefoot.core.errors import InputError
-from surefoot.core.settings import Endpoint
+from surefoot.errors import InputError
 from surefoot.models.repairs import BodyRepair
+from surefoot.settings import Endpoint
 
 _OF_THE_OLD_BODY = re.compile(r"content-(length|encoding)", re.IGNORECASE)
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
-from surefoot.core.report import StepRecord
 from surefoot.graphs.agent import EDGES
 from surefoot.models.roles import in_order
 from surefoot.nodes.agent.calls.history import earlier_passages
@@ -14,6 +13,7 @@ from surefoot.nodes.agent.prompt.compose import Background, compose
 from surefoot.nodes.agent.prompt.focus import with_focus
 from surefoot.nodes.agent.state import Correction
 from surefoot.stores.runs import SavedRun
+from surefoot.types.report import StepRecord
 
 
 def request_at(run: SavedRun, position: int) -> list[BaseMessage]:

@@ -9,16 +9,16 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from surefoot.core.limits import Limits
-from surefoot.core.policies import ToolPolicy
-from surefoot.core.report import Report, StepRecord
-from surefoot.core.text import one_line
 from surefoot.graphs.agent import build_agent
 from surefoot.nodes.agent.guards.calls import needs_a_yes
 from surefoot.runs import stand_ins
 from surefoot.runs.read import own_steps
 from surefoot.runtime.pauses import UnclearAnswerError
 from surefoot.stores.runs import SavedRun
+from surefoot.text.strings import one_line
+from surefoot.types.limits import Limits
+from surefoot.types.policies import ToolPolicy
+from surefoot.types.report import Report, StepRecord
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ from typing import Any
 
 from langgraph.store.base import BaseStore
 
-from surefoot.core.errors import InputError
+from surefoot.errors import InputError
+from surefoot.graphs.compiled import AgentGraph
 from surefoot.nodes.agent.calls.history import earlier_passages
 from surefoot.nodes.agent.guards.user_code import name_of
 from surefoot.nodes.agent.prompt.compose import joined
 from surefoot.nodes.agent.prompt.window import window_of
 from surefoot.nodes.agent.state import leading_system, question_position, summary_of
-from surefoot.runtime.compiled import AgentGraph
 from surefoot.stores.items import DEFAULT_USER
 from surefoot.stores.opening import open_store
 from surefoot.stores.runs import Runs, SavedRun

@@ -6,19 +6,19 @@ from typing import Any
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import StructuredTool
 
-from surefoot.core import verdicts
-from surefoot.core.calls import Call
-from surefoot.core.errors import TransientError
-from surefoot.core.report import Experience
+from surefoot.config.agent import Guard
+from surefoot.errors import TransientError
 from surefoot.models.failures import ModelError
 from surefoot.nodes.agent.guards.view import RunView
-from surefoot.parts.agent import Guard
 from surefoot.runs.read import reply_at, result_at
 from surefoot.stores.documents.folder import SAMPLES
 from surefoot.stores.documents.retriever import Found, Retriever
 from surefoot.stores.runs import SavedRun
 from surefoot.testing import ScriptedModel
 from surefoot.tools.documents import PASSAGES_KEY
+from surefoot.types import verdicts
+from surefoot.types.calls import Call
+from surefoot.types.report import Experience
 
 ENDED = "the recording ends here"
 

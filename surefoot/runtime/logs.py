@@ -3,9 +3,9 @@
 import logging
 import traceback
 
-from surefoot.core.report import Report, StepRecord, step_line
-from surefoot.core.secrets import redact_error
-from surefoot.core.text import printable
+from surefoot.text.secrets import redact_error
+from surefoot.text.strings import printable
+from surefoot.types.report import Report, StepRecord, step_line
 
 RECOVERIES = ("retry", "fallback", "skip", "compact", "abort")
 logger = logging.getLogger("surefoot")

@@ -2,7 +2,7 @@
 
 from langgraph.errors import GraphInterrupt, is_invalid_resume
 
-from surefoot.core.errors import InputError
+from surefoot.errors import InputError
 
 
 class UnclearAnswerError(InputError):

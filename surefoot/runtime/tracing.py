@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from surefoot.core.report import Report, StepRecord, Usage
-from surefoot.core.secrets import redact
+from surefoot.text.secrets import redact
+from surefoot.types.report import Report, StepRecord, Usage
 
 CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _NOT_SET_UP = ("ProxyTracerProvider", "NoOpTracerProvider")

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from surefoot.core.catalogue import entry
-from surefoot.core.errors import InputError
-from surefoot.core.limits import Limits
-from surefoot.core.passages import place
-from surefoot.core.report import Report, step_line
-from surefoot.core.text import Language
+from surefoot.errors import InputError
+from surefoot.messages import Language
+from surefoot.messages.catalogue import entry
+from surefoot.types.limits import Limits
+from surefoot.types.passages import place
+from surefoot.types.report import Report, step_line
 
 LABS = {
     "setup": "Check the installation",

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import surefoot
-from surefoot.core.catalogue import entry
-from surefoot.core.errors import InputError, needing_extra
-from surefoot.core.text import Language
+from surefoot.errors import InputError, needing_extra
+from surefoot.messages import Language
+from surefoot.messages.catalogue import entry
 from surefoot.stores.files import write_named
 from surefoot.stores.runs import SavedRun
 from surefoot.teaching import views

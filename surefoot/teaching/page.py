@@ -6,13 +6,14 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from surefoot.core.catalogue import entry, in_both, sections
-from surefoot.core.passages import place
-from surefoot.core.text import Language, call_text, language, message_text
+from surefoot.messages import Language
+from surefoot.messages.catalogue import entry, in_both, sections
 from surefoot.runs.read import arguments_of, reply_at, reply_before, request_at, result_at
 from surefoot.stores.runs import SavedRun
 from surefoot.teaching.diagrams import run_edges
 from surefoot.teaching.picture import page_svg
+from surefoot.text.strings import call_text, language, message_text
+from surefoot.types.passages import place
 
 WHOLE = 10**9
 

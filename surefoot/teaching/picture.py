@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from surefoot.core.catalogue import entry
-from surefoot.core.text import Language
+from surefoot.messages import Language
+from surefoot.messages.catalogue import entry
 from surefoot.teaching import views
 from surefoot.teaching.geometry import Box, Curve, label_box, route
 from surefoot.teaching.views import COLOURS, END, LEGEND, START, Edges, Pair, View

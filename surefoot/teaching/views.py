@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from surefoot.core.errors import InputError
-from surefoot.core.report import StepRecord
+from surefoot.errors import InputError
+from surefoot.types.report import StepRecord
 
 Point = tuple[float, float]
 Pair = tuple[str, str]

@@ -14,8 +14,8 @@ from typing import Annotated, Any
 from langchain_core.tools import tool
 from pydantic import Field
 
-from surefoot.core.policies import ToolPolicy
-from surefoot.tools.toolbox import POLICY_KEY
+from surefoot.tools.tool import POLICY_KEY
+from surefoot.types.policies import ToolPolicy
 
 MAX_CHARS = 500
 MAX_DIGITS = 1000

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from langchain_core.tools import BaseTool, tool
 from pydantic import Field
 
-from surefoot.core.passages import number, render
 from surefoot.stores.documents.folder import Folder
 from surefoot.stores.documents.paging import Shown, shown
 from surefoot.stores.documents.readers.blocks import UnreadableError
 from surefoot.stores.documents.retriever import Searcher
+from surefoot.types.passages import number, render
 
 PASSAGES_KEY = "surefoot_hits"  # in an artifact: `observe` numbers these among the run's other passages
 Page = Annotated[int, Field(ge=1, description="Which page of a long result to get, from 1.")]

@@ -12,11 +12,11 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from surefoot.core.errors import InputError
-from surefoot.core.policies import ToolPolicy
-from surefoot.core.secrets import redact_error
-from surefoot.core.text import one_line
-from surefoot.tools.toolbox import as_tool
+from surefoot.errors import InputError
+from surefoot.text.secrets import redact_error
+from surefoot.text.strings import one_line
+from surefoot.tools.tool import as_tool
+from surefoot.types.policies import ToolPolicy
 
 
 @dataclass(frozen=True)

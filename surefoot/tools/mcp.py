@@ -11,12 +11,12 @@ from typing import Any
 
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
-from surefoot.core.errors import InputError, Notice, TransientError, needing_extra
-from surefoot.core.policies import ToolPolicy
+from surefoot.errors import InputError, Notice, TransientError, needing_extra
 from surefoot.runtime.waiting import SideLoop
 from surefoot.tools.mcp_config import config_name, read_config
 from surefoot.tools.schemas import Checker
-from surefoot.tools.toolbox import FOREIGN_KEY, with_policy
+from surefoot.tools.tool import FOREIGN_KEY, with_policy
+from surefoot.types.policies import ToolPolicy
 
 START_SECONDS = 60
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from surefoot.core.errors import InputError
-from surefoot.core.records import Record, read_values
-from surefoot.core.secrets import protect
-from surefoot.core.settings import environment
+from surefoot.errors import InputError
+from surefoot.settings import environment
+from surefoot.text.records import Record, read_values
+from surefoot.text.secrets import protect
 
 KEYS = ("mcpservers", "mcp_servers", "servers")
 _SECRET = re.compile("key|token|secret|pass|auth", re.IGNORECASE)

@@ -14,12 +14,12 @@ from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from surefoot.core.errors import TransientError
-from surefoot.core.network import causes
-from surefoot.core.secrets import redact_error
-from surefoot.core.settings import Endpoint
-from surefoot.core.text import one_line
+from surefoot.errors import TransientError
+from surefoot.runtime.network import causes
 from surefoot.runtime.waiting import SideLoop
+from surefoot.settings import Endpoint
+from surefoot.text.secrets import redact_error
+from surefoot.text.strings import one_line
 from surefoot.tools.mcp_config import ServerConfig
 
 MAX_PAGES = 100

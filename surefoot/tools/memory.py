@@ -8,10 +8,10 @@ from langchain_core.tools import tool
 from langgraph.config import get_store
 from pydantic import Field
 
-from surefoot.core.policies import ToolPolicy
 from surefoot.stores.facts import DEFAULT_DAYS, MAX_CHARS, MAX_DAYS, Facts
 from surefoot.stores.items import DEFAULT_USER
-from surefoot.tools.toolbox import with_policy
+from surefoot.tools.tool import with_policy
+from surefoot.types.policies import ToolPolicy
 
 FactId = Annotated[str, Field(description="A short name for the fact, such as home-city.")]
 

@@ -8,19 +8,20 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
-from surefoot.core.calls import Call
-from surefoot.core.errors import TransientError
-from surefoot.core.network import lost_contact
-from surefoot.core.passages import gist
-from surefoot.core.pictures import MAX_PICTURES, SHOWN, as_picture
-from surefoot.core.policies import ToolPolicy
-from surefoot.core.secrets import redact, redact_all, redact_bytes, redact_error
-from surefoot.core.text import cut, well_formed
+from surefoot.errors import TransientError
+from surefoot.models.pictures import MAX_PICTURES, SHOWN, as_picture
+from surefoot.runtime.network import lost_contact
 from surefoot.runtime.pauses import is_pause
 from surefoot.runtime.waiting import CancelError, DeadlineError
+from surefoot.text.secrets import redact, redact_all, redact_bytes, redact_error
+from surefoot.text.strings import cut, well_formed
 from surefoot.tools.commands import read_commands
-from surefoot.tools.delegation import REPORT_KEY, count_in
 from surefoot.tools.documents import PASSAGES_KEY
+from surefoot.tools.tool import REPORT_KEY
+from surefoot.types.calls import Call
+from surefoot.types.passages import gist
+from surefoot.types.policies import ToolPolicy
+from surefoot.types.report import Report
 
 MAX_ERROR_LINE = 500  # a longer line that starts with "Error:" is more likely a log that was asked for
 MAX_ERROR_CHARS = 2000
@@ -53,7 +54,7 @@ def _after_message(call: Call, message: ToolMessage, max_chars: int) -> Call:
 
     marks = message.artifact if isinstance(message.artifact, dict) else {}
     if REPORT_KEY in marks:
-        count_in(call, marks[REPORT_KEY])
+        _count_in(call, marks[REPORT_KEY])
     else:
         call.artifact = _storable(message.artifact)
     if PASSAGES_KEY in marks:
@@ -135,3 +136,15 @@ def _storable(artifact: Any) -> Any:
         return artifact if redact_bytes(data) == data else "[cut: the artifact holds a key]"
     except Exception:
         return f"[cut: an artifact of type {type(artifact).__name__} cannot be stored in a checkpoint]"
+
+
+def _count_in(call: Call, report: Report) -> None:
+    """Add what a sub-agent did and spent to the call that started it. If it stopped, that call has failed."""
+    call.outcome = "ok" if report["status"] == "completed" else "error"
+    call.cause = report["stop_reason"] or ""
+    call.model_calls = [*call.model_calls, *report["metrics"]["model_calls"]]
+    call.extra_calls += report["metrics"]["tool_calls"]
+    for record in report["calls"]:
+        inner = Call("", record["tool"], record["args"], call.turn, call.position, via=call.tool)
+        inner = inner.ended(record["outcome"], record["result"], attempts=record["attempts"])
+        call.inner = [*call.inner, inner.stored()]

@@ -9,9 +9,9 @@ from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import ParentCommand
 
-from surefoot.core.calls import Call
 from surefoot.runtime.waiting import Waiter
-from surefoot.tools.toolbox import Tool
+from surefoot.tools.tool import Tool
+from surefoot.types.calls import Call
 
 
 async def run_tool(

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from langchain_core.tools import tool
 from pydantic import Field
 
-from surefoot.core.terms import query_terms, terms
+from surefoot.text.terms import query_terms, terms
 
 NOTE = "fixed sample data, not live"
 Currency = Literal["USD", "CNY", "EUR", "JPY"]

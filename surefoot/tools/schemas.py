@@ -16,9 +16,9 @@ from jsonschema.validators import extend
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from surefoot.core.errors import InputError
-from surefoot.core.text import one_line
+from surefoot.errors import InputError
 from surefoot.models.arguments import parse_arguments
+from surefoot.text.strings import one_line
 
 MAX_PROBLEMS = 5
 MAX_ENCODINGS = 3  # strings of JSON inside each other

@@ -5,9 +5,9 @@ from typing import Annotated, Any
 from langchain_core.tools import BaseTool, tool
 from pydantic import Field
 
-from surefoot.core.errors import TransientError, needing_extra
-from surefoot.core.policies import ToolPolicy
-from surefoot.tools.toolbox import with_policy
+from surefoot.errors import TransientError, needing_extra
+from surefoot.tools.tool import with_policy
+from surefoot.types.policies import ToolPolicy
 
 RESULTS = 5
 

@@ -1,6 +1,6 @@
 """The chat page, and the service behind it."""
 
-from surefoot.core.errors import needing_extra
+from surefoot.errors import needing_extra
 
 with needing_extra("ui"):
     from surefoot.ui.app import create_app

@@ -17,14 +17,13 @@ from fastapi_offline import FastAPIOffline
 from langgraph.store.base import BaseStore
 
 from surefoot import __version__, teaching
-from surefoot.app.tokens import read_tokens
-from surefoot.core import catalogue
-from surefoot.core.errors import InputError
-from surefoot.core.secrets import protect, redact
-from surefoot.core.settings import environment
-from surefoot.runtime.claims import ThreadBusyError
-from surefoot.runtime.compiled import AgentGraph
-from surefoot.stores.database import StorageError
+from surefoot.errors import InputError, StorageError
+from surefoot.graphs.compiled import AgentGraph
+from surefoot.messages import catalogue
+from surefoot.runtime.locks import ThreadBusyError
+from surefoot.server.tokens import read_tokens
+from surefoot.settings import environment
+from surefoot.text.secrets import protect, redact
 from surefoot.ui import routes
 from surefoot.ui.door import Door
 from surefoot.ui.service import OWNER, NotFoundError, Service

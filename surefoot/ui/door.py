@@ -7,8 +7,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
-from surefoot.app.bodies import body_of, receiving_again, too_large
-from surefoot.app.tokens import user_in
+from surefoot.server.bodies import body_of, receiving_again, too_large
+from surefoot.server.tokens import user_in
 
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _PUBLIC = ("", "/", "/health", "/docs", "/openapi.json")

@@ -9,11 +9,11 @@ from ag_ui import core as ag
 from langchain_core.messages import BaseMessage, ToolMessage
 from langgraph.types import Interrupt
 
-from surefoot.app.watching import Watcher
-from surefoot.core.approvals import actions_in
-from surefoot.core.catalogue import in_both
-from surefoot.core.report import StepRecord
-from surefoot.core.text import call_text, well_formed
+from surefoot.messages.catalogue import in_both
+from surefoot.runs.watching import Watcher
+from surefoot.text.strings import call_text, well_formed
+from surefoot.types.approvals import actions_in
+from surefoot.types.report import StepRecord
 from surefoot.ui.inputs import clients_id
 from surefoot.ui.transcript import plain, step_shown
 

@@ -8,9 +8,9 @@ from ag_ui.core import RunAgentInput
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langgraph.types import Command, Interrupt, StateSnapshot
 
-from surefoot.core.approvals import actions_in, answer_with
-from surefoot.core.errors import InputError
-from surefoot.core.text import checked_question, well_formed
+from surefoot.errors import InputError
+from surefoot.text.strings import checked_question, well_formed
+from surefoot.types.approvals import actions_in, answer_with
 
 _DIGEST_MARK = "~said~"
 

@@ -7,15 +7,15 @@ from contextlib import ExitStack
 import uvicorn
 from langgraph.store.memory import InMemoryStore
 
-from surefoot.app.assembly import agent_arguments
-from surefoot.app.options import Options
-from surefoot.app.storage import existing_store
-from surefoot.core.errors import InputError
-from surefoot.core.secrets import protect
-from surefoot.core.text import check_name
+from surefoot.assembly import agent_arguments
+from surefoot.errors import InputError
 from surefoot.graphs.agent import build_agent
+from surefoot.options import Options
+from surefoot.runs.storage import existing_store
 from surefoot.stores.documents.retriever import Retriever
 from surefoot.stores.opening import open_store, open_threads
+from surefoot.text.secrets import protect
+from surefoot.text.strings import check_name
 from surefoot.ui.app import app_for
 from surefoot.ui.service import Service
 

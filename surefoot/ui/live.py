@@ -10,14 +10,13 @@ from ag_ui.core import BaseEvent, RunErrorEvent, RunStartedEvent
 from ag_ui.encoder import EventEncoder
 from langchain_core.runnables import RunnableConfig
 
-from surefoot.app.watching import is_unfinished, watch
-from surefoot.core.errors import InputError
-from surefoot.core.secrets import redact
+from surefoot.errors import InputError, StorageError
+from surefoot.graphs.compiled import AgentGraph
 from surefoot.runs.save import save_run
-from surefoot.runtime.compiled import AgentGraph
+from surefoot.runs.watching import is_unfinished, watch
 from surefoot.runtime.logs import log_failure
-from surefoot.stores.database import StorageError
 from surefoot.stores.runs import Runs
+from surefoot.text.secrets import redact
 from surefoot.ui.events import Narrator
 
 HEARTBEAT_SECONDS = 15  # proxies close a stream that stays silent

@@ -8,17 +8,17 @@ from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field, StrictBool
 
-from surefoot.app.scoring import keep_score
-from surefoot.app.watching import is_unfinished
-from surefoot.core.errors import InputError
-from surefoot.core.files import read_text
-from surefoot.runtime.claims import claimed
-from surefoot.stores.effects import settle, unknown_calls
+from surefoot.effects.ledger import settle, unknown_calls
+from surefoot.errors import InputError
+from surefoot.runs.scoring import keep_score
+from surefoot.runs.watching import is_unfinished
+from surefoot.runtime.locks import locked
 from surefoot.stores.experience.matching import MAX_DOCUMENT_BYTES, Documents
 from surefoot.stores.facts import Facts
 from surefoot.teaching.page import run_data
 from surefoot.teaching.picture import page_svg
 from surefoot.teaching.views import edges_of
+from surefoot.text.files import read_text
 from surefoot.ui.inputs import input_of
 from surefoot.ui.live import LiveRun
 from surefoot.ui.service import NotFoundError, Service
@@ -99,7 +99,7 @@ def settle_call(thread_id: str, settlement: Settlement, service: Served, user: U
     """Say whether a call whose outcome is unknown took effect."""
     service.snapshot(user, thread_id)
     key = service.key(user, thread_id)
-    with claimed(service.checkpointer, key):
+    with locked(service.checkpointer, key):
         settle(service.checkpointer, key, settlement.call_id, done=settlement.done)
 
 

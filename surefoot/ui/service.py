@@ -12,13 +12,14 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 from langgraph.types import StateSnapshot
 
-from surefoot.app.storage import thread_rows
-from surefoot.core.errors import InputError
-from surefoot.core.text import Language, check_name, one_line, well_formed
-from surefoot.runtime.claims import ThreadBusyError, claimed
-from surefoot.runtime.compiled import AgentGraph
+from surefoot.errors import InputError
+from surefoot.graphs.compiled import AgentGraph
+from surefoot.messages import Language
+from surefoot.runs.storage import thread_rows
+from surefoot.runtime.locks import ThreadBusyError, locked
 from surefoot.stores.items import DEFAULT_USER
 from surefoot.stores.runs import Runs
+from surefoot.text.strings import check_name, one_line, well_formed
 from surefoot.ui.live import LiveRun
 
 OWNER = DEFAULT_USER  # who holds the token that is made at the start. They share their threads with the command line
@@ -95,7 +96,7 @@ class Service:
         """Its saved runs go with it, as they hold the same words."""
         self.snapshot(user, thread_id)
         key, runs = self.key(user, thread_id), self.runs(user)
-        with claimed(self.checkpointer, key):
+        with locked(self.checkpointer, key):
             self.checkpointer.delete_thread(key)
         for entry in runs.of_thread(key):
             runs.delete(entry["id"])

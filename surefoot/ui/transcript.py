@@ -7,14 +7,14 @@ from typing import Any
 from langchain_core.messages import AnyMessage, ToolMessage
 from langgraph.types import Interrupt, StateSnapshot
 
-from surefoot.core.approvals import actions_in, origins_in
-from surefoot.core.catalogue import in_both
-from surefoot.core.passages import place
-from surefoot.core.report import StepRecord
-from surefoot.core.secrets import redact
-from surefoot.core.text import well_formed
+from surefoot.messages.catalogue import in_both
 from surefoot.nodes.agent.calls.history import offered_passages
 from surefoot.stores.runs import Runs
+from surefoot.text.secrets import redact
+from surefoot.text.strings import well_formed
+from surefoot.types.approvals import actions_in, origins_in
+from surefoot.types.passages import place
+from surefoot.types.report import StepRecord
 
 
 def plain(value: Any) -> Any:

@@ -17,16 +17,16 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from surefoot import Retriever, build_agent, build_rag
-from surefoot.core.errors import Notice
-from surefoot.core.files import decode
-from surefoot.core.passages import place
-from surefoot.core.records import read_values
-from surefoot.core.terms import finder, query_terms, sentence_spans, terms
+from surefoot.errors import Notice
 from surefoot.stores.documents.chunking import Chunking, chunks
 from surefoot.stores.documents.paging import shown
 from surefoot.stores.documents.readers.sheets import read_delimited
 from surefoot.stores.documents.reading import read
 from surefoot.testing import ScriptedModel, call
+from surefoot.text.files import decode
+from surefoot.text.records import read_values
+from surefoot.text.terms import finder, query_terms, sentence_spans, terms
+from surefoot.types.passages import place
 from tests.documents.samples import pdf, saved, word_xml
 from tests.helpers import ask, write
 

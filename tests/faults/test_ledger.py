@@ -25,8 +25,8 @@ from surefoot import (
     settle,
     unknown_calls,
 )
-from surefoot.app.served import ServedAgent
-from surefoot.stores.event_log import PAGE_SIZE
+from surefoot.effects.event_log import PAGE_SIZE
+from surefoot.server.served import ServedAgent
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import FAST, ask, outcomes, question, thread, write
 

@@ -9,7 +9,7 @@ import surefoot
 import surefoot.testing
 import surefoot.ui
 from surefoot.cli.main import app
-from surefoot.core import passages, report
+from surefoot.types import passages, report
 
 
 def parameters(function):

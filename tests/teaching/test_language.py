@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from surefoot.core import phrases
-from surefoot.core.catalogue import WRITTEN_IN_ENGLISH, sections, translated
 from surefoot.evals import trials
+from surefoot.messages import phrases
+from surefoot.messages.catalogue import WRITTEN_IN_ENGLISH, sections, translated
 from surefoot.nodes.distill import sentences
 from surefoot.stores.experience import markdown
 from surefoot.teaching import course, diagrams, views

@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 from langchain_core.runnables import RunnableConfig
 
-from surefoot.core.calls import Call
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.acting.once import once
 from surefoot.nodes.agent.calls.commands import without_a_parent
 from surefoot.nodes.agent.calls.effects import OUTER_SCOPE
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.runtime.logs import log_failure
 from surefoot.runtime.pauses import is_pause
 from surefoot.runtime.private import read_state
@@ -21,7 +20,8 @@ from surefoot.stores.upgrades import upgrade_thread
 from surefoot.tools.injection import supply, tool_runtime
 from surefoot.tools.results import after_error, after_output
 from surefoot.tools.running import run_tool
-from surefoot.tools.toolbox import Tool
+from surefoot.tools.tool import Tool
+from surefoot.types.calls import Call
 
 GRACE_SECONDS = 2  # for a sub-agent to write its report, once its time is up
 

@@ -7,9 +7,8 @@ from typing import Any
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import BaseTool
 
-from surefoot.core.calls import Call
-from surefoot.core.passages import number, render
-from surefoot.core.verdicts import Stop
+from surefoot.config.agent import Agent
+from surefoot.config.toolbox import Toolbox
 from surefoot.models.arguments import parse_arguments
 from surefoot.nodes.agent.acting.attempt import Attempt, attempt, whole_state
 from surefoot.nodes.agent.calls.closing import close_call
@@ -21,11 +20,12 @@ from surefoot.nodes.agent.guards.rules import CHANGED_CALL_RULES, judged
 from surefoot.nodes.agent.guards.user_code import Halt
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.runtime.waiting import Waiter
 from surefoot.stores.documents.retriever import MAX_TOP
 from surefoot.tools.documents import PASSAGES_KEY
-from surefoot.tools.toolbox import Toolbox
+from surefoot.types.calls import Call
+from surefoot.types.passages import number, render
+from surefoot.types.verdicts import Stop
 
 
 class NeedsApproval(BaseException):

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from surefoot.core.calls import Call
+from surefoot.effects.ledger import Row, running_here
 from surefoot.nodes.agent.calls.effects import as_recorded, claim_of, end_of
 from surefoot.nodes.step import Step
 from surefoot.runtime.pauses import TakenOverError, is_pause
 from surefoot.runtime.waiting import POLL_SECONDS, CancelError
-from surefoot.stores.effects import Row, running_here
+from surefoot.types.calls import Call
 
 NOT_RECORDED = "Not run: the call could not be recorded, so a resume might repeat it."
 

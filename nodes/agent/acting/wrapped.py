@@ -7,7 +7,7 @@ from langchain_core.messages import ToolMessage
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from surefoot.core.calls import Call
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.acting.attempt import GRACE_SECONDS, Attempt, runtime_for, with_output
 from surefoot.nodes.agent.acting.handler import Handler, NeedsApproval
 from surefoot.nodes.agent.calls.closing import close_call
@@ -15,8 +15,8 @@ from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.user_code import Halt, stop_for
 from surefoot.nodes.agent.guards.view import copied
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.runtime.layers import Layers
+from surefoot.types.calls import Call
 
 
 async def run_through_hooks(call: Call, agent: Agent, step: Step) -> Call:

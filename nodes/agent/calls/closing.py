@@ -6,8 +6,8 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
-from surefoot.core.calls import Call
 from surefoot.tools.documents import PASSAGES_KEY
+from surefoot.types.calls import Call
 
 UNKNOWN = "The outcome is unknown: the call may or may not have taken effect. Do not repeat it; tell the user so."
 

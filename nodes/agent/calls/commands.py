@@ -7,11 +7,11 @@ from langchain_core.messages import AnyMessage, BaseMessage
 from langgraph.constants import END
 from langgraph.types import Command, Send
 
-from surefoot.core.calls import Call
-from surefoot.core.report import Report
+from surefoot.config.fields import Fields
 from surefoot.nodes.agent.state import Handoff
 from surefoot.nodes.step import Step
-from surefoot.parts.fields import Fields
+from surefoot.types.calls import Call
+from surefoot.types.report import Report
 
 
 def with_commands(update: dict[str, Any], calls: Sequence[Call], fields: Fields) -> dict[str, Any]:

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from surefoot.core.approvals import NO, YES
-from surefoot.core.calls import Call
-from surefoot.core.text import one_line, well_formed
 from surefoot.models.arguments import parse_arguments
+from surefoot.text.strings import one_line, well_formed
+from surefoot.types.approvals import NO, YES
+from surefoot.types.calls import Call
 
 Decision = dict[str, Any]  # in LangChain's form, such as {"type": "reject", "message": "Too much."}
 

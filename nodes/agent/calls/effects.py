@@ -5,12 +5,12 @@ import json
 import uuid
 from dataclasses import replace
 
-from surefoot.core.calls import Call
+from surefoot.config.toolbox import Toolbox
+from surefoot.effects.event_log import Event
+from surefoot.effects.ledger import Ledger, Row
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
-from surefoot.stores.effects import Ledger, Row
-from surefoot.stores.event_log import Event
-from surefoot.tools.toolbox import Toolbox
+from surefoot.types.calls import Call
 
 OUTER_SCOPE = "__surefoot_scope"  # in the config of an agent inside a tool: the scope of the outermost agent
 IN_FLIGHT = "The call was in flight when the run was interrupted."

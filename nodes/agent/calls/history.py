@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from langchain_core.messages import AIMessage, AnyMessage
 
-from surefoot.core.calls import Call
-from surefoot.core.passages import Passage
+from surefoot.config.toolbox import Toolbox
 from surefoot.nodes.agent.state import AgentState, position_of
-from surefoot.tools.toolbox import Toolbox
+from surefoot.types.calls import Call
+from surefoot.types.passages import Passage
 
 RECALLED = "recalled"  # in the `response_metadata` of a run's first reply: the passages that came with the question
 

@@ -6,7 +6,8 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, RemoveMessage
 
-from surefoot.core.calls import Call
+from surefoot.config.agent import Agent
+from surefoot.effects.ledger import Row
 from surefoot.models.replies import new_call_id
 from surefoot.nodes.agent.calls.closing import close_call, closing, tool_message
 from surefoot.nodes.agent.calls.commands import with_commands
@@ -15,8 +16,7 @@ from surefoot.nodes.agent.calls.history import calls_in, open_calls
 from surefoot.nodes.agent.calls.pending import finished_in_flight
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
-from surefoot.stores.effects import Row
+from surefoot.types.calls import Call
 
 
 async def close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from surefoot.core.calls import Call
 from surefoot.nodes.step import Step
 from surefoot.stores.upgrades import upgraded_call
+from surefoot.types.calls import Call
 
 LOOK_BACK = 12  # checkpoints; each new question that died before `recall` ended adds two
 

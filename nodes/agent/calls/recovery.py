@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from surefoot.core.calls import Call
-from surefoot.parts.agent import Agent
+from surefoot.config.agent import Agent
+from surefoot.types.calls import Call
 
 Recovery = Literal["abort", "retry", "fallback", "skip"]
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
 
-from surefoot.core.calls import Call
+from surefoot.config.toolbox import Toolbox
 from surefoot.models.history import ABOUT_THE_SENDER, SENDER
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.history import calls_in, latest_reply, unjudged_calls
 from surefoot.nodes.agent.state import AgentState, Correction, after, combined, position_of
 from surefoot.runtime.streaming import withdraw
-from surefoot.tools.toolbox import Toolbox
+from surefoot.types.calls import Call
 
 
 def correction_of(reply: AIMessage, rejected: str, note: str) -> Correction:

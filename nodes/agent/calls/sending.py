@@ -7,12 +7,12 @@ from typing import Any
 from langgraph.types import Command
 from typing_extensions import TypedDict
 
-from surefoot.core.calls import Call, Stored
-from surefoot.core.report import StepDetails
+from surefoot.config.toolbox import Toolbox
 from surefoot.nodes.agent.calls.effects import with_key
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
-from surefoot.tools.toolbox import Toolbox
+from surefoot.types.calls import Call, Stored
+from surefoot.types.report import StepDetails
 
 
 class Order(TypedDict):

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 
-from surefoot.core.origins.sources import TRUSTED, Kind, Source
-from surefoot.core.origins.texts import Text
-from surefoot.core.origins.tracing import origins_of
-from surefoot.core.passages import Passage
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.calls.history import recalled_with
 from surefoot.nodes.agent.state import AgentState
-from surefoot.parts.agent import Agent
+from surefoot.origins.sources import TRUSTED, Kind, Source
+from surefoot.origins.texts import Text
+from surefoot.origins.tracing import origins_of
+from surefoot.types.passages import Passage
 
 
 def sources_of(state: AgentState, agent: Agent) -> list[Source]:

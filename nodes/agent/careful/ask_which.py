@@ -6,18 +6,18 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
-from surefoot.core.phrases import say
-from surefoot.core.verdicts import AMBIGUOUS
+from surefoot.config.agent import Agent
+from surefoot.messages.phrases import phrased
 from surefoot.nodes.agent.calls.history import closed_calls
 from surefoot.nodes.agent.careful import chances
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
+from surefoot.types.verdicts import AMBIGUOUS
 
 
 def ask_which(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """A small model, told to ask, tries the next record instead. No record is shown: one may be a stranger's."""
-    question = AIMessage(say("which_record", state["run"]["language"]), id=str(uuid.uuid4()), name=agent.name)
+    question = AIMessage(phrased("which_record", state["run"]["language"]), id=str(uuid.uuid4()), name=agent.name)
     run = {**state["run"], "reply": question.id, "judged": False}
     return step.go("guard", "several records fit, so the user is asked", {"messages": [question], "run": run})
 

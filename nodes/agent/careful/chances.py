@@ -1,9 +1,9 @@
 """Second chances: each kind is given once in a run, and only while the budgets allow it."""
 
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.state import AgentState, Run
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 
 # The kinds, as a run's `sent_back` stores them.
 FALSE_CLAIM = "claims_are_true"

@@ -2,12 +2,12 @@
 
 import re
 
-from surefoot.core.calls import Call
-from surefoot.core.origins.texts import Text
-from surefoot.core.terms import STOP_WORDS
-from surefoot.core.text import one_line
 from surefoot.nodes.agent.careful.records import lists_in
 from surefoot.nodes.agent.guards.view import RunView
+from surefoot.origins.texts import Text
+from surefoot.text.strings import one_line
+from surefoot.text.terms import STOP_WORDS
+from surefoot.types.calls import Call
 
 _EACH_OF_THEM = re.compile(
     r"(?i)\b(?:all (?:my|our|his|her|their|the|of)|them all|every|each|both)\b|全部|所有|全都|每[一个]"

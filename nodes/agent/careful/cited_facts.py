@@ -2,13 +2,13 @@
 
 import re
 
-from surefoot.core.origins.sources import Source
-from surefoot.core.origins.texts import Text
-from surefoot.core.origins.tracing import origins_of
-from surefoot.core.passages import without_marks
-from surefoot.core.terms import sentences
 from surefoot.nodes.agent.guards.citations import citations
 from surefoot.nodes.agent.guards.view import RunView
+from surefoot.origins.sources import Source
+from surefoot.origins.texts import Text
+from surefoot.origins.tracing import origins_of
+from surefoot.text.terms import sentences
+from surefoot.types.passages import without_marks
 
 _NUMBER = re.compile(r"(?<![\w.])\d[\d,]*(?:\.\d+)?", re.ASCII)
 _NAME = re.compile(r"(?<=[a-z,;] )[A-Z][a-z]+|(?<=[^\x00-\x7f])[A-Z][A-Za-z]+")

@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AnyMessage
 
-from surefoot.core.origins.arguments import is_money, leaves
-from surefoot.core.origins.sources import Source
-from surefoot.core.origins.texts import Text
-from surefoot.core.origins.tracing import explained, origins_of
 from surefoot.nodes.agent.careful import detector, states, values
 from surefoot.nodes.agent.careful.records import record_of
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.report.receipt import never_succeeded
 from surefoot.nodes.agent.state import question_position
+from surefoot.origins.arguments import is_money, leaves
+from surefoot.origins.sources import Source
+from surefoot.origins.texts import Text
+from surefoot.origins.tracing import explained, origins_of
 
 AFTER_A_REQUEST = 1.5  # the most that a request for a change adds to a sentence's score, and that its absence takes
 AFTER_A_LOOKUP = 1.0  # what is taken too, if the agent has only looked up what the user asked about

@@ -15,9 +15,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from surefoot.core.origins.arguments import leaves
-from surefoot.core.terms import in_one_form
-from surefoot.core.text import CJK
+from surefoot.origins.arguments import leaves
+from surefoot.text.strings import CJK
+from surefoot.text.terms import in_one_form
 
 FILE = Path(__file__).with_name("detector.json")
 MAX_SENTENCE_CHARS = 1000

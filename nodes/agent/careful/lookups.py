@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from surefoot.core.calls import Call
-from surefoot.core.origins.arguments import is_identifier
-from surefoot.core.terms import STOP_WORDS, terms
-from surefoot.core.verdicts import INVALID, INVENTED
 from surefoot.nodes.agent.calls.history import closed_calls, latest_turns_first
 from surefoot.nodes.agent.guards.view import RunView
-from surefoot.tools.toolbox import Tool
+from surefoot.origins.arguments import is_identifier
+from surefoot.text.terms import STOP_WORDS, terms
+from surefoot.tools.tool import Tool
+from surefoot.types.calls import Call
+from surefoot.types.verdicts import INVALID, INVENTED
 
 # A tool's error is read only to offer a lookup, which changes nothing.
 _WRONG_VALUE = re.compile(

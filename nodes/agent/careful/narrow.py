@@ -8,16 +8,16 @@ from typing import Any
 
 from langgraph.types import Command
 
-from surefoot.core.report import Focus
-from surefoot.core.text import call_text, one_line
-from surefoot.core.verdicts import INVENTED
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.calls.closing import closing
 from surefoot.nodes.agent.calls.history import closed_calls, unjudged_calls
 from surefoot.nodes.agent.careful import chances, lookups
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
+from surefoot.text.strings import call_text, one_line
+from surefoot.types.report import Focus
+from surefoot.types.verdicts import INVENTED
 
 MAX_INVENTED = 2  # turns whose calls are sent back, before the model can only ask the user
 MAX_MOVED_CHARS = 8000  # of results that are put before the question

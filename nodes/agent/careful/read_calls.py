@@ -6,13 +6,13 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
+from surefoot.config.agent import Agent
 from surefoot.models import blocks, written_calls
 from surefoot.models.replies import flaws, legal_name, new_call_id
 from surefoot.nodes.agent.calls.history import latest_reply
 from surefoot.nodes.agent.careful import chances
 from surefoot.nodes.agent.state import AgentState, text_of
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 
 _WANTS_TO_SEE_A_CALL = re.compile(r"(?i)\b(?:json|example|syntax|look like)\b|示例|例子|格式")
 

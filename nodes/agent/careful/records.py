@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from surefoot.core.origins.arguments import leaves
-from surefoot.core.origins.texts import Text
+from surefoot.origins.arguments import leaves
+from surefoot.origins.texts import Text
 
 MAX_DEPTH = 8  # at which a list is still found
 _MARKS = (r"\n[ \t]*\n", r"\n", r"[;；|]|(?<=\}),", r"[,，、]| and ")  # between records, the coarsest first

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from langgraph.types import Command
 
-from surefoot.core.phrases import say
-from surefoot.core.text import asks_back, one_line
+from surefoot.config.agent import Agent
+from surefoot.messages.phrases import phrased
 from surefoot.nodes.agent.calls.rewriting import correction_of, taken_back
 from surefoot.nodes.agent.careful import chances, lookups
 from surefoot.nodes.agent.careful.cited_facts import unsupported_fact
@@ -15,7 +15,7 @@ from surefoot.nodes.agent.careful.claims import unsupported_claims
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
+from surefoot.text.strings import asks_back, one_line
 
 MAX_FLAGGED = 3  # claims of one answer
 
@@ -72,7 +72,7 @@ def false_claim(answer: str, run: RunView) -> Finding | None:
     else:
         note = "Nothing has been changed for this request: no call did what you say was done."
     language = run.counters["language"]
-    flags = [say("unsupported_claim", language, claim=one_line(claim.sentence, 160)) for claim in claims]
+    flags = [phrased("unsupported_claim", language, claim=one_line(claim.sentence, 160)) for claim in claims]
     return Finding(chances.FALSE_CLAIM, note, flags)
 
 
@@ -82,7 +82,7 @@ def false_fact(answer: str, run: RunView) -> Finding | None:
     if found is None:
         return None
     fact, marks = found
-    flag = say("unsupported_fact", run.counters["language"], fact=fact, marks=marks)
+    flag = phrased("unsupported_fact", run.counters["language"], fact=fact, marks=marks)
     return Finding(
         chances.FALSE_FACT, f"{fact} is not in {marks}. Answer again, with only what the passages say.", [flag]
     )

@@ -2,10 +2,6 @@
 
 import re
 
-from surefoot.core.calls import Call
-from surefoot.core.origins.arguments import is_identifier, is_money
-from surefoot.core.text import asks_back
-from surefoot.core.verdicts import AMBIGUOUS, INVENTED, UNCONFIRMED, Ask, BadValue, Stop, Verdict
 from surefoot.nodes.agent.careful import chances
 from surefoot.nodes.agent.careful.choices import rivals_of
 from surefoot.nodes.agent.careful.detector import request_score
@@ -14,6 +10,10 @@ from surefoot.nodes.agent.careful.narrow import LOOP
 from surefoot.nodes.agent.guards.judging import Rule
 from surefoot.nodes.agent.guards.origins import MAX_NAMED, in_words, is_unseen_side_effect
 from surefoot.nodes.agent.guards.view import RunView
+from surefoot.origins.arguments import is_identifier, is_money
+from surefoot.text.strings import asks_back
+from surefoot.types.calls import Call
+from surefoot.types.verdicts import AMBIGUOUS, INVENTED, UNCONFIRMED, Ask, BadValue, Stop, Verdict
 
 NO_REQUEST = -0.5  # the score below which a message is taken to ask for no change
 _CONDITION = re.compile(r"(?i)\b(?:if|unless)\b|如果|要是|若|的话")  # it can only make a call wait for a yes

@@ -6,7 +6,7 @@ Nothing here finds a claim. It can only clear one, where a result says the same.
 import re
 from collections.abc import Collection, Sequence
 
-from surefoot.core.terms import in_one_form
+from surefoot.text.terms import in_one_form
 
 # A record may use another word than the answer, or another language.
 _SAME = [

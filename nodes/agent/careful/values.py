@@ -2,10 +2,10 @@
 
 import re
 
-from surefoot.core.numerals import in_digits
-from surefoot.core.origins.quantities import MONTH
-from surefoot.core.text import folded
 from surefoot.nodes.agent.careful import detector
+from surefoot.origins.quantities import MONTH
+from surefoot.text.numerals import in_digits
+from surefoot.text.strings import folded
 
 MAX_VALUES = 20  # of one text
 

@@ -6,13 +6,13 @@ from typing import Any
 from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
 from surefoot.nodes.agent.careful import chances
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.state import AgentState, Correction, Run
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 
 ASK_FOR_BEST_ANSWER = (
     "No more tools can be called. Give your best answer from the results so far, and say what is missing."

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from surefoot.core.report import StopReason, Usage
-from surefoot.core.verdicts import Stop
+from surefoot.config.agent import Agent
 from surefoot.models.client import Model
 from surefoot.nodes.agent.state import Run
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.runtime.private import read_state
+from surefoot.types.report import StopReason, Usage
+from surefoot.types.verdicts import Stop
 
 ALLOWANCE = "surefoot_allowance"  # in the config of a sub-agent: the budget that its caller has left for it
 

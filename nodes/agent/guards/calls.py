@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from surefoot.core.calls import Call, Stored
-from surefoot.core.verdicts import INVALID, Ask, BadValue, Reject, Verdict
+from surefoot.effects.ledger import Row
 from surefoot.nodes.agent.calls.history import latest_turns_first
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.view import RunView
-from surefoot.stores.effects import Row
+from surefoot.types.calls import Call, Stored
+from surefoot.types.verdicts import INVALID, Ask, BadValue, Reject, Verdict
 
 ALREADY_DONE = "Not run again: this exact call has just succeeded, and the above is its result. Use it."
 IN_DOUBT = "an earlier attempt may already have taken effect"

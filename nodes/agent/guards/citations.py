@@ -1,10 +1,10 @@
 """The rule on an answer's citations."""
 
-from surefoot.core.passages import Passage, cited_numbers
-from surefoot.core.verdicts import Reject, Verdict
 from surefoot.nodes.agent.calls.history import run_passages
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.state import question_position
+from surefoot.types.passages import Passage, cited_numbers
+from surefoot.types.verdicts import Reject, Verdict
 
 MAX_LISTED = 20
 

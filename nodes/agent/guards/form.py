@@ -2,11 +2,11 @@
 
 from langchain_core.messages import AIMessage
 
-from surefoot.core.calls import Call
-from surefoot.core.text import one_line
-from surefoot.core.verdicts import Reject, Stop, Verdict
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent.guards.view import RunView
+from surefoot.text.strings import one_line
+from surefoot.types.calls import Call
+from surefoot.types.verdicts import Reject, Stop, Verdict
 
 MAX_UNREADABLE = 2  # replies in a row
 HOW_TO_FIX = {

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from surefoot.core.calls import Call
-from surefoot.core.report import StepDetails
-from surefoot.core.verdicts import Ask, Reject, Stop, Verdict
+from surefoot.config.agent import Guard
 from surefoot.nodes.agent.guards.calls import IN_DOUBT
 from surefoot.nodes.agent.guards.user_code import call_user_code, name_of, stop_for
 from surefoot.nodes.agent.guards.view import RunView, copied
-from surefoot.parts.agent import Guard
+from surefoot.types.calls import Call
+from surefoot.types.report import StepDetails
+from surefoot.types.verdicts import Ask, Reject, Stop, Verdict
 
 Rule = Callable[[Any, RunView], Verdict]
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AIMessage
 
-from surefoot.core.calls import Call
-from surefoot.core.verdicts import Stop, Verdict
+from surefoot.config.toolbox import Toolbox
 from surefoot.nodes.agent.calls.history import calls_in
 from surefoot.nodes.agent.guards.form import readable_call
 from surefoot.nodes.agent.guards.view import RunView
-from surefoot.tools.toolbox import Toolbox
+from surefoot.types.calls import Call
+from surefoot.types.verdicts import Stop, Verdict
 
 LOOP_LENGTH = 3
 

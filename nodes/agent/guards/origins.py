@@ -3,13 +3,13 @@
 import json
 import re
 
-from surefoot.core.calls import Call
-from surefoot.core.origins.sources import TRUSTED
-from surefoot.core.origins.texts import Text
-from surefoot.core.origins.tracing import Origin
-from surefoot.core.text import one_line
-from surefoot.core.verdicts import INVENTED, Ask, BadValue, Verdict
 from surefoot.nodes.agent.guards.view import RunView
+from surefoot.origins.sources import TRUSTED
+from surefoot.origins.texts import Text
+from surefoot.origins.tracing import Origin
+from surefoot.text.strings import one_line
+from surefoot.types.calls import Call
+from surefoot.types.verdicts import INVENTED, Ask, BadValue, Verdict
 
 MAX_NAMED = 3
 _PLACEHOLDER = re.compile(r"<\w+>")

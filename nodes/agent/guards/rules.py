@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from langchain_core.messages import AIMessage
 
-from surefoot.core.calls import Call
-from surefoot.core.verdicts import Ask, BadValue, Reject, Stop, Verdict
 from surefoot.nodes.agent.guards import budgets, calls, citations, form, loops, origins
 from surefoot.nodes.agent.guards.judging import Objection, Rule
 from surefoot.nodes.agent.guards.view import RunView
+from surefoot.types.calls import Call
+from surefoot.types.verdicts import Ask, BadValue, Reject, Stop, Verdict
 
 
 def in_time(reply: AIMessage, run: RunView) -> Verdict:

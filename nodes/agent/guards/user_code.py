@@ -4,13 +4,13 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from surefoot.core.verdicts import Stop
+from surefoot.config.agent import Agent
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.runtime.pauses import is_pause
 from surefoot.runtime.waiting import CancelError, Waiter
 from surefoot.tools.results import error_text
+from surefoot.types.verdicts import Stop
 
 
 class Halt(BaseException):

@@ -7,15 +7,15 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
 
-from surefoot.core.calls import Call
-from surefoot.core.origins.sources import Source
-from surefoot.core.origins.tracing import Origin, explained, origins_of
+from surefoot.config.agent import Agent
+from surefoot.config.toolbox import Toolbox
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply
 from surefoot.nodes.agent.calls.sources import sources_of
 from surefoot.nodes.agent.state import AgentState, text_of
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
-from surefoot.tools.toolbox import Toolbox
+from surefoot.origins.sources import Source
+from surefoot.origins.tracing import Origin, explained, origins_of
+from surefoot.types.calls import Call
 
 MAX_QUESTION_CHARS = 4000
 

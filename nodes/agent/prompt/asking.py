@@ -7,9 +7,8 @@ from typing import Any, NamedTuple, Unpack
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, SystemMessage
 
-from surefoot.core.errors import InputError
-from surefoot.core.report import ModelCall, StepDetails, Usage
-from surefoot.core.verdicts import Stop
+from surefoot.config.agent import Agent
+from surefoot.errors import InputError
 from surefoot.models.blocks import has_signed_thinking
 from surefoot.models.client import Model, result_ids
 from surefoot.models.failures import ModelError
@@ -20,9 +19,10 @@ from surefoot.nodes.agent.prompt.compose import CORRECTED, compose, visible
 from surefoot.nodes.agent.prompt.focus import with_focus
 from surefoot.nodes.agent.state import AgentState, Run, question_position
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
 from surefoot.runtime.streaming import Draft
 from surefoot.runtime.waiting import Waiter
+from surefoot.types.report import ModelCall, StepDetails, Usage
+from surefoot.types.verdicts import Stop
 
 
 class Asked(NamedTuple):

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from langchain_core.messages import AnyMessage
 
-from surefoot.core.report import Focus
 from surefoot.nodes.agent.prompt.compose import Background
+from surefoot.types.report import Focus
 
 
 def with_focus(messages: list[AnyMessage], background: Background, focus: Focus) -> tuple[list[AnyMessage], Background]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from surefoot.core.pictures import TOKENS_A_PICTURE, pictures_in, without_pictures
-from surefoot.core.text import cut
 from surefoot.models.client import message_tokens
+from surefoot.models.pictures import TOKENS_A_PICTURE, pictures_in, without_pictures
+from surefoot.text.strings import cut
 
 SHORTEST = 100
 NO_ROOM = "The picture is not shown: the request was too large."

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 from langchain_core.messages import AnyMessage
 
-from surefoot.core.report import Experience
-from surefoot.core.terms import is_cjk
-from surefoot.core.text import asks_back
 from surefoot.stores.experience.evidence import topic_words
 from surefoot.stores.experience.matching import Advisor
+from surefoot.text.strings import asks_back
+from surefoot.text.terms import is_cjk
+from surefoot.types.report import Experience
 
 MAX_FOLLOW_UPS = 30
 FEW_WORDS = 3  # so short a statement brings no subject of its own

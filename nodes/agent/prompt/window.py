@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from langchain_core.messages import AnyMessage
 
-from surefoot.core.text import estimate_tokens
 from surefoot.models.client import message_tokens
 from surefoot.nodes.agent.calls.history import recalled_with
 from surefoot.nodes.agent.state import Summary, leading_system, position_of
+from surefoot.text.strings import estimate_tokens
 
 MAX_MESSAGES = 200  # however short they are: each costs time in every request
 PASSAGE_MARKUP_TOKENS = 40

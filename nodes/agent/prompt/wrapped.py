@@ -6,21 +6,21 @@ from langchain.agents.middleware import ExtendedModelResponse, ModelRequest, Mod
 from langchain_core.messages import AIMessage
 from langchain_core.tools import BaseTool
 
-from surefoot.core.errors import InputError
-from surefoot.core.phrases import say
-from surefoot.core.text import one_line
+from surefoot.config.answer_format import AnswerFormat
+from surefoot.errors import InputError
+from surefoot.messages.phrases import phrased
 from surefoot.models.client import Model
 from surefoot.models.failures import ModelError
 from surefoot.models.replies import clean_reply, flaws, legal_name
 from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.guards.user_code import Halt, stop_for
 from surefoot.nodes.agent.prompt.asking import Asked, Asker
-from surefoot.parts.answer_format import AnswerFormat
 from surefoot.runtime.layers import Layers
 from surefoot.runtime.waiting import Waiter
+from surefoot.text.strings import one_line
 from surefoot.tools.commands import goto_of, update_of
 from surefoot.tools.offering import as_offered
-from surefoot.tools.toolbox import function_schema
+from surefoot.tools.tool import function_schema
 
 
 async def ask_through_hooks(asker: Asker) -> Asked:
@@ -164,7 +164,7 @@ class _Handler:
         by_hooks = [call["name"] for call in reply.tool_calls if call["name"] not in self._called]
         run["offered"] = [*self._offered, *by_hooks]
         if self._has_failed:
-            note = say("covered", run["language"], error=one_line(str(self.asker.failures[-1]), 200))
+            note = phrased("covered", run["language"], error=one_line(str(self.asker.failures[-1]), 200))
             run["unfinished"] = [*run.get("unfinished", ()), note]
 
         written: list[dict[str, Any]] = [{"messages": later}, *updates]

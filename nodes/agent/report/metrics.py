@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from surefoot.core.report import CallRecord, Metrics, ModelCall, StepRecord, ToolMetrics
 from surefoot.models.prices import total_cost
+from surefoot.types.report import CallRecord, Metrics, ModelCall, StepRecord, ToolMetrics
 
 
 def measure(records: Sequence[StepRecord], calls: Sequence[CallRecord], turns: int) -> Metrics:

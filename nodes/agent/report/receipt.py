@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from surefoot.core.calls import Call
-from surefoot.core.origins.texts import Text
-from surefoot.core.report import CallRecord, Effect
-from surefoot.core.text import folded
-from surefoot.core.verdicts import AMBIGUOUS, INVENTED, UNCONFIRMED
-from surefoot.tools.toolbox import Toolbox
+from surefoot.config.toolbox import Toolbox
+from surefoot.origins.texts import Text
+from surefoot.text.strings import folded
+from surefoot.types.calls import Call
+from surefoot.types.report import CallRecord, Effect
+from surefoot.types.verdicts import AMBIGUOUS, INVENTED, UNCONFIRMED
 
 
 def effects(calls: Sequence[CallRecord], toolbox: Toolbox) -> list[Effect]:

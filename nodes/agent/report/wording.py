@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from surefoot.core.calls import Call
-from surefoot.core.catalogue import translated
-from surefoot.core.phrases import say
-from surefoot.core.report import CallRecord, Status
-from surefoot.core.text import Language, call_text, one_line, visible, whole_call_text
+from surefoot.messages import Language
+from surefoot.messages.catalogue import translated
+from surefoot.messages.phrases import phrased
 from surefoot.nodes.agent.guards.calls import NEEDS_APPROVAL
 from surefoot.nodes.agent.state import AgentState, Stopping, text_of
+from surefoot.text.strings import call_text, one_line, visible, whole_call_text
+from surefoot.types.calls import Call
+from surefoot.types.report import CallRecord, Status
 
 MAX_LISTED = 12
 MAX_DOUBTS = 3
@@ -25,13 +26,13 @@ def unfinished(
     language = state["run"]["language"]
     lines = list(state["run"].get("unfinished", ()))
     for call in [*_left_undone(calls, status), *failed]:
-        lines.append(say(call["outcome"], language, call=call_text(call["tool"], call["args"])))
+        lines.append(phrased(call["outcome"], language, call=call_text(call["tool"], call["args"])))
     for waiting in awaiting:
-        line = say("awaiting", language, call=whole_call_text(waiting.tool, waiting.args))
+        line = phrased("awaiting", language, call=whole_call_text(waiting.tool, waiting.args))
         reasons = [f"({visible(reason)})" for reason in waiting.reasons if reason != NEEDS_APPROVAL]
         lines.append(" ".join([line, *reasons]))
     if status != "completed":
-        lines.append(say("answering", language, question=one_line(text_of(state, state["run"]["question"]))))
+        lines.append(phrased("answering", language, question=one_line(text_of(state, state["run"]["question"]))))
     return list(dict.fromkeys(lines))
 
 
@@ -50,11 +51,11 @@ def _left_undone(calls: Sequence[CallRecord], status: Status) -> list[CallRecord
 
 def next_step(stop: Stopping, calls: Sequence[CallRecord], language: Language) -> str:
     """What the user can do about a stop. Checking a call with an unknown outcome comes first."""
-    advice = stop.get("next_step") or say(f"{stop['reason']}.next", language)
+    advice = stop.get("next_step") or phrased(f"{stop['reason']}.next", language)
     doubts = [call_text(call["tool"], call["args"]) for call in calls if call["outcome"] == "unknown"]
     if not doubts:
         return advice
-    return say("check_unknown", language, call=", ".join(dict.fromkeys(doubts[:MAX_DOUBTS]))) + advice
+    return phrased("check_unknown", language, call=", ".join(dict.fromkeys(doubts[:MAX_DOUBTS]))) + advice
 
 
 def account(stop: Stopping | None, calls: Sequence[Call], undone: list[str], step: str, language: Language) -> str:
@@ -65,27 +66,27 @@ def account(stop: Stopping | None, calls: Sequence[Call], undone: list[str], ste
     if done:
         lines += _listed("done", list(dict.fromkeys(done)), language, MAX_LISTED)
     else:
-        lines.append(say("nothing_done", language))
+        lines.append(phrased("nothing_done", language))
     lines += _listed("not_done", undone, language, MAX_LISTED if stop else len(undone))  # all that waits is shown
-    lines.append(say("next", language, step=step))
+    lines.append(phrased("next", language, step=step))
     return "\n".join(lines)
 
 
 def _opening(stop: Stopping | None, language: Language) -> list[str]:
     if stop is None:
-        return [say("waiting", language)]
-    lines = [say("stopped", language, why=say(stop["reason"], language))]
+        return [phrased("waiting", language)]
+    lines = [phrased("stopped", language, why=phrased(stop["reason"], language))]
     if stop.get("detail"):
         lines.append(translated(stop["detail"], language))
     if stop.get("partial"):
-        lines += ["", say("partial", language), stop["partial"]]
+        lines += ["", phrased("partial", language), stop["partial"]]
     if stop.get("best"):
-        lines += ["", say("best", language), stop["best"]]
+        lines += ["", phrased("best", language), stop["best"]]
     return lines
 
 
 def _listed(heading: str, items: Sequence[str], language: Language, most: int) -> list[str]:
     shown = list(items[-most:])
     if len(items) > most:
-        shown.append(say("more", language, count=len(items) - most))
-    return [say(heading, language), *(f"- {item}" for item in shown)]
+        shown.append(phrased("more", language, count=len(items) - most))
+    return [phrased(heading, language), *(f"- {item}" for item in shown)]

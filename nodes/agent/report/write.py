@@ -5,11 +5,9 @@ from typing import Any
 
 from langgraph.types import StateSnapshot
 
-from surefoot.core.approvals import actions_in
-from surefoot.core.calls import Call
-from surefoot.core.passages import Citation, cite
-from surefoot.core.phrases import say
-from surefoot.core.report import CallRecord, Report, Status
+from surefoot.config.agent import Agent
+from surefoot.effects.ledger import Ledger
+from surefoot.messages.phrases import phrased
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.effects import with_outcome
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply, open_calls
@@ -17,9 +15,11 @@ from surefoot.nodes.agent.report import receipt, wording
 from surefoot.nodes.agent.report.metrics import measure
 from surefoot.nodes.agent.state import AgentState, after, text_of
 from surefoot.nodes.step import Step
-from surefoot.parts.agent import Agent
-from surefoot.stores.effects import Ledger
 from surefoot.stores.upgrades import upgrade_thread
+from surefoot.types.approvals import actions_in
+from surefoot.types.calls import Call
+from surefoot.types.passages import Citation, cite
+from surefoot.types.report import CallRecord, Report, Status
 
 MAX_QUESTION_CHARS = 2000  # that a citation's quote is chosen by
 
@@ -39,7 +39,7 @@ def write_report(
     if stop:
         next_step = wording.next_step(stop, records, run["language"])
     elif status == "waiting":
-        next_step = say("waiting.next", run["language"], thread=thread_id)
+        next_step = phrased("waiting.next", run["language"], thread=thread_id)
     if next_step and not answer:
         answer = wording.account(stop, calls, unfinished, next_step, run["language"])
 

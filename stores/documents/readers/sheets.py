@@ -7,11 +7,11 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from surefoot.core.delimited import numbered_rows
 from surefoot.stores.documents.readers.archive import packed, xml_parts
 from surefoot.stores.documents.readers.blocks import Found, Gap, UnreadableError, struck
 from surefoot.stores.documents.readers.spelling_out import spelt_out
 from surefoot.stores.documents.readers.tables import Row, stacked_tables, table_blocks
+from surefoot.text.delimited import numbered_rows
 
 MAX_ELEMENTS = 3_000_000  # about half as many cells
 MAX_SLOTS = 20_000_000  # cells and the gaps between them

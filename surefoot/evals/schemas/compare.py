@@ -8,8 +8,7 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from surefoot.core.errors import InputError
-from surefoot.core.limits import Limits
+from surefoot.errors import InputError
 from surefoot.evals.schemas.lint import lint
 from surefoot.evals.schemas.reading import Function
 from surefoot.evals.schemas.variants import Question, Schemas
@@ -20,6 +19,7 @@ from surefoot.models.hints import hint
 from surefoot.models.replies import flaws, legal_name
 from surefoot.runtime.waiting import Waiter, run_blocking
 from surefoot.tools.schemas import Checker
+from surefoot.types.limits import Limits
 
 SCORES = ("called_when_it_should", "kept_still_when_it_should", "arguments_valid", "arguments_right")
 NO_MODEL = "No model was asked, so this is no evidence of what one would do. --live asks a real one."

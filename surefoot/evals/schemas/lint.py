@@ -9,10 +9,10 @@ from typing import Any, Literal
 from jsonschema import SchemaError
 from typing_extensions import TypedDict
 
-from surefoot.core.text import one_line
 from surefoot.evals.schemas import clues
 from surefoot.evals.schemas.reading import Function
 from surefoot.models.replies import legal_name
+from surefoot.text.strings import one_line
 from surefoot.tools.schemas import Checker, dialect
 
 Level = Literal["error", "warning", "advice"]

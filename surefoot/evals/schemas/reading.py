@@ -6,13 +6,13 @@ from typing import Any
 
 from langchain_core.tools import BaseTool
 
-from surefoot.core.errors import InputError
-from surefoot.core.records import Record, read_values
+from surefoot.errors import InputError
 from surefoot.models.arguments import MAX_DEPTH
+from surefoot.text.records import Record, read_values
 from surefoot.tools import mcp_config
 from surefoot.tools.loading import load_tools
 from surefoot.tools.mcp import mcp_tools
-from surefoot.tools.toolbox import function_schema
+from surefoot.tools.tool import function_schema
 
 Function = dict[str, Any]  # name, description, parameters and strict, none of them checked yet
 

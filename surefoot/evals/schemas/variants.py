@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from surefoot.core.records import Record, read_records
 from surefoot.evals.schemas.lint import parts
 from surefoot.evals.schemas.reading import Function
+from surefoot.text.records import Record, read_records
 
 Schemas = dict[str, list[Function]]
 

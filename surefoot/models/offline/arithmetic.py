@@ -2,8 +2,8 @@
 
 import re
 
-from surefoot.core.numerals import in_digits
-from surefoot.core.terms import query_terms
+from surefoot.text.numerals import in_digits
+from surefoot.text.terms import query_terms
 
 _NUMBER = r"(?:@|\d+(?:\.\d+)?(?:e[+-]?\d+)?|\.\d+)"
 _N = rf"((?<![\d.])(?:(?<![\d)@])-)?{_NUMBER}|\([^()]*\))"

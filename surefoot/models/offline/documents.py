@@ -3,10 +3,10 @@
 import re
 from pathlib import PurePosixPath
 
-from surefoot.core.terms import query_terms
-from surefoot.core.text import cut
 from surefoot.models.offline import everyday
 from surefoot.models.offline.talk import Talk
+from surefoot.text.strings import cut
+from surefoot.text.terms import query_terms
 
 SHOWN_CHARS = 3000
 LIST = re.compile(

@@ -3,11 +3,11 @@
 import itertools
 import re
 
-from surefoot.core.numerals import in_digits
-from surefoot.core.terms import STOP_WORDS, query_terms
-from surefoot.core.text import HAN, one_line
 from surefoot.models.offline.arithmetic import find_expression
 from surefoot.models.offline.talk import Result, Talk
+from surefoot.text.numerals import in_digits
+from surefoot.text.strings import HAN, one_line
+from surefoot.text.terms import STOP_WORDS, query_terms
 
 WEATHER = re.compile(
     r"\b(?:weather|temperatures?|forecast|raining|sunny|how (?:hot|cold|warm)|is it (?:hot|cold|warm))\b"

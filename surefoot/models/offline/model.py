@@ -11,11 +11,11 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
-from surefoot.core.passages import without_marks
-from surefoot.core.text import one_line
 from surefoot.models.offline import documents, everyday, memory, own_tools, small_talk
 from surefoot.models.offline.arithmetic import find_expression
 from surefoot.models.offline.talk import HALF_WIDTH, Pending, Talk
+from surefoot.text.strings import one_line
+from surefoot.types.passages import without_marks
 
 MAX_QUESTION_CHARS = 2000
 SKILLS = (

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
-from surefoot.core.numerals import in_digits
-from surefoot.core.terms import is_cjk, query_terms, terms
-from surefoot.core.text import HAN, cut
 from surefoot.models.offline.talk import Talk
+from surefoot.text.numerals import in_digits
+from surefoot.text.strings import HAN, cut
+from surefoot.text.terms import is_cjk, query_terms, terms
 
 _BUILT_IN = {
     "calculator": ("expression",),

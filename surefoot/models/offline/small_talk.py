@@ -2,9 +2,9 @@
 
 import re
 
-from surefoot.core.phrases import say
-from surefoot.core.terms import query_terms, terms
+from surefoot.messages.phrases import phrased
 from surefoot.models.offline.talk import Talk
+from surefoot.text.terms import query_terms, terms
 
 ASKING = re.compile(
     r"^\W*(?:(?:please|also|then|now|and) )*(?:what|where|when|which|who|why|how|is|are|do|does|can|could"
@@ -51,7 +51,7 @@ def abilities(talk: Talk) -> str:
 def cannot_help(request: str, talk: Talk) -> str:
     if not talk.earlier_argument("search_docs", "query"):
         return talk.say('I cannot help with "{request}".', request=request)
-    hint = say("try_local", talk.language) if talk.came_near() else ""
+    hint = phrased("try_local", talk.language) if talk.came_near() else ""
     return (
         talk.say('I cannot help with "{request}": I found nothing on it in the documents. ', request=request) + hint
     ).strip()

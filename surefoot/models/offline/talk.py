@@ -8,9 +8,10 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
-from surefoot.core.catalogue import entry, translated
-from surefoot.core.passages import Passage
-from surefoot.core.text import Language, language
+from surefoot.messages import Language
+from surefoot.messages.catalogue import entry, translated
+from surefoot.text.strings import language
+from surefoot.types.passages import Passage
 
 HALF_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: " ", 0xFFE5: "¥", 0x2019: "'"}
 

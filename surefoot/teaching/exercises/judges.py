@@ -6,11 +6,11 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from surefoot.core.report import Report
 from surefoot.evals.schemas.lint import lint
 from surefoot.graphs.agent import build_agent
-from surefoot.runtime.compiled import AgentGraph
+from surefoot.graphs.compiled import AgentGraph
 from surefoot.testing import ScriptedModel, call
+from surefoot.types.report import Report
 
 
 class MissError(Exception):

@@ -9,9 +9,9 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from surefoot.core.catalogue import entry, translated
-from surefoot.core.errors import InputError
-from surefoot.core.text import Language
+from surefoot.errors import InputError
+from surefoot.messages import Language
+from surefoot.messages.catalogue import entry, translated
 from surefoot.runtime.waiting import DeadlineError, Waiter, run_blocking
 from surefoot.stores.files import write_named
 from surefoot.teaching.exercises.judges import JUDGES, MissError

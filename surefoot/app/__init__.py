@@ -1,1 +1,0 @@
-"""What the commands do, without their parsing and printing: options become an agent, which holds a conversation."""

@@ -1,0 +1,1 @@
+"""What `build_agent` makes of its arguments. They are checked and prepared here, once."""

@@ -1,0 +1,131 @@
+"""The tools of one agent, each with its schema, its checker and its policy, prepared once."""
+
+import copy
+import functools
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from langchain_core.tools import BaseTool
+
+from surefoot.errors import InputError
+from surefoot.models.replies import legal_name
+from surefoot.tools.tool import POLICY_KEY, Tool, ToolLike, as_tool
+from surefoot.types.calls import Call
+from surefoot.types.policies import ToolPolicy
+
+
+class Toolbox:
+    """All the tools of one agent, and which of them are allowed."""
+
+    def __init__(
+        self,
+        tools: Iterable[ToolLike],
+        policies: Mapping[str, ToolPolicy] | None = None,
+        allow: Collection[str] | None = None,
+    ) -> None:
+        given = [as_tool(tool) for tool in tools]
+        names = [tool.name for tool in given]
+        policies = policies or {}
+        for name in names:
+            if names.count(name) > 1:
+                raise InputError(f"Two tools are named {name!r}. Rename one.")
+        check = functools.partial(_check_names, names)
+        allow = [allow] if isinstance(allow, str) else allow
+        check("The allow-list", allow or ())
+        check("policies", policies)
+        self.all: dict[str, Tool] = {}
+        self._by_model_name: dict[str, Tool] = {}
+        for tool in given:
+            own = (tool.metadata or {}).get(POLICY_KEY) or ToolPolicy()
+            policy = policies.get(tool.name) or ToolPolicy()
+            if not isinstance(policy, ToolPolicy):
+                raise InputError(f"The policy of {tool.name} must be a ToolPolicy, not {type(policy).__name__}.")
+            policy = policy.over(own)
+            check(f"The fallback of {tool.name}", [policy.fallback] if policy.fallback else ())
+            legal = legal_name(tool.name)
+            if legal != tool.name and (legal in names or legal in self._by_model_name):
+                legal = legal_name(tool.name, unique=True)
+            self.all[tool.name] = self._by_model_name[legal] = Tool(tool, policy, legal)
+        self.allowed = {name: tool for name, tool in self.all.items() if allow is None or name in allow}
+        self.reachable = dict(self.all)  # with the tools of sub-agents
+        for sub_agent in filter(None, (tool.agent for tool in self.all.values())):
+            self.reachable = {**sub_agent.tools, **self.reachable}
+        self.has_allow_list = allow is not None
+        self.model_names = {name: tool.model_name for name, tool in self.all.items()}
+        self.has_untrusted = any(map(self.is_untrusted, self.all))
+        self.direct = {tool.name for tool in given if tool.return_direct}
+
+    def own_name(self, model_name: str) -> str:
+        return self._by_model_name[model_name].name if model_name in self._by_model_name else model_name
+
+    def decoded(self, name: str, args: dict[str, Any]) -> dict[str, Any]:
+        """A call's arguments, with those decoded that the model sent as JSON strings."""
+        return self.all[name].checker.decoded(args) if name in self.all else args
+
+    def policy(self, name: str) -> ToolPolicy:
+        return self.all[name].policy if name in self.all else ToolPolicy()
+
+    def has_effects(self, name: str) -> bool:
+        """A tool that is not known, such as one that a hook has brought, is taken to have side effects."""
+        return name not in self.reachable or self.reachable[name].has_effects
+
+    def is_untrusted(self, name: str) -> bool:
+        return name in self.all and self.all[name].is_untrusted
+
+    def is_agent(self, name: str) -> bool:
+        return name in self.reachable and self.reachable[name].agent is not None
+
+    def identity(self, call: Call) -> list[Any]:
+        """What a call has in common with every repeat of it."""
+        asked = call.original or {"tool": call.tool, "args": call.args}  # a hook may add something new each time
+        tool = self.all.get(asked["tool"])
+        args = tool.with_defaults(asked["args"]) if tool else asked["args"]
+        if self.policy(call.tool).polled:  # one reply may hold it twice
+            return [asked["tool"], args, call.position]
+        return [asked["tool"], args]
+
+    def is_same_call(self, tool: str, args: dict[str, Any], earlier: Call) -> bool:
+        """Would calling this tool with these arguments repeat an earlier call?"""
+        if earlier.original == {"tool": tool, "args": args}:
+            return True
+        if tool not in earlier.tools or earlier.cause == "malformed_output":  # its arguments could not be read
+            return False
+        if tool in self.all:
+            return self.all[tool].has_same_arguments(args, earlier.args)
+        return args == earlier.args
+
+    def is_same_use(self, one: Call, other: Call) -> bool:
+        """Do these two run the same tool with the same arguments, whatever they were before?"""
+        if one.tool != other.tool:
+            return False
+        if one.tool in self.all:
+            return self.all[one.tool].has_same_arguments(one.args, other.args)
+        return one.args == other.args
+
+    def with_tool(self, tool: BaseTool) -> "Toolbox":
+        """These tools and one that a hook has brought. A policy and the allow-list go by its name."""
+        known = self.all.get(tool.name)
+        if known and known.given is tool:
+            return self
+        policy = known.policy if known else (tool.metadata or {}).get(POLICY_KEY) or ToolPolicy()
+        toolbox = copy.copy(self)
+        toolbox.all = self.all | {tool.name: Tool(tool, policy, legal_name(tool.name))}
+        toolbox.reachable = self.reachable | toolbox.all
+        if tool.name in self.allowed or not self.has_allow_list:
+            toolbox.allowed = self.allowed | {tool.name: toolbox.all[tool.name]}
+        return toolbox
+
+    def why_not(self, name: str) -> str:
+        """Why a tool that is not allowed cannot be called, in words for the model."""
+        choices = ", ".join(tool.model_name for tool in self.allowed.values()) or "none"
+        if name in self.all:
+            return f"Error: permission_denied: {name} is not allowed in this run. Allowed tools: {choices}."
+        return f"Error: there is no tool named {name!r}. The tools are: {choices}."
+
+
+def _check_names(known: list[str], setting: str, names: Iterable[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"{setting} names {name!r}, which is not a tool. The tools are: {', '.join(known) or 'none'}."
+            )

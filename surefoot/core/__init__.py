@@ -1,1 +1,0 @@
-"""Plain values and pure rules that every other layer shares."""

@@ -1,0 +1,49 @@
+"""Check a model with a real run: the same prompt, tools, cap and stream as `ask`, and a tool's result sent back."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
+
+from surefoot.graphs.agent import build_agent
+from surefoot.types.report import Report
+
+QUESTION = "What is 1234 * 5678? Use the calculator."
+# A weak model may loop or cite what it was not given. That is no fault of the set-up.
+_WEAK_MODEL = ("repeated_action", "turn_limit", "tool_limit", "unverified_citation")
+
+
+def check(arguments: Mapping[str, Any], *, streams: bool) -> dict[str, Any]:
+    """Nothing is retried. The offline model's reply is `fixed`: it proves the install, not a connection."""
+    limits = replace(arguments["limits"], retries=0, max_turns=3)
+    agent = build_agent(**{**arguments, "limits": limits})
+    model = agent.parts.main
+    reports = [_run(agent, [HumanMessage("ping" if model.offline else QUESTION)], streams)]
+    made_a_call = any(call["outcome"] != "rejected" for call in reports[0]["calls"])
+    if not model.offline and not made_a_call and reports[0]["status"] == "completed":
+        reports.append(_run(agent, _round_trip(), streams))
+
+    last = reports[-1]
+    is_ok = last["status"] == "completed" or last["stop_reason"] in _WEAK_MODEL
+    result: dict[str, Any] = {"model": model.name, "fixed": model.offline, "ok": is_ok}
+    if is_ok:
+        result |= {"reply": last["answer"], "called_a_tool": made_a_call, "estimated": last["metrics"]["estimated"]}
+        result["input_tokens"] = sum(report["metrics"]["input_tokens"] for report in reports)
+        result["output_tokens"] = sum(report["metrics"]["output_tokens"] for report in reports)
+    else:
+        result |= {"error": last["stop_detail"] or last["stop_reason"], "cure": last["next_step"]}
+    return result | {"seconds": round(sum(report["metrics"]["seconds"] for report in reports), 3)}
+
+
+def _run(agent: Any, messages: list[BaseMessage], streams: bool) -> Report:
+    events = agent.invoke({"messages": messages}, stream_mode=["values", "messages"] if streams else ["values"])
+    report: Report = [event for mode, event in events if mode == "values"][-1]["report"]
+    return report
+
+
+def _round_trip() -> list[BaseMessage]:
+    """For a model that made no call of its own: its server must still accept one, and its result."""
+    call = {"id": "call00001", "name": "calculator", "args": {"expression": "1234 * 5678"}}
+    result = ToolMessage(str(1234 * 5678), tool_call_id="call00001")
+    return [HumanMessage(QUESTION), AIMessage("", tool_calls=[call]), result]

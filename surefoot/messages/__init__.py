@@ -1,0 +1,114 @@
+"""Each text for people, under an id, in English and in Chinese.
+
+`say("steps.may_run", count=2)` is the entry `may_run` of `steps.toml`, with its values. It is put into words in the
+reader's language only where it is shown. Nothing is decided by its words, and nobody else's words are translated.
+`scripts/check_messages.py` checks each id and its values against the files.
+"""
+
+import tomllib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+Language = Literal["en", "zh"]
+LANGUAGES: tuple[Language, ...] = get_args(Language)  # in the order in which an entry lists them
+
+Said = dict[str, Any]  # a phrase as plain JSON: its `id` and its `values`
+
+
+class Phrase(str):
+    """One of Surefoot's own texts. It is its English, so errors, logs and JSON need no more.
+
+    An f-string or a `+` gives plain English. To keep the id, pass the phrase as a value of another, or use `joined`.
+    """
+
+    id: str
+    values: dict[str, Any]
+
+
+def say(text_id: str, /, **values: object) -> Phrase:
+    """The text with this id. A value may be a number, a text, another phrase, or a list of those."""
+    phrase = Phrase(_words(text_id, values, "en"))
+    phrase.id, phrase.values = text_id, values
+    return phrase
+
+
+def joined(parts: Iterable[str], between: str) -> Phrase:
+    """As `between.join(parts)`, but each phrase keeps its id. `COMMA` and `SEMICOLON` follow the language."""
+    return say("marks.all", parts=[each for part in parts for each in (between, part)][1:])
+
+
+def shown(text: object, language: Language) -> str:
+    """A phrase, or an error that was raised with one, in this language. Any other text stays as it is."""
+    if isinstance(text, BaseException):
+        text = phrase_of(text)
+    if isinstance(text, Phrase) and language != "en":
+        return _words(text.id, text.values, language)
+    return str(text)
+
+
+def in_both(text: object) -> dict[Language, str]:
+    """For a page, whose reader may switch."""
+    return {language: shown(text, language) for language in LANGUAGES}
+
+
+def phrase_of(error: BaseException) -> str:
+    """As `str(error)`, but a phrase keeps its id."""
+    match error.args:
+        case [Phrase() as phrase]:
+            return phrase
+    return str(error)
+
+
+def stored(text: object) -> Any:
+    """A phrase as plain JSON, to keep beside its English. None for any other text."""
+    if not isinstance(text, Phrase):
+        return None
+    return {"id": text.id, "values": {name: _stored_value(value) for name, value in text.values.items()}}
+
+
+def restored(english: str, said: Said | None) -> str:
+    """The phrase that was stored. It stays English if there was none, or if this release has no such text."""
+    try:
+        return _restored_value(said) if said else english
+    except (LookupError, OSError):
+        return english
+
+
+@cache
+def entries(topic: str) -> dict[str, list[str]]:
+    """The texts of one file, by their names. It is read when the first of them is needed."""
+    return tomllib.loads(Path(__file__).with_name(f"{topic}.toml").read_text(encoding="utf-8"))
+
+
+def _words(text_id: str, values: dict[str, Any], language: Language) -> str:
+    topic, _, name = text_id.partition(".")
+    template = entries(topic)[name][LANGUAGES.index(language)]
+    return template.format_map({name: _shown_value(value, language) for name, value in values.items()})
+
+
+def _shown_value(value: object, language: Language) -> object:
+    if isinstance(value, list):
+        return "".join([shown(each, language) for each in value])
+    return shown(value, language) if isinstance(value, Phrase | BaseException) else value
+
+
+def _stored_value(value: object) -> object:
+    if isinstance(value, list):
+        return [_stored_value(each) for each in value]
+    if isinstance(value, BaseException):
+        value = phrase_of(value)
+    return value if isinstance(value, int | float) else stored(value) or str(value)
+
+
+def _restored_value(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_restored_value(each) for each in value]
+    if isinstance(value, dict):
+        return say(value["id"], **{name: _restored_value(each) for name, each in value["values"].items()})
+    return value
+
+
+COMMA = say("marks.comma")
+SEMICOLON = say("marks.semicolon")

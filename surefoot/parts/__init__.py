@@ -1,1 +1,0 @@
-"""What an agent is made of. The arguments of `build_agent` are checked and prepared here, once."""

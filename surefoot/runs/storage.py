@@ -1,0 +1,78 @@
+"""Open what is stored, for commands that only look or delete: where there is nothing, they create nothing."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
+
+from surefoot import settings
+from surefoot.effects.ledger import settle, unknown_calls
+from surefoot.errors import InputError
+from surefoot.runtime.locks import locked
+from surefoot.stores.opening import open_store, open_threads
+from surefoot.stores.threads import Threads
+from surefoot.text.strings import check_name
+
+
+def existing_store(name: str) -> BaseStore:
+    return open_store(name=name) if _exists(name) else InMemoryStore()
+
+
+def threads_holding(thread_id: str) -> Threads:
+    config: Any = {"configurable": {"thread_id": check_name("A thread's name", thread_id)}}
+    if not _exists("threads") or (threads := open_threads()).get_tuple(config) is None:
+        raise InputError(f"There is no thread {thread_id!r}. See `surefoot threads list`, and check SUREFOOT_HOME.")
+    return threads
+
+
+def list_threads() -> list[dict[str, Any]]:
+    return thread_rows(open_threads()) if _exists("threads") else []
+
+
+def thread_rows(threads: BaseCheckpointSaver[Any], wanted: Callable[[str], bool] = bool) -> list[dict[str, Any]]:
+    """The newest first. A checkpointer of another make can only be asked for all its checkpoints."""
+    if isinstance(threads, Threads):
+        ids = set(threads.thread_ids())
+    else:
+        ids = {str(saved.config["configurable"]["thread_id"]) for saved in threads.list(None)}
+    rows = []
+    for thread_id in filter(wanted, ids):
+        if saved := threads.get_tuple({"configurable": {"thread_id": thread_id}}):
+            report = saved.checkpoint["channel_values"].get("report") or {"status": "unfinished", "answer": ""}
+            about = {"status": report["status"], "answer": report["answer"]}
+            rows.append({"id": thread_id, "updated_at": saved.checkpoint["ts"], **about})
+    return sorted(rows, key=lambda row: row["updated_at"], reverse=True)
+
+
+def read_thread(thread_id: str) -> dict[str, Any]:
+    from surefoot.graphs.agent import build_agent
+
+    graph = build_agent(None, [], checkpointer=threads_holding(thread_id))
+    return dict(graph.get_state({"configurable": {"thread_id": thread_id}}).values)
+
+
+def list_unknown(thread_id: str | None) -> list[dict[str, Any]]:
+    """The unknown calls of one thread, or of all."""
+    if thread_id is None and not _exists("threads"):
+        return []
+    threads = open_threads() if thread_id is None else threads_holding(thread_id)
+    names = threads.thread_ids() if thread_id is None else [thread_id]
+    return [{"thread_id": name, **call} for name in names for call in unknown_calls(threads, name)]
+
+
+def settle_call(thread_id: str, call_id: str, *, done: bool) -> None:
+    """Refused while the thread is busy, since the call may then still be running."""
+    threads = threads_holding(thread_id)
+    with locked(threads, thread_id):
+        settle(threads, thread_id, call_id, done=done)
+
+
+def delete_thread(thread_id: str) -> None:
+    with locked(threads := threads_holding(thread_id), thread_id):
+        threads.delete_thread(thread_id)
+
+
+def _exists(name: str) -> bool:
+    return bool(settings.database_url()) or (settings.home() / f"{name}.db").exists()

@@ -1,0 +1,1 @@
+"""Read, clean and compare text that came from outside."""

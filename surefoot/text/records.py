@@ -1,0 +1,126 @@
+"""Read the records of a file that a user brings: JSON, JSON Lines or a table."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+import pyjson5
+
+from surefoot.errors import InputError
+from surefoot.text.delimited import numbered_rows
+from surefoot.text.files import read_text
+from surefoot.text.strings import one_line, well_formed
+
+MAX_BYTES = 500_000_000
+MAX_DEPTH = 200
+_TABLES = (".csv", ".tsv")
+_SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte order marks
+
+
+@dataclass(frozen=True)
+class Record:
+    """Its fields are found whatever their letter case, and its errors say where it stands."""
+
+    where: str
+    fields: dict[str, Any]
+
+    @classmethod
+    def of(cls, value: object, where: str) -> "Record":
+        if not isinstance(value, Mapping):
+            raise InputError(f"{where} is not an object with named fields, but {one_line(repr(value), 40)}.")
+        return cls(where, {re.sub(r"[\s-]+", "_", str(name).strip().lower()): item for name, item in value.items()})
+
+    def get(self, *names: str) -> Any:
+        return next((value for name in names if (value := self.fields.get(name)) not in (None, "")), None)
+
+    def text(self, *names: str, required: bool = False) -> str:
+        value = self.get(*names)
+        if isinstance(value, dict | list):
+            self.fail(f"{names[0]} must be text")
+        text = "" if value is None else well_formed(str(value)).strip()
+        if required and not text:
+            self.fail(f"{names[0]} is missing; add it")
+        return text
+
+    def texts(self, *names: str, split: str | None = None) -> list[str]:
+        value = self.get(*names) or []
+        items = value if isinstance(value, list) else re.split(split, str(value)) if split else [value]
+        if not all(isinstance(item, str | int | float) for item in items):
+            self.fail(f"{names[0]} must be a list of texts")
+        return [text for item in items if (text := well_formed(str(item)).strip())]
+
+    def flag(self, *names: str) -> bool:
+        said = self.text(*names).lower()
+        if said not in ("", "false", "no", "0", "否", "true", "yes", "1", "是"):
+            self.fail(f"{names[0]} must be true or false")
+        return said in ("true", "yes", "1", "是")
+
+    def fail(self, problem: str) -> NoReturn:
+        name = self.get("id", "task_id")
+        raise InputError(f"{self.where}{'' if name is None else f' ({one_line(str(name), 60)})'}: {problem}.")
+
+
+def read_values(path: Path) -> list[Any]:
+    """One value for a JSON file, and one a line for JSON Lines or a table. The ending need not say which JSON it is."""
+    if path.suffix.lower() == ".parquet":
+        raise InputError(
+            f"{path} is a Parquet file. Convert it to JSON Lines first, with pandas: "
+            f"pandas.read_parquet({path.name!r}).to_json({path.stem + '.jsonl'!r}, orient='records', lines=True)"
+        )
+    text = read_text(path, MAX_BYTES)
+    try:
+        values = list(_rows(text) if path.suffix.lower() in _TABLES else _values(text))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}, is not valid JSON: {error.msg}. Fix that line.") from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"Cannot read {path}: {one_line(str(error))}. Save it as JSON or JSON Lines.") from None
+    if not values:
+        raise InputError(f"{path} is empty. Give a file of JSON or JSON Lines.")
+    return values
+
+
+def read_records(path: Path, *keys: str) -> list[Record]:
+    """The records may be wrapped in a list, or in an object that holds that list under one of `keys`."""
+    items: list[Any] = []
+    for value in read_values(path):
+        wrapped = Record.of(value, "").get(*keys) if isinstance(value, dict) else value
+        items += wrapped if isinstance(wrapped, list) else [value]
+    if not items:
+        raise InputError(f"{path} holds no records. Add at least one.")
+    return [Record.of(item, f"{path}, record {number}") for number, item in enumerate(items, 1)]
+
+
+def _values(text: str) -> list[Any]:
+    """JSON, or else JSON as people edit it by hand: with comments and trailing commas."""
+    try:
+        return list(_strict_values(text))
+    except json.JSONDecodeError as error:
+        try:
+            return [pyjson5.decode(text, maxdepth=MAX_DEPTH)]
+        except pyjson5.Json5Exception as failure:
+            # The strict parser stops at the first comment, so the fault is where either of them got furthest.
+            message = str(failure.message)
+            near = re.search(r" near (\d+)", message)
+            if near and int(near[1]) > error.pos + 1:
+                raise json.JSONDecodeError(message.replace(near[0], ""), text, int(near[1]) - 1) from None
+            raise error from None
+
+
+def _strict_values(text: str) -> Iterator[Any]:
+    decoder, position = json.JSONDecoder(strict=False), 0
+    while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+        value, position = decoder.raw_decode(text, position)
+        yield value
+
+
+def _rows(text: str) -> Iterator[dict[str, str]]:
+    """The header is the first row that names a question. A title may stand above it."""
+    header = re.search(r'(?im)^(?:.*[,;\t])?[ "]*(?:question|query)[ "]*(?:[,;\t].*)?$', text[:20_000])
+    text = text[header.start() :] if header else text.lstrip("\n")
+    separator = max(",;\t", key=text.partition("\n")[0].count)
+    rows = (row for _, _, row in numbered_rows(text, separator) if any(map(str.strip, row)))
+    names = next(rows, [])
+    yield from (dict(zip(names, row, strict=False)) for row in rows)

@@ -1,0 +1,106 @@
+"""A call of a tool, from the model's request to its result. The report shows it as a `CallRecord`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal
+
+from surefoot.origins.tracing import Origin
+from surefoot.types.report import CallRecord, ModelCall, Outcome
+
+Stored = dict[str, Any]  # a call as plain JSON, which is how the state holds it
+Stage = Literal[
+    "new",  # the guard has yet to judge it
+    "asking",  # it waits for a person
+    "ready",  # it may run
+    "queued",  # it waits for the serial calls before it
+    "sent",  # it is on its way to `act`, or running
+    "back",  # it has an outcome
+]
+
+
+@dataclass(slots=True)
+class Call:
+    """One use of a tool. A guard reads `tool`, `args` and `id`, and of an earlier call `outcome` and `result` too."""
+
+    id: str
+    tool: str
+    args: dict[str, Any]
+    turn: int = 0
+    position: int = 0  # among the calls of its turn
+
+    stage: Stage = "new"
+    reasons: Sequence[str] = ()  # why it needs a person's yes
+    approved: Sequence[str] = ()  # the reasons that a person has already said yes to
+    doubts: Sequence[Sequence[str]] = ()  # the unknown calls that it was asked about: each one's key and claim
+    origins: Sequence[Origin] = ()  # of its values, for the person who is asked
+    key: str = ""  # its idempotency key, which names its row in the ledger
+    scope: str = ""  # the input of the run that the key is for
+    attempts: int = 0
+    original: dict[str, Any] | None = None  # its tool and arguments before a hook changed them
+    earlier: Sequence[CallRecord] = ()  # the failed calls that this one is the fallback for
+
+    outcome: Outcome | Literal["transient"] | None = None  # "transient" means that it is safe to try again
+    result: str = ""
+    cause: str = ""  # of a failure: a guard's reason, a person's decision, or the class of the error
+    notes: Sequence[str] = ()  # advice for the model, which follows the result and is left out of the report
+    gist: str = ""  # the result in words for people, where it holds markup for the model
+    pictures: Sequence[dict[str, Any]] = ()  # content blocks for the model
+    artifact: Any = None
+    message_fields: Any = None  # the `additional_kwargs` of the tool's own message
+    commands: Sequence[dict[str, Any]] = ()  # what the tool wants done to the state, or by a parent graph
+
+    inner: Sequence[Stored] = ()  # the calls that a sub-agent or a hook made within this one
+    via: str = ""  # of such a call: the tool of the call around it
+    extra_calls: int = 0  # those that the run has yet to count
+    model_calls: Sequence[ModelCall] = ()  # likewise
+    stop: Any = None  # why the run must stop: a hook around this call has failed
+
+    def stored(self) -> Stored:
+        """The fields that differ from their defaults. `Call(**stored)` reads them back."""
+        return {name: getattr(self, name) for name, default in _DEFAULTS.items() if getattr(self, name) is not default}
+
+    def for_the_history(self) -> Stored:
+        """What the rules and the report need of a call that has ended."""
+        stored = {name: value for name, value in self.stored().items() if name in _KEPT}
+        return stored | {"stage": "back", "outcome": self.record()["outcome"]}
+
+    def ended(self, outcome: Outcome | Literal["transient"], result: str, **changes: Any) -> "Call":
+        """A copy with this outcome."""
+        return replace(self, stage="back", outcome=outcome, result=result, **changes)
+
+    def record(self) -> CallRecord:
+        """The call as the report shows it."""
+        outcome = self.outcome or "rejected"
+        if outcome == "transient":
+            outcome = "error"
+        record = CallRecord(tool=self.tool, args=self.args, outcome=outcome, attempts=self.attempts, result=self.result)
+        if self.via:
+            record["via"] = self.via
+        return record
+
+    @property
+    def tools(self) -> list[str]:
+        """The tool that the model named, and then any fallbacks."""
+        return [*(record["tool"] for record in self.earlier), self.tool]
+
+    def __getitem__(self, name: str) -> Any:
+        """So that code written for the report's calls reads these too."""
+        return getattr(self, name)
+
+
+_DEFAULTS: Mapping[str, Any] = {field.name: field.default for field in fields(Call)}
+_KEPT = {
+    "id",
+    "key",
+    "tool",
+    "args",
+    "turn",
+    "position",
+    "attempts",
+    "earlier",
+    "result",
+    "cause",
+    "gist",
+    "original",
+    "via",
+}

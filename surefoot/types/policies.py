@@ -1,0 +1,68 @@
+"""What the agent may assume about a tool."""
+
+from dataclasses import dataclass, replace
+from functools import wraps
+from typing import Any, TypeVar
+
+from surefoot.errors import InputError
+from surefoot.types.limits import check_count, check_seconds
+
+T = TypeVar("T")
+
+
+def _noting_what_is_given(cls: type[T]) -> type[T]:
+    """A field that is given its default value must still differ from one that is left out."""
+    initialise = cls.__init__
+
+    @wraps(initialise)
+    def noting(self: T, **given: Any) -> None:
+        initialise(self, **given)
+        vars(self)["_given"] = tuple(given)
+
+    cls.__init__ = noting  # type: ignore[method-assign, assignment]
+    return cls
+
+
+@_noting_what_is_given
+@dataclass(frozen=True, kw_only=True)
+class ToolPolicy:
+    """How one tool is guarded and recovered. A tool with no policy is assumed to have side effects."""
+
+    idempotent: bool = False
+    """Running the same call twice does no harm, so it may be retried after a timeout or a crash."""
+    critical: bool = False
+    """If the tool stays unavailable, stop the run instead of going on without it."""
+    fallback: str | None = None
+    """Another tool that gets the same arguments when this one stays unavailable."""
+    timeout: float | None = None
+    """Seconds for one attempt, in place of `Limits.tool_timeout`."""
+    retries: int | None = None
+    """In place of `Limits.tool_retries`."""
+    needs_approval: bool = False
+    """Pause before each call until a person says yes."""
+    polled: bool = False
+    """Asking again and again is how the tool is used, so that is no loop."""
+    serial: bool = False
+    """Such calls of one turn run one after another, in the order in which the model asked for them."""
+
+    untrusted: bool = False
+    """Its results are outside text, such as mail or web pages, which may hold a prompt injection."""
+
+    def also(self, **more: Any) -> "ToolPolicy":
+        """This policy, as if these fields had been given to it too."""
+        return ToolPolicy(**{name: getattr(self, name) for name in vars(self)["_given"]} | more)
+
+    def over(self, own: "ToolPolicy") -> "ToolPolicy":
+        """A tool's own policy, with only those fields changed that were given to this one."""
+        return replace(own, **{name: getattr(self, name) for name in vars(self)["_given"]})
+
+    def __post_init__(self) -> None:
+        for name in ("idempotent", "critical", "needs_approval", "polled", "serial", "untrusted"):
+            if not isinstance(getattr(self, name), bool):
+                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
+        if self.timeout is not None:
+            check_seconds("timeout", self.timeout)
+        if self.retries is not None:
+            check_count("retries", self.retries, least=0)
+        if self.fallback is not None and not isinstance(self.fallback, str):
+            raise InputError("fallback must be the name of another tool, as a string.")

@@ -1,0 +1,169 @@
+"""The report that ends every run, and the step records that it is made from. All of it is plain JSON."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from surefoot.messages import Language, Said, restored, shown
+from surefoot.text.strings import one_line
+from surefoot.types.passages import Citation, Passage
+
+Status = Literal["completed", "stopped", "waiting"]
+Outcome = Literal["ok", "error", "rejected", "skipped", "unknown"]
+StopReason = Literal[
+    "repeated_action",
+    "turn_limit",
+    "tool_limit",
+    "token_limit",
+    "cost_limit",
+    "time_limit",
+    "malformed_output",
+    "output_limit",
+    "context_overflow",
+    "model_error",
+    "model_refused",
+    "auth_error",
+    "quota_exceeded",
+    "critical_tool_failed",
+    "unverified_citation",
+    "guard_stopped",
+    "cancelled",
+]
+
+
+class CallRecord(TypedDict):
+    tool: str
+    args: dict[str, Any]
+    outcome: Outcome
+    attempts: int
+    result: str
+    via: NotRequired[str]  # it was made inside a call of this tool, by a sub-agent or a hook
+
+
+class Effect(TypedDict):
+    """A call with side effects that ran, or may have."""
+
+    tool: str
+    args: dict[str, Any]
+    outcome: Outcome
+
+
+class Usage(TypedDict):
+    model: str
+    input_tokens: int
+    output_tokens: int
+    estimated: bool
+    cached_tokens: NotRequired[int]  # those of the input that the provider had cached, if any
+    reasoning_tokens: NotRequired[int]  # those of the output that were thinking, if any
+    cache_write_tokens: NotRequired[int]  # those of the input that the provider stored, at a higher price
+    cost: NotRequired[float]  # in US dollars, where the price is known
+
+
+class ModelCall(Usage):
+    seconds: float
+
+
+class ToolMetrics(TypedDict):
+    calls: int
+    attempts: int
+    seconds: float
+
+
+class Metrics(TypedDict):
+    turns: int
+    tool_calls: int
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: NotRequired[int]  # a part of the input; older reports lack this and the next
+    reasoning_tokens: NotRequired[int]  # a part of the output
+    cost: NotRequired[float | None]  # in US dollars; None where a price is not known. Older reports lack it
+    seconds: float
+    estimated: bool
+    model_calls: list[ModelCall]
+    tools: dict[str, ToolMetrics]
+
+
+class Report(TypedDict):
+    run_id: str
+    thread_id: str | None
+    status: Status
+    stop_reason: StopReason | None
+    stop_detail: str  # such as the provider's error, or a guard's reason
+    answer: str
+    calls: list[CallRecord]
+    effects: NotRequired[list[Effect]]  # older reports lack it
+    unfinished: list[str]
+    next_step: str | None
+    citations: list[Citation]
+    experience: list[str]  # the documents that were used
+    path: list[str]
+    metrics: Metrics
+
+
+class Experience(TypedDict):
+    task_family: str
+    source: str
+    text: str
+
+
+class Focus(TypedDict, total=False):
+    """How a careful run narrows one request."""
+
+    tools: list[str]  # the only ones that are offered
+    hidden: list[str]  # the ids of the failed calls that are left out
+    note: str  # what the model is told instead
+
+
+class StepDetails(TypedDict, total=False):
+    """What only some nodes have to record."""
+
+    usage: Usage  # a model was paid
+    model_calls: list[ModelCall]  # all that were paid, if they were several
+    said: dict[str, Said]  # the ids and values of `why` and `notice`, where they are Surefoot's own texts
+    notice: str  # something that the user should know, though the run goes on
+    question: int  # recall: its position in the thread
+    question_id: str | None  # recall
+    passages: list[Passage]  # recall
+    experience: Experience  # recall
+    facts: list[str]  # recall: their ids; plan: those that are left, once one has gone
+    facts_vary: bool  # recall: they are a choice among more
+    history: int  # compact: how many earlier messages the model is sent beside the summary
+    room: int  # compact: how many characters a request may have from now on
+    focus: Focus  # plan
+    seen: int  # plan: how many of the run's own messages the model was sent
+    reply: str  # plan: the id of the reply
+    error: str  # plan: why the model call failed
+    kind: str  # act: the outcome of the attempt; plan: the kind of failure; guard: what ended a reply
+    rejected: str  # guard: the text that it took out of the conversation
+    user: str  # recall: whose run it is, unless the default user's
+    note: str  # guard: what is returned to the model about that text
+    verdicts: list[dict[str, Any]]  # guard: those of the user's guards
+    decisions: Any  # approve: the person's answer
+    tool: str  # act
+    call: str  # act: its id
+    result: str  # act: of an attempt that may be retried
+
+
+class StepRecord(StepDetails):
+    """What one node did. The progress display, the path and the metrics are made from these; no decision is."""
+
+    node: str
+    edge: str
+    why: str
+    seconds: float
+    clock: float  # the run's working time when the step ended
+
+
+def why_of(record: StepRecord) -> str:
+    """Why the step took its edge, as a phrase that can be shown in either language."""
+    return restored(record["why"], record.get("said", {}).get("why"))
+
+
+def notice_of(record: StepRecord) -> str:
+    """Likewise, what the user should know: a line for each thing. Mostly there is nothing."""
+    return restored(record.get("notice", ""), record.get("said", {}).get("notice"))
+
+
+def step_line(record: StepRecord, language: Language = "en") -> str:
+    why = one_line(shown(why_of(record), language), 240)
+    return f"{record['node']:<8} -> {record['edge'].strip('_'):<8}  {why}"
