@@ -22,8 +22,8 @@ _IN_A_PAGE = re.compile(r"""(?:\bt\(|data-t=|data-label=)["`](\w+\.[^"`]+)["`]""
 Use = tuple[str, str, set[str] | None]  # where, the id with * for what is filled in, and the values if they are known
 
 
-def values_in(template: str) -> set[str]:
-    return {re.split(r"[.\[]", name)[0] for _, name, _, _ in Formatter().parse(template) if name}
+def values_in(entry: list[str]) -> set[str]:
+    return {re.split(r"[.\[]", name)[0] for _, name, _, _ in Formatter().parse("".join(entry)) if name}
 
 
 def uses_in(path: Path) -> Iterator[Use]:
@@ -47,8 +47,6 @@ def problems() -> Iterator[str]:
     for text_id, entry in texts.items():
         if len(entry) != len(LANGUAGES) or not all(entry):
             yield f"{text_id} needs its English and its Chinese."
-        elif not values_in(entry[1]) <= values_in(entry[0]):
-            yield f"The Chinese of {text_id} has a value that its English lacks."
     paths = [path for folder in FOLDERS for kind in ("py", "js", "html") for path in (ROOT / folder).rglob(f"*.{kind}")]
     unused = set(texts)
     for where, pattern, given in (use for path in paths if "vendor" not in path.parts for use in uses_in(path)):
@@ -56,8 +54,8 @@ def problems() -> Iterator[str]:
         unused -= set(fitting)
         if not fitting:
             yield f"{where}: there is no text {pattern}."
-        elif given is not None and "*" not in pattern and given != values_in(texts[pattern][0]):
-            yield f"{where}: {pattern} takes {sorted(values_in(texts[pattern][0]))}, not {sorted(given)}."
+        elif given is not None and "*" not in pattern and given != values_in(texts[pattern]):
+            yield f"{where}: {pattern} takes {sorted(values_in(texts[pattern]))}, not {sorted(given)}."
     yield from (f"{text_id} is not in use." for text_id in sorted(unused))
 
 

@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
-from surefoot.messages.phrases import phrased
+from surefoot.messages import say, shown
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
 from surefoot.nodes.agent.guards.user_code import call_either, patience
@@ -32,7 +32,7 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     try:
         text = await _stop_message(after(state, update), agent, step)
     except Exception as error:  # the usual message holds details that this user was not meant to see
-        text = phrased("stopped_plainly", state["run"]["language"])
+        text = shown(say("report.stopped_plainly"), state["run"]["language"])
         details["notice"] = f"stop_message failed: {error_text(error)}"
 
     message = AIMessage(text, id=str(uuid.uuid4()), name=agent.name)

@@ -9,7 +9,8 @@ from langgraph.types import Command
 
 from surefoot.config.agent import Agent
 from surefoot.config.middleware import Hook
-from surefoot.messages.phrases import phrased
+from surefoot.messages import shown
+from surefoot.messages.stops import what_to_do
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.history import latest_reply, unjudged_calls
 from surefoot.nodes.agent.calls.rewriting import close_unjudged, taken_back, with_hook_messages
@@ -140,7 +141,7 @@ def _jump(jump: str, hook: Hook, state: AgentState, update: dict[str, Any], agen
     is_answer = reply and not run["judged"] and not reply.tool_calls and reply.text
     if reply and is_answer and hook.limit:
         update = combined(update, taken_back(reply))
-        next_step = phrased("guard_stopped.next", run["language"])
+        next_step = shown(what_to_do("guard_stopped"), run["language"])
         return to_abort(step, run, Stop(reply.text, reason=hook.limit), update, answer=reply.text, next_step=next_step)
     if not is_answer:
         return to_abort(step, run, Stop(f"{hook.name} ended the run before there was an answer."), update)

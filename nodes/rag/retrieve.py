@@ -5,7 +5,7 @@ from typing import Any
 from langgraph.types import Command
 
 from surefoot.errors import InputError
-from surefoot.messages.phrases import phrased
+from surefoot.messages import say, shown
 from surefoot.nodes.rag.state import Rag, RagState
 from surefoot.nodes.step import Step
 from surefoot.text.strings import checked_question, language
@@ -27,7 +27,7 @@ async def retrieve(state: RagState, rag: Rag, step: Step) -> Command[Any]:
         "passages": number(found.good, {}),
         "reason": None if found.good else "no_match",
         "draft": "",
-        "note": phrased("try_local", language(question)) if found.by == "words" and found.near_misses else "",
+        "note": shown(say("rag.try_local"), language(question)) if found.by == "words" and found.near_misses else "",
         "failures": 0,
     }
     details: StepDetails = {"notice": found.notice} if found.notice else {}

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from surefoot.cli import terminal
-from surefoot.messages import Language
-from surefoot.messages.phrases import phrased
+from surefoot.messages import Language, say, shown
 from surefoot.runs.watching import Watcher
 from surefoot.stores.runs import SavedRun
 from surefoot.text.strings import call_text, dollars, language, one_line
@@ -81,13 +80,13 @@ def receipt_lines(report: Report, *, may_change: bool) -> list[str]:
     lines = []
     if done:
         lines += [
-            phrased("changed", in_language),
+            shown(say("receipt.changed"), in_language),
             *(f"- {call_text(each['tool'], each['args'], 400)}" for each in done),
         ]
     elif may_change and not is_in_doubt:
-        lines.append(phrased("nothing_changed", in_language))
+        lines.append(shown(say("receipt.nothing_changed"), in_language))
     if report["status"] == "completed" and report["unfinished"]:
-        lines += [phrased("not_done", in_language), *(f"- {line}" for line in report["unfinished"])]
+        lines += [shown(say("report.not_done"), in_language), *(f"- {line}" for line in report["unfinished"])]
     return ["", *lines] if lines else []
 
 
@@ -102,7 +101,7 @@ def show_origins(pause: Any) -> None:
 
 def show_sources(citations: Sequence[Citation], answer: str) -> None:
     if citations:
-        terminal.out(f"\n{phrased('sources', _language_for(answer))}")
+        terminal.out(f"\n{shown(say('report.sources'), _language_for(answer))}")
     for citation in citations:
         terminal.out(f'[{citation["n"]}] {place(citation)}  "{one_line(citation["quote"], 400)}"')
 

@@ -13,7 +13,7 @@ from datetime import datetime
 from typing import IO, Any
 
 from surefoot.errors import InputError
-from surefoot.messages import Language
+from surefoot.messages import Language, Phrase, say, shown
 from surefoot.messages.catalogue import entry, translated
 from surefoot.text.files import decode
 from surefoot.text.secrets import redact
@@ -77,7 +77,7 @@ def reserved_stdout() -> Iterator[ExitStack]:
 
 
 def out(text: str = "", *, end: str = "\n", style: str = "") -> None:
-    _write(stdout(), text, end, style)
+    _write(stdout(), shown(text, language()), end, style)
 
 
 def note(text: str = "", *, end: str = "\n", style: str = "dim") -> None:
@@ -101,14 +101,14 @@ _LOG = _Log()
 
 def warn(text: str) -> None:
     """Each note once, though the index and every search of it may bring the same."""
-    for line in text.split("\n"):
+    for line in said(text).split("\n"):
         if line not in _warned:
             _warned.add(line)
-            note(f"Note: {line}", style="yellow")
+            note(say("terminal.note", text=line), style="yellow")
 
 
 def error(text: str) -> None:
-    note(f"Error: {said(text)}", style="red")
+    note(say("terminal.error", text=said(text)), style="red")
 
 
 def out_json(value: Any, *, indent: int | None = 2) -> None:
@@ -132,8 +132,10 @@ def table(rows: Sequence[Sequence[object]], *, has_header: bool = True) -> str:
     from rich.cells import cell_len
 
     if has_header:
-        rows = [[label(str(cell)) for cell in rows[0]], *rows[1:]]
-    cells = [[" ".join(printable("" if cell is None else str(cell)).split()) for cell in row] for row in rows]
+        rows = [[cell if isinstance(cell, Phrase) else label(str(cell)) for cell in rows[0]], *rows[1:]]
+    cells = [
+        [" ".join(printable("" if cell is None else shown(cell, language())).split()) for cell in row] for row in rows
+    ]
     columns = []
     for column in zip(*cells, strict=True):
         width = max(map(cell_len, column))

@@ -1,7 +1,7 @@
 """What a failed model call means for the run, and what the user can do about it."""
 
-from surefoot.messages import Language
-from surefoot.messages.phrases import phrased
+from surefoot.messages import Language, shown
+from surefoot.messages.stops import what_to_do
 from surefoot.models.failures import FailureKind, ModelError
 from surefoot.settings import Endpoint
 from surefoot.types.report import StopReason
@@ -28,4 +28,4 @@ def hint(failure: ModelError, endpoint: Endpoint, language: Language = "en") -> 
     elif failure.kind == "transient" and failure.status in (None, 429):
         key = "rate_limit" if failure.status else "timeout"
     settings = {name: getattr(endpoint, name) for name in ("key_setting", "model_setting", "url_setting")}
-    return phrased(f"{key}.next", language, **settings)
+    return shown(what_to_do(key, **settings), language)

@@ -4,8 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from surefoot.messages import Language, restored
-from surefoot.messages.phrases import phrased
+from surefoot.messages import Language, restored, say, shown
 from surefoot.origins.tracing import Origin
 from surefoot.text.strings import one_line, visible
 
@@ -49,7 +48,7 @@ def origin_lines(origins: Sequence[Origin], language: Language = "en") -> list[s
     lines = []
     for origin in origins:
         value = one_line(json.dumps(origin["value"], ensure_ascii=False, default=str), 80)
-        where = phrased(f"origin.{origin['origin']}", language, tool=origin.get("tool"))
+        where = shown(say(f"origins.{origin['origin']}", tool=origin.get("tool")), language)
         if "sum" in origin:
             value += f" ({origin['sum']})"
         lines.append(visible(f"  {origin['argument']}={value}: {where}"))

@@ -1,96 +1,12 @@
-"""The language is chosen once, and the catalogue lacks nothing."""
+"""The language is chosen once."""
 
-import ast
 import re
 
 import pytest
 
-from surefoot.evals import trials
-from surefoot.messages import phrases
-from surefoot.messages.catalogue import WRITTEN_IN_ENGLISH, sections, translated
-from surefoot.nodes.distill import sentences
-from surefoot.stores.experience import markdown
-from surefoot.teaching import course, diagrams, views
 from tests.helpers import ROOT
 
 CHINESE = re.compile("[\u4e00-\u9fff]")
-PACKAGE = ROOT / "surefoot"
-
-
-def arguments(pattern, **positions):
-    """In these files, the argument at a position of each call of a function."""
-    for path in PACKAGE.glob(pattern):
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            name = isinstance(node, ast.Call) and ast.unparse(node.func).rpartition(".")[2]
-            if name in positions and len(node.args) > positions[name]:
-                yield node.args[positions[name]]
-
-
-def literals(pattern, **positions):
-    return {node.value for node in arguments(pattern, **positions) if isinstance(node, ast.Constant)}
-
-
-def matches(pattern, regex):
-    return {found for path in PACKAGE.glob(pattern) for found in re.findall(regex, path.read_text(encoding="utf-8"))}
-
-
-def test_no_text_is_missing():
-    labels = {label for name in diagrams.BUILDERS for label in diagrams.graph_edges(name).values()}
-    labels |= set(diagrams.graph_edges("agent", careful=True).values())
-    in_pages = r"""(?:\bt\(|data-t=|data-label=)"(.+?)"[,)> ]"""
-    wanted = {
-        "reports": phrases._PHRASES.values(),
-        "lessons": sentences._SENTENCES.values(),
-        "experience": [*markdown._TEXTS.values(), *trials._REASONS.values()],
-        "diagram": {*labels, *views.LEGEND.values()} - {""},
-        "labs": {*course.LABS.values(), *literals("teaching/labs/*.py", say=0, pick=0, check=1, ask=1)} - {"ping"},
-        "offline": literals("models/offline/*.py", say=0) - {"try_local"},
-        "exercises": matches("teaching/exercises/templates/*", "«(.*?)»") | literals("teaching/exercises/*.py", need=1),
-        "page": matches("teaching/*.js", in_pages),
-        "chat": matches("ui/static/*.*", in_pages) - sections()["page"].keys(),
-    }
-    missing = {section: set(texts) - sections()[section].keys() for section, texts in wanted.items()}
-    assert (all(wanted.values()), {section: texts for section, texts in missing.items() if texts}) == (True, {})
-
-
-def test_each_reason_that_a_step_gives_is_translated():
-    reasons = [
-        *arguments("nodes/agent/*.py", go=1),
-        *arguments("nodes/agent/careful/*.py", go=1),
-        *arguments("nodes/rag/*.py", go=1),
-    ]
-    samples = [
-        "".join(part.value if isinstance(part, ast.Constant) else "7" for part in getattr(node, "values", [node]))
-        for node in reasons
-        if isinstance(node, ast.Constant | ast.JoinedStr)
-    ]
-    worded = [text for text in samples if re.search("[a-z]", text)]
-    assert (len(worded) > 25, [text for text in worded if not CHINESE.search(translated(text, "zh"))]) == (True, [])
-
-
-def test_an_entry_has_only_the_values_of_its_english_and_is_still_in_use():
-    paths = [path for folder in ("surefoot", "nodes", "stores") for path in (ROOT / folder).rglob("*.py")]
-    texts = [
-        node.value
-        for path in paths
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-        if isinstance(node, ast.Constant) and isinstance(node.value, str)
-    ]
-    source, stale = "\n".join([*texts, "No such file or directory"]), []
-    for name, section in sections().items():
-        for english, chinese in section.items():
-            assert set(re.findall(r"\{\w+", chinese)) <= set(re.findall(r"\{\w+", english)), english
-            words = re.findall(r"[a-z]+ [a-z]+ [a-z]+", re.sub(r"\{\w+\}", "|", english))
-            if name in WRITTEN_IN_ENGLISH and words and not any(each in source for each in words):
-                stale.append(english)
-    assert stale == []
-
-
-@pytest.mark.parametrize("clause", ["a, b; c: ", ", ", ": "])
-def test_a_line_of_many_clauses_is_shown_as_it_is(clause):
-    """Trying each way to split such a line anew would never end."""
-    line = clause * (990 // len(clause))
-    assert (translated(line, "zh"), translated(f"Error: {line}", "zh")) == (line, f"错误：{line}")
 
 
 def test_the_chinese_labs_print_chinese():

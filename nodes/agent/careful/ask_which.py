@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
-from surefoot.messages.phrases import phrased
+from surefoot.messages import say, shown
 from surefoot.nodes.agent.calls.history import closed_calls
 from surefoot.nodes.agent.careful import chances
 from surefoot.nodes.agent.state import AgentState
@@ -17,7 +17,9 @@ from surefoot.types.verdicts import AMBIGUOUS
 
 def ask_which(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """A small model, told to ask, tries the next record instead. No record is shown: one may be a stranger's."""
-    question = AIMessage(phrased("which_record", state["run"]["language"]), id=str(uuid.uuid4()), name=agent.name)
+    question = AIMessage(
+        shown(say("report.which_record"), state["run"]["language"]), id=str(uuid.uuid4()), name=agent.name
+    )
     run = {**state["run"], "reply": question.id, "judged": False}
     return step.go("guard", "several records fit, so the user is asked", {"messages": [question], "run": run})
 

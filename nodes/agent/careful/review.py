@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
-from surefoot.messages.phrases import phrased
+from surefoot.messages import say, shown
 from surefoot.nodes.agent.calls.rewriting import correction_of, taken_back
 from surefoot.nodes.agent.careful import chances, lookups
 from surefoot.nodes.agent.careful.cited_facts import unsupported_fact
@@ -72,7 +72,7 @@ def false_claim(answer: str, run: RunView) -> Finding | None:
     else:
         note = "Nothing has been changed for this request: no call did what you say was done."
     language = run.counters["language"]
-    flags = [phrased("unsupported_claim", language, claim=one_line(claim.sentence, 160)) for claim in claims]
+    flags = [shown(say("report.unsupported_claim", claim=one_line(claim.sentence, 160)), language) for claim in claims]
     return Finding(chances.FALSE_CLAIM, note, flags)
 
 
@@ -82,7 +82,7 @@ def false_fact(answer: str, run: RunView) -> Finding | None:
     if found is None:
         return None
     fact, marks = found
-    flag = phrased("unsupported_fact", run.counters["language"], fact=fact, marks=marks)
+    flag = shown(say("report.unsupported_fact", fact=fact, marks=marks), run.counters["language"])
     return Finding(
         chances.FALSE_FACT, f"{fact} is not in {marks}. Answer again, with only what the passages say.", [flag]
     )

@@ -8,7 +8,7 @@ from langchain_core.tools import BaseTool
 
 from surefoot.config.answer_format import AnswerFormat
 from surefoot.errors import InputError
-from surefoot.messages.phrases import phrased
+from surefoot.messages import say, shown
 from surefoot.models.client import Model
 from surefoot.models.failures import ModelError
 from surefoot.models.replies import clean_reply, flaws, legal_name
@@ -164,7 +164,7 @@ class _Handler:
         by_hooks = [call["name"] for call in reply.tool_calls if call["name"] not in self._called]
         run["offered"] = [*self._offered, *by_hooks]
         if self._has_failed:
-            note = phrased("covered", run["language"], error=one_line(str(self.asker.failures[-1]), 200))
+            note = shown(say("report.covered", error=one_line(str(self.asker.failures[-1]), 200)), run["language"])
             run["unfinished"] = [*run.get("unfinished", ()), note]
 
         written: list[dict[str, Any]] = [{"messages": later}, *updates]

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from surefoot.messages import Language
+from surefoot.messages import Language, say, shown
 from surefoot.messages.catalogue import translated
-from surefoot.messages.phrases import phrased
+from surefoot.messages.stops import what_to_do, why_it_stopped
 from surefoot.nodes.agent.guards.calls import NEEDS_APPROVAL
 from surefoot.nodes.agent.state import AgentState, Stopping, text_of
 from surefoot.text.strings import call_text, one_line, visible, whole_call_text
@@ -26,13 +26,17 @@ def unfinished(
     language = state["run"]["language"]
     lines = list(state["run"].get("unfinished", ()))
     for call in [*_left_undone(calls, status), *failed]:
-        lines.append(phrased(call["outcome"], language, call=call_text(call["tool"], call["args"])))
+        lines.append(
+            shown(say(f"report.outcome.{call['outcome']}", call=call_text(call["tool"], call["args"])), language)
+        )
     for waiting in awaiting:
-        line = phrased("awaiting", language, call=whole_call_text(waiting.tool, waiting.args))
+        line = shown(say("report.awaiting", call=whole_call_text(waiting.tool, waiting.args)), language)
         reasons = [f"({visible(reason)})" for reason in waiting.reasons if reason != NEEDS_APPROVAL]
         lines.append(" ".join([line, *reasons]))
     if status != "completed":
-        lines.append(phrased("answering", language, question=one_line(text_of(state, state["run"]["question"]))))
+        lines.append(
+            shown(say("report.answering", question=one_line(text_of(state, state["run"]["question"]))), language)
+        )
     return list(dict.fromkeys(lines))
 
 
@@ -51,11 +55,11 @@ def _left_undone(calls: Sequence[CallRecord], status: Status) -> list[CallRecord
 
 def next_step(stop: Stopping, calls: Sequence[CallRecord], language: Language) -> str:
     """What the user can do about a stop. Checking a call with an unknown outcome comes first."""
-    advice = stop.get("next_step") or phrased(f"{stop['reason']}.next", language)
+    advice = stop.get("next_step") or shown(what_to_do(stop["reason"]), language)
     doubts = [call_text(call["tool"], call["args"]) for call in calls if call["outcome"] == "unknown"]
     if not doubts:
         return advice
-    return phrased("check_unknown", language, call=", ".join(dict.fromkeys(doubts[:MAX_DOUBTS]))) + advice
+    return shown(say("report.check_unknown", call=", ".join(dict.fromkeys(doubts[:MAX_DOUBTS]))), language) + advice
 
 
 def account(stop: Stopping | None, calls: Sequence[Call], undone: list[str], step: str, language: Language) -> str:
@@ -64,29 +68,31 @@ def account(stop: Stopping | None, calls: Sequence[Call], undone: list[str], ste
     succeeded = [call for call in calls if call.outcome == "ok"]
     done = [f"{call_text(call.tool, call.args)} -> {one_line(call.gist or call.result, 200)}" for call in succeeded]
     if done:
-        lines += _listed("done", list(dict.fromkeys(done)), language, MAX_LISTED)
+        lines += _listed(say("report.done"), list(dict.fromkeys(done)), language, MAX_LISTED)
     else:
-        lines.append(phrased("nothing_done", language))
-    lines += _listed("not_done", undone, language, MAX_LISTED if stop else len(undone))  # all that waits is shown
-    lines.append(phrased("next", language, step=step))
+        lines.append(shown(say("report.nothing_done"), language))
+    lines += _listed(
+        say("report.not_done"), undone, language, MAX_LISTED if stop else len(undone)
+    )  # all that waits is shown
+    lines.append(shown(say("report.next", step=step), language))
     return "\n".join(lines)
 
 
 def _opening(stop: Stopping | None, language: Language) -> list[str]:
     if stop is None:
-        return [phrased("waiting", language)]
-    lines = [phrased("stopped", language, why=phrased(stop["reason"], language))]
+        return [shown(say("report.waiting"), language)]
+    lines = [shown(say("report.stopped", why=why_it_stopped(stop["reason"])), language)]
     if stop.get("detail"):
         lines.append(translated(stop["detail"], language))
     if stop.get("partial"):
-        lines += ["", phrased("partial", language), stop["partial"]]
+        lines += ["", shown(say("report.partial"), language), stop["partial"]]
     if stop.get("best"):
-        lines += ["", phrased("best", language), stop["best"]]
+        lines += ["", shown(say("report.best"), language), stop["best"]]
     return lines
 
 
 def _listed(heading: str, items: Sequence[str], language: Language, most: int) -> list[str]:
-    shown = list(items[-most:])
+    kept = list(items[-most:])
     if len(items) > most:
-        shown.append(phrased("more", language, count=len(items) - most))
-    return [phrased(heading, language), *(f"- {item}" for item in shown)]
+        kept.append(shown(say("report.more", count=len(items) - most), language))
+    return [shown(heading, language), *(f"- {item}" for item in kept)]

@@ -7,7 +7,7 @@ from langgraph.types import StateSnapshot
 
 from surefoot.config.agent import Agent
 from surefoot.effects.ledger import Ledger
-from surefoot.messages.phrases import phrased
+from surefoot.messages import say, shown
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.effects import with_outcome
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply, open_calls
@@ -39,7 +39,7 @@ def write_report(
     if stop:
         next_step = wording.next_step(stop, records, run["language"])
     elif status == "waiting":
-        next_step = phrased("waiting.next", run["language"], thread=thread_id)
+        next_step = shown(say("report.waiting_next", thread=thread_id), run["language"])
     if next_step and not answer:
         answer = wording.account(stop, calls, unfinished, next_step, run["language"])
 

@@ -2,7 +2,7 @@
 
 import re
 
-from surefoot.messages.phrases import phrased
+from surefoot.messages import say, shown
 from surefoot.models.offline.talk import Talk
 from surefoot.text.terms import query_terms, terms
 
@@ -51,7 +51,7 @@ def abilities(talk: Talk) -> str:
 def cannot_help(request: str, talk: Talk) -> str:
     if not talk.earlier_argument("search_docs", "query"):
         return talk.say('I cannot help with "{request}".', request=request)
-    hint = phrased("try_local", talk.language) if talk.came_near() else ""
+    hint = shown(say("rag.try_local"), talk.language) if talk.came_near() else ""
     return (
         talk.say('I cannot help with "{request}": I found nothing on it in the documents. ', request=request) + hint
     ).strip()
