@@ -15,7 +15,6 @@ from langgraph.types import Checkpointer
 from surefoot.config.agent import Agent, Guard, StopMessage
 from surefoot.config.unsupported import refuse_unsupported
 from surefoot.graphs.compiled import AgentGraph
-from surefoot.graphs.hooks import with_hooks
 from surefoot.models.prices import Prices
 from surefoot.nodes.agent.abort import abort
 from surefoot.nodes.agent.act import act
@@ -24,17 +23,18 @@ from surefoot.nodes.agent.compact import compact
 from surefoot.nodes.agent.fallback import fallback
 from surefoot.nodes.agent.finish import finish
 from surefoot.nodes.agent.guard import guard
+from surefoot.nodes.agent.guards.rules import answer_rules, call_rules
 from surefoot.nodes.agent.observe import observe
 from surefoot.nodes.agent.plan import plan
 from surefoot.nodes.agent.recall import recall
-from surefoot.nodes.agent.report.write import report_of
 from surefoot.nodes.agent.retry import retry
 from surefoot.nodes.agent.skip import skip
 from surefoot.nodes.agent.state import schemas_with
-from surefoot.nodes.step import Edges, wire
+from surefoot.nodes.step import Edges, wire, with_edge
+from surefoot.runtime.private_langchain import AGENT_NAME
 from surefoot.stores.documents.borrowed import Docs
 from surefoot.stores.experience.matching import Advisor
-from surefoot.stores.upgrades import upgrade_thread
+from surefoot.stores.upgrades import upgrade_input
 from surefoot.tools.tool import ToolLike
 from surefoot.types.limits import Limits
 from surefoot.types.policies import ToolPolicy
@@ -134,6 +134,7 @@ def build_agent(
     refuse_unsupported(unsupported)
     if remember is None:
         remember = store is not None and bool(checkpointer)  # those tools need approval, so a run must be able to pause
+    hooks = _hooks_of(middleware)
     agent = Agent(
         model=model,
         tools=tools,
@@ -152,31 +153,42 @@ def build_agent(
         call_guards=call_guards,
         answer_guards=answer_guards,
         stop_message=stop_message,
-        state_schema=state_schema,
-        middleware=middleware,
+        state_schemas=[*(hooks.schemas if hooks else ()), *filter(None, [state_schema])],
+        more_tools=hooks.tools if hooks else (),
         name=name,
         remember=remember,
     )
+    agent.call_rules = call_rules(agent)
+    agent.answer_rules = answer_rules(agent)
+
     state, inputs, outputs = schemas_with(agent.fields)
     graph = StateGraph(state, context_schema, input_schema=inputs, output_schema=outputs)
-    wire(graph, _edges_for(agent), agent, upgrade_thread)
-    transformers = agent.middleware.transformers
+    wire(graph, _with_options(EDGES, agent, hooks), agent, partial(upgrade_input, agent.toolbox))
+    transformers = hooks.transformers if hooks else []
     compiled = graph.compile(checkpointer, store=store, name=name or "agent", debug=debug, transformers=transformers)
-    metadata = {"lc_agent_name": name} if name else {}
-    return AgentGraph.of(compiled, parts=agent, report_of=partial(report_of, agent)).with_config(metadata=metadata)
+    return AgentGraph.of(compiled, parts=agent).with_config(metadata={AGENT_NAME: name} if name else {})
 
 
-def _edges_for(agent: Agent) -> Edges:
-    """`EDGES`, with the nodes and edges that only guards, careful runs, serial tools and middleware need."""
-    edges = dict(EDGES)
+def _hooks_of(middleware: Iterable[Any] | None) -> Any:
+    if not middleware:
+        return None
+    from surefoot.nodes.agent.middleware.hooks import Middleware
+
+    return Middleware(middleware)
+
+
+def _with_options(edges: Edges, agent: Agent, hooks: Any) -> Edges:
+    """Add the nodes and edges that only answer guards, serial tools, careful runs and middleware need."""
     if agent.answer_guards:
-        edges[observe] = {**edges[observe], "guard": "direct"}
+        edges = with_edge(edges, observe, "guard", "direct")
     if any(tool.policy.serial for tool in agent.toolbox.all.values()):
-        edges[observe] = {**edges[observe], "act": "next in line"}
-    if agent.middleware.hooks["wrap_tool_call"]:
-        edges[observe] = {**edges[observe], "approve": "changed by a hook"}
+        edges = with_edge(edges, observe, "act", "next in line")
     if agent.careful:
-        from surefoot.graphs.careful import make_careful
+        from surefoot.graphs.careful import with_careful
 
-        edges = make_careful(edges, agent)
-    return with_hooks(edges, agent.middleware, has_tools=bool(agent.toolbox.all))
+        edges = with_careful(edges, agent)
+    if hooks:
+        from surefoot.graphs.middleware import with_middleware
+
+        edges = with_middleware(edges, agent, hooks)
+    return edges

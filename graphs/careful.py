@@ -10,6 +10,7 @@ from langgraph.types import Command
 
 from surefoot.config.agent import Agent
 from surefoot.nodes.agent.careful.ask_which import ask_which, has_only_a_choice_to_report
+from surefoot.nodes.agent.careful.focus import FocusedAsker
 from surefoot.nodes.agent.careful.narrow import can_help, is_in_a_loop, narrow
 from surefoot.nodes.agent.careful.read_calls import has_written_calls, read_calls
 from surefoot.nodes.agent.careful.review import review
@@ -19,7 +20,7 @@ from surefoot.nodes.agent.guard import guard
 from surefoot.nodes.agent.observe import observe
 from surefoot.nodes.agent.plan import plan
 from surefoot.nodes.agent.state import AgentState, after
-from surefoot.nodes.step import Edges, NodeFunction, Step, Via
+from surefoot.nodes.step import Edges, NodeFunction, Step, Via, handing, with_edge
 
 
 class Detour(NamedTuple):
@@ -65,23 +66,23 @@ DETOURS: dict[NodeFunction, list[Detour]] = {
 }
 
 
-def make_careful(edges: Edges, agent: Agent) -> Edges:
+def with_careful(edges: Edges, agent: Agent) -> Edges:
     """Give the agent the careful rules. Returns its edges with the detours, and those of the careful nodes."""
     agent.call_rules += CAREFUL_RULES
-    edges = edges | {guard: edges[guard] | {"finish": Via("review", "answer")}}
+    edges = with_edge(edges, guard, "finish", Via("review", "answer"))
     wired: Edges = {}
     for node, targets in (edges | EDGES).items():
         detours = DETOURS.get(node, [])
         wired[_taking(detours, node) if detours else node] = targets | {each.to: each.label for each in detours}
-    return wired
+    return handing(wired, plan, asker_for=FocusedAsker)
 
 
 def _taking(detours: Sequence[Detour], node: NodeFunction) -> NodeFunction:
     """The same node, but it takes the first of these detours that applies."""
 
     @wraps(node)
-    async def with_detours(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-        result = node(state, agent, step)
+    async def with_detours(state: AgentState, agent: Agent, step: Step, **ways: Any) -> Command[Any]:
+        result = node(state, agent, step, **ways)
         command: Command[Any] = await result if iscoroutine(result) else result
         update: Any = command.update
         for detour in detours:

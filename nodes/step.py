@@ -4,9 +4,10 @@ import copy
 import inspect
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, NamedTuple, Unpack
+from functools import partial, update_wrapper
+from typing import Annotated, Any, NamedTuple, Unpack, cast
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import START, StateGraph
@@ -14,12 +15,11 @@ from langgraph.runtime import Runtime, get_runtime
 from langgraph.types import Command, Overwrite, Send
 
 from surefoot.config.fields import Several
-from surefoot.effects.ledger import Ledger
 from surefoot.effects.ownership import OWNER, Owner
 from surefoot.messages import Phrase, stored
 from surefoot.runtime.logs import log_report, log_step
 from surefoot.runtime.private import lent_checkpointer
-from surefoot.runtime.tracing import NO_SPAN, Span
+from surefoot.runtime.tracing import Span
 from surefoot.runtime.waiting import Waiter, cancel_for, run_blocking
 from surefoot.types.report import StepDetails, StepRecord
 
@@ -33,10 +33,11 @@ class Via(NamedTuple):
     label: str
 
 
-NodeFunction = Callable[[Any, Any, "Step"], Any]
+NodeFunction = Callable[..., Any]  # `(state, parts, step)`, which returns what `step.go` gives
 Edges = dict[NodeFunction, dict[str, str | Via]]  # node: {where it may go: the label in a diagram}
 Graph = StateGraph[Any, Any, Any, Any]
-Upgrade = Callable[[Any], dict[str, Any]]  # from a state to the changes that bring it to the current format
+# From a node's name, its input, its config and whether it blocks, to the changes that bring that input up to date.
+Upgrade = Callable[[str, Any, RunnableConfig, bool], Awaitable[dict[str, Any]]]
 
 
 class UndeclaredEdgeError(RuntimeError):
@@ -46,42 +47,25 @@ class UndeclaredEdgeError(RuntimeError):
 class Step:
     """One execution of one node."""
 
-    def __init__(self, node: "Node", config: RunnableConfig, clock: float, *, blocking: bool) -> None:
+    def __init__(self, node: "Node", given: Mapping[str, Any], config: RunnableConfig, *, blocking: bool) -> None:
         self.node = node.name
         self.config = config
         self.options: dict[str, Any] = config.get("configurable", {})
         self.wait = Waiter(blocking, cancel_for(self.options.get("cancel")))
-        self.steps_left = math.inf  # before LangGraph's `recursion_limit`, this one included
+        self.steps_left = given.get("steps_left", math.inf)  # before LangGraph's `recursion_limit`, this one included
+        self.checkpointer = lent_checkpointer(config)  # the one in force: the graph's own, a parent's or a server's
+        self.owner: Owner = self.options.get(OWNER) or Owner({})  # the `invoke` or `stream` that this step belongs to
+        self.ledger = self.owner.ledger  # of side effects. There is none without a checkpointer
+        self.span = self.owner.span  # the run's, for OpenTelemetry
         self.chosen = ""  # the edge, once it is taken
         self._edges = node.edges
-        self._clock_at_start = clock
+        self._clock_at_start: float = 0 if node.name in FIRST_NODES else given.get("clock", 0)
         self._started = time.monotonic()
 
     @property
     def clock(self) -> float:
         """The run's working time. It stands still while the run waits for a person, or for a resume."""
         return self._clock_at_start + time.monotonic() - self._started
-
-    @property
-    def checkpointer(self) -> Any:
-        """The one in force: the graph's own, a parent graph's or a server's."""
-        return lent_checkpointer(self.config)
-
-    @property
-    def owner(self) -> Owner:
-        """In the agent's graph: the `invoke` or `stream` that this step belongs to."""
-        owner: Owner = self.options[OWNER]
-        return owner
-
-    @property
-    def span(self) -> Span:
-        """The run's span, for OpenTelemetry."""
-        return self.owner.span if OWNER in self.options else NO_SPAN
-
-    @property
-    def ledger(self) -> Ledger | None:
-        """The thread's ledger of side effects. There is none without a checkpointer."""
-        return self.owner.ledger
 
     @property
     def runtime(self) -> Runtime[Any]:
@@ -145,18 +129,18 @@ class Node(Runnable[Any, Command[Any]]):
         return await self._run(input, config or {}, blocking=False)
 
     async def _run(self, state: Any, config: RunnableConfig, *, blocking: bool) -> Command[Any]:
-        upgraded = self._upgrade(state) if self._upgrade else {}
-        state = {**state, **upgraded}
-        clock = 0 if self.name in FIRST_NODES else state.get("clock", 0)
-        step = Step(self, config, clock, blocking=blocking)
-        step.steps_left = state.get("steps_left", math.inf)
-        if OWNER in step.options and step.checkpointer:
-            place = step.options["checkpoint_ns"].rpartition("|")[0]
-            await step.owner.take_up(step.checkpointer, str(step.options["thread_id"]), place, blocking=blocking)
+        upgraded = {}
+        if self._upgrade and lent_checkpointer(config):
+            await config["configurable"][OWNER].take_up(config, blocking=blocking)
+            upgraded = await self._upgrade(self.name, state, config, blocking)
+            state = {**state, **upgraded}
+
+        step = Step(self, state, config, blocking=blocking)
         result = self._function(state, self._parts, step)
         command: Command[Any] = await result if inspect.iscoroutine(result) else result
-        if upgraded:
-            _store_too(upgraded, command.update)
+
+        if "run" in upgraded and command.graph is None:
+            command = replace(command, update=combined(upgraded, cast(Any, command.update)))
         _tell_observers(command.update, step.span)
         return _one_write_each(command)
 
@@ -181,15 +165,33 @@ def _one_write_each(command: Command[Any]) -> Command[Any]:
     return replace(command, update=writes)
 
 
-def _store_too(upgraded: dict[str, Any], update: Any) -> None:
-    """Put an upgrade's changes before the node's own."""
-    for field, value in upgraded.items():
-        if field not in update:
-            update[field] = value
-        elif isinstance(update[field], list):
-            update[field] = value + update[field]
-        elif field == "open_calls":
-            update[field] = value | update[field]
+def combined(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
+    """One update that does what these two do, one after the other."""
+    update = first | second
+    for field in ("messages", "closed_calls"):
+        if field in first and isinstance(second.get(field), list):
+            update[field] = [*first[field], *second[field]]
+    if "open_calls" in first and "open_calls" in second:
+        update["open_calls"] = first["open_calls"] | second["open_calls"]
+    return update
+
+
+def with_edge(edges: Edges, node: NodeFunction, target: str, label: str | Via) -> Edges:
+    """The same edges, and one more from this node."""
+    return {
+        function: targets | {target: label} if function.__name__ == node.__name__ else targets
+        for function, targets in edges.items()
+    }
+
+
+def handing(edges: Edges, node: NodeFunction, **ways: Any) -> Edges:
+    """The same edges, with these keyword arguments handed to one node. That is how an option changes what it does."""
+    handed: Edges = {}
+    for function, targets in edges.items():
+        if function.__name__ == node.__name__:
+            function = update_wrapper(partial(function, **ways), function)
+        handed[function] = targets
+    return handed
 
 
 def wire(graph: Graph, edges: Edges, parts: object, upgrade: Upgrade | None = None) -> Graph:

@@ -17,15 +17,16 @@ from langchain_core.messages import AnyMessage, convert_to_messages, convert_to_
 from langgraph.store.base import BaseStore, PutOp
 
 from surefoot.errors import InputError, readable
+from surefoot.messages import say
 from surefoot.stores.experience.scored import question_key
 from surefoot.stores.items import DEFAULT_USER, EVERYTHING, namespace
-from surefoot.stores.upgrades import upgrade_records
+from surefoot.stores.upgrades import upgrade_run
 from surefoot.text.records import read_values
 from surefoot.text.secrets import redact
 from surefoot.text.strings import check_name, one_line, printable, well_formed
 from surefoot.types.report import Report, StepRecord
 
-FORMAT = 2
+FORMAT = 3
 LONG = 40  # characters from which a text that recurs in a run is stored once
 
 
@@ -42,7 +43,7 @@ class SavedRun:
     entry: dict[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        upgrade_records(self.step_records, self.messages)
+        upgrade_run(self.step_records, self.messages, self.setup)
 
     def as_json(self) -> dict[str, Any]:
         messages = {name: [*map(_message_json, getattr(self, name))] for name in ("history", "messages")}
@@ -59,7 +60,7 @@ class SavedRun:
             saved |= {name: convert_to_messages(saved[name]) for name in ("history", "messages")}
             return cls(**{name: saved[name] for name in cls.__dataclass_fields__ if name != "entry"})
         except (LookupError, TypeError, AttributeError):
-            raise InputError(f"{path} is no saved run. Make one with: surefoot runs show ID --json") from None
+            raise InputError(say("saved_runs.no_saved_run", file=path)) from None
 
 
 class Runs:
@@ -121,14 +122,16 @@ class Runs:
         item = self._store.get(self._entries, check_name("A run's id", run_id))
         found = [item.value] if item else [e for e in self.entries() if run_id == "last" or e["id"].startswith(run_id)]
         if not found or (len(found) > 1 and run_id != "last"):
-            raise InputError(f"There is {'more than one' if found else 'no'} run {run_id!r}. See `surefoot runs list`.")
+            raise InputError(
+                say("saved_runs.several_runs", run=run_id) if found else say("saved_runs.no_run", run=run_id)
+            )
         return readable(found[0], FORMAT, f"Run {found[0]['id']}")
 
     def get(self, run_id: str) -> SavedRun:
         entry = self.entry(run_id)
         body, setup = self._body(entry["id"]), self._store.get(self._setups, entry["setup"])
         if not body or not setup:
-            raise InputError(f"Run {entry['id']} was deleted. See `surefoot runs list`.")
+            raise InputError(say("saved_runs.deleted", run=entry["id"]))
         length, history, older = body.pop("history_length"), body["history"], body
         while len(history) < length and older["previous"] and (found := self._body(older["previous"])):
             history, older = found["history"] + found["messages"] + history, found
@@ -150,9 +153,7 @@ class Runs:
         """As `distill` reads it. Without a task's id, runs on the same question count as one task."""
         run = self.get(run_id)
         if "score" not in run.entry:
-            raise InputError(
-                f"Run {run.entry['id']} has no score. Give it one: surefoot runs score ID SCORE --family NAME"
-            )
+            raise InputError(say("saved_runs.no_score", run=run.entry["id"]))
         question = str(run.messages[0].text)
         return {
             "id": run.entry["id"],
@@ -178,7 +179,7 @@ class Runs:
 
 def check_score(score: float) -> None:
     if not 0 <= score <= 1:
-        raise InputError(f"A score is a number from 0 to 1, not {score}.")
+        raise InputError(say("saved_runs.bad_score", score=score))
 
 
 def openai_messages(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:

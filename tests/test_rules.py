@@ -33,7 +33,11 @@ def look(at: str) -> str:
 )
 def test_is_this_a_loop(history, asked, default, classroom):
     past = [Call("", "look", {"at": at}, turn).ended("ok", text) for turn, (at, text) in enumerate(history.split())]
-    state = {"run": {"turns": len(past), "reply": None}, "closed_calls": [each.stored() for each in past]}
+    state = {
+        "run": {"reply": None},
+        "run_counters": {"turns": len(past)},
+        "closed_calls": [each.stored() for each in past],
+    }
     reply = AIMessage("", tool_calls=[{"name": "look", "args": {"at": asked}, "id": "1"}])
     views = [RunView(state, build_agent(None, [look], limits=each).parts, None) for each in (None, Limits.classroom())]
     assert [bool(no_loop(reply, view)) for view in views] == [default, classroom]

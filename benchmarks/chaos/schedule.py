@@ -20,7 +20,6 @@ from langgraph.types import Command
 
 from benchmarks.chaos import shop
 from surefoot import open_threads, unknown_calls
-from surefoot.nodes.agent.guards.calls import IN_DOUBT
 
 SECONDS = 60  # for one step of a schedule
 fork = multiprocessing.get_context("fork")
@@ -148,7 +147,7 @@ class _Schedule:
             snapshot = history[int(plan["pick"] * len(history))]
             config = {"configurable": config["configurable"] | snapshot.config["configurable"]}
         if action in ("resume", "replay") and snapshot.values:
-            answers = {pause.id: IN_DOUBT not in str(pause.value) for pause in snapshot.interrupts}
+            answers = {pause.id: "asks.in_doubt" not in str(pause.value) for pause in snapshot.interrupts}
             given = Command(resume=answers) if answers else None
         self._keep_request(plan, (given, config))
         return given, config

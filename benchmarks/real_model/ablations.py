@@ -10,8 +10,7 @@ from benchmarks.real_model.__main__ import attempt
 from benchmarks.real_model.kinds import KINDS
 from benchmarks.real_model.proxy import Proxy
 from surefoot.graphs import careful
-from surefoot.nodes.agent.careful import narrow, review, rules
-from surefoot.nodes.agent.prompt import focus
+from surefoot.nodes.agent.careful import focus, narrow, review, rules
 
 
 def without_rules(*left_out):

@@ -9,11 +9,11 @@ from langgraph.types import Command
 
 from surefoot.config.agent import Agent
 from surefoot.messages import say, shown
-from surefoot.nodes.agent.calls.closing import close_call, closing
-from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
+from surefoot.messages.stops import reason_label
+from surefoot.nodes.agent.calls.closing import closing_all
 from surefoot.nodes.agent.guards.user_code import call_either, patience
 from surefoot.nodes.agent.report.write import write_report
-from surefoot.nodes.agent.state import AgentState, Run, after
+from surefoot.nodes.agent.state import AgentState, Run, after, stopping
 from surefoot.nodes.step import Step
 from surefoot.runtime.waiting import Waiter
 from surefoot.tools.results import error_text
@@ -25,20 +25,18 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Close the calls that are left, and add the message that says what was done and what was not."""
     stop = state["run"]["stop"]
     assert stop is not None
-    calls = [*open_calls(state), *unjudged_calls(state, agent.toolbox)]
-    update = closing([close_call(call, f"the run stopped ({stop['reason']})") for call in calls])
-
+    update = closing_all(state, agent.toolbox, stop["reason"])
     details: StepDetails = {}
     try:
         text = await _stop_message(after(state, update), agent, step)
     except Exception as error:  # the usual message holds details that this user was not meant to see
         text = shown(say("report.stopped_plainly"), state["run"]["language"])
-        details["notice"] = f"stop_message failed: {error_text(error)}"
+        details["notice"] = say("steps.stop_message_failed", error=error_text(error))
 
     message = AIMessage(text, id=str(uuid.uuid4()), name=agent.name)
     update["messages"] = [*update.get("messages", ()), message]
     update["run"] = {**state["run"], "reply": message.id, "judged": True, "answer": ""}
-    return step.go("finish", f"stopped: {stop['reason']}", update, **details)
+    return step.go("finish", say("steps.stopped_for", reason=reason_label(stop["reason"])), update, **details)
 
 
 async def _stop_message(state: AgentState, agent: Agent, step: Step) -> str:
@@ -64,5 +62,5 @@ def to_abort(
     **more: str,
 ) -> Command[Any]:
     """Take the edge to `abort`. `more` are further fields of `Stopping`."""
-    stopping = {**run, "stop": {"reason": stop.reason, "detail": stop.why, **more}}
-    return step.go("abort", stop.reason, {**(update or {}), "run": stopping}, **(details or {}))
+    stopped = {**run, "stop": {**stopping(stop), **more}}
+    return step.go("abort", reason_label(stop.reason), {**(update or {}), "run": stopped}, **(details or {}))

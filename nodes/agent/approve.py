@@ -1,6 +1,5 @@
 """approve: pause until a person decides on the calls that need a yes."""
 
-from dataclasses import replace
 from typing import Annotated, Any
 
 from langgraph.types import Command, interrupt
@@ -8,6 +7,7 @@ from pydantic import AfterValidator, ValidationError
 
 from surefoot.config.agent import Agent
 from surefoot.effects.ledger import settlement
+from surefoot.messages import say
 from surefoot.nodes.agent.calls.closing import closing
 from surefoot.nodes.agent.calls.decisions import HOW_TO_ANSWER, Decision, approval_request, read_decisions
 from surefoot.nodes.agent.calls.history import open_calls
@@ -19,7 +19,6 @@ from surefoot.runtime.pauses import UnclearAnswerError
 from surefoot.text.strings import call_text
 from surefoot.types.calls import Call
 
-DENIED = "Not run: the user denied this call. Do not ask for it again; tell the user that it was not done."
 MAX_SHOWN_CHARS = 2000
 
 
@@ -35,7 +34,7 @@ async def approve(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         return route_calls(calls, {}, state, agent, step, {"decisions": decisions})
     denied = needing(None, calls, agent)
     update = closing(denied, [call for call in calls if call not in denied]) | {"report": None}
-    return step.go("guard", f"edited: {', '.join(edited)}", update, decisions=decisions)
+    return step.go("guard", say("steps.edited", tools=", ".join(edited)), update, decisions=decisions)
 
 
 async def _allow_another_try(calls: list[Call], step: Step) -> None:
@@ -53,21 +52,21 @@ def _ask_person(calls: list[Call]) -> list[Decision]:
         decisions: list[Decision] = interrupt(approval_request(calls), response_schema=schema)
     except ValidationError as error:
         problem = error.errors()[0]["ctx"]["error"]
-        raise UnclearAnswerError(f"The answer to the approval is unclear: {problem}. {HOW_TO_ANSWER}") from None
+        raise UnclearAnswerError(say("setup.unclear_answer", problem=problem, how=HOW_TO_ANSWER)) from None
     return decisions
 
 
 def _decided(call: Call, decision: Decision) -> Call:
     match decision:
         case {"type": "approve"}:
-            return replace(call, stage="ready", approved=call.reasons)
+            return call.but(stage="ready", approved=call.reasons)
         case {"type": "edit", "edited_action": {"name": tool, "args": args}}:
             note = (
                 f"The user changed this call to {call_text(tool, args, MAX_SHOWN_CHARS)}. Do not ask for yours again."
             )
-            return replace(call, stage="new", tool=tool, args=args, original=None, approved=call.reasons, notes=[note])
+            return call.but(stage="new", tool=tool, args=args, original=None, approved=call.reasons, notes=[note])
         case {"type": "respond", "message": message}:
             return call.ended("rejected", message, cause="respond")
         case {"type": "reject", "message": reason}:
-            return call.ended("rejected", f"Not run: the user denied this call, saying: {reason}", cause="reject")
-    return call.ended("rejected", DENIED, cause="reject")
+            return call.ended("rejected", say("calls.denied_because", reason=reason), cause="reject")
+    return call.ended("rejected", say("calls.denied"), cause="reject")

@@ -7,9 +7,10 @@ from langchain_core.messages import AnyMessage, BaseMessage, HumanMessage, Syste
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
+from surefoot.messages import say
 from surefoot.models.failures import ModelError
 from surefoot.models.replies import flaws
-from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.prompt.compose import compose, visible
 from surefoot.nodes.agent.prompt.shrink import size
 from surefoot.nodes.agent.prompt.window import first_unsummarised, window_of
@@ -29,25 +30,25 @@ INSTRUCTION = (
 
 async def compact(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Halve the request if the model has refused it as too long. Otherwise the history needs a summary."""
-    run = state["run"]
+    run, used = state["run"], state["run_counters"]
     if run["stop"] is None:
         return await _summarise(state, agent, step)
-    if run["shrinks"] >= MAX_SHRINKS:
-        return step.go("abort", f"context_overflow: still too long after halving {MAX_SHRINKS} times")
+    if used["shrinks"] >= MAX_SHRINKS:
+        return step.go("abort", say("steps.still_too_long", times=MAX_SHRINKS))
 
     request = compose(agent.system, *visible(state, agent, state.get("facts") or {}))
     room = size(request) // 2
-    update = {"run": {**run, "room": room, "shrinks": run["shrinks"] + 1}}
-    return step.go("plan", f"halved the request to {room:,} characters", update, room=room)
+    update = {"run": {**run, "room": room}, "run_counters": {**used, "shrinks": used["shrinks"] + 1}}
+    return step.go("plan", say("steps.halved", characters=room), update, room=room)
 
 
 async def _summarise(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Summarise what has left the window. It moves in large steps, so the next runs need no summary."""
-    run, messages, old = state["run"], state["messages"], summary_of(state)
+    used, messages, old = state["run_counters"], state["messages"], summary_of(state)
     model, budget = agent.summariser, agent.limits.max_history_tokens
     assert model is not None
     first = first_unsummarised(messages, old)
-    question = question_position(messages, run["question"])
+    question = question_position(messages, state["run"]["question"])
     window = window_of(messages, question, budget, old).start
 
     text = _transcript(messages[first:window], 2 * budget)
@@ -55,8 +56,8 @@ async def _summarise(state: AgentState, agent: Agent, step: Step) -> Command[Any
         text = f"Summary of what came before:\n{old['text']}\n\n{text}"
     request: list[BaseMessage] = [SystemMessage(INSTRUCTION), HumanMessage(text)]
     tokens = 2 * model.input_tokens(request)  # leave as much for the answer
-    if budgets.spent_budget(run, agent, step, tokens, budgets.likely_cost(model, tokens, run, agent, step)):
-        return step.go("plan", "no budget is left for a summary")
+    if budgets.spent_budget(used, agent, step, tokens, budgets.likely_cost(model, tokens, used, agent, step)):
+        return step.go("plan", say("steps.no_budget_for_a_summary"))
     try:
         seconds = min(agent.limits.timeout, budgets.seconds_left(agent, step))
         with step.span.child("chat", model.name) as span:
@@ -65,14 +66,14 @@ async def _summarise(state: AgentState, agent: Agent, step: Step) -> Command[Any
             usage = model.usage(request, reply)
             span.replied(reply, usage)
     except (ModelError, CancelError) as error:
-        return step.go("plan", "going on without a summary", notice=f"Old messages were not summarised: {error}")
+        return step.go("plan", say("steps.no_summary"), notice=say("steps.not_summarised", error=error))
 
-    spent = budgets.after_paying(run, usage)
+    paid = {"run_counters": budgets.after_paying(used, usage)}
     if not reply.text or flaws(reply).get("ending") is not None:
-        return step.go("plan", "the summary is unusable, so the run goes on without", {"run": spent}, usage=usage)
+        return step.go("plan", say("steps.unusable_summary"), paid, usage=usage)
     summary = {"text": cut(reply.text, MAX_SUMMARY_CHARS), "last": messages[window - 1].id}
-    why = f"summarised {window - first} older message(s)"
-    return step.go("plan", why, {"summary": summary, "run": spent}, usage=usage, history=question - window)
+    why = say("steps.summarised", count=window - first)
+    return step.go("plan", why, {**paid, "summary": summary}, usage=usage, history=question - window)
 
 
 def _transcript(messages: Sequence[AnyMessage], budget: int) -> str:

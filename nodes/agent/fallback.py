@@ -5,10 +5,11 @@ from typing import Any
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
+from surefoot.messages import SEMICOLON, joined, say
 from surefoot.nodes.agent.calls.closing import closing
 from surefoot.nodes.agent.calls.history import open_calls
 from surefoot.nodes.agent.calls.recovery import needing
-from surefoot.nodes.agent.state import AgentState, Run
+from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.types.calls import Call
 
@@ -17,17 +18,19 @@ def fallback(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Hand failed calls to their backup tools. If there are none, the backup model serves the rest of the run."""
     failed = needing("fallback", open_calls(state), agent)
     if not failed:
-        run: Run = {**state["run"], "backup": True, "failures": 0, "retry_after": 0}
-        return step.go("plan", f"{agent.main.name} -> {agent.model(backup=True).name} takes its place", {"run": run})
+        update = {
+            "run": {**state["run"], "backup": True, "retry_after": 0},
+            "run_counters": {**state["run_counters"], "failures": 0},
+        }
+        why = say("steps.takes_its_place", down=agent.main.name, backup=agent.model(backup=True).name)
+        return step.go("plan", why, update)
 
     backups = [_handed_on(call, agent) for call in failed]
-    why = "; ".join(
-        f"{call.tool} -> {backup.tool} takes its place" for call, backup in zip(failed, backups, strict=True)
-    )
-    return step.go("guard", why, closing([], backups))
+    whys = [say("steps.takes_its_place", down=call.tools[-2], backup=call.tool) for call in backups]
+    return step.go("guard", joined(whys, SEMICOLON), closing([], backups))
 
 
 def _handed_on(call: Call, agent: Agent) -> Call:
     tool = agent.toolbox.policy(call.tool).fallback or ""
-    args = call.original["args"] if call.original else call.args  # a hook changes them again
+    args = call.original["args"] if call.original else call.args  # as the model gave them
     return Call(call.id, tool, args, call.turn, call.position, earlier=[*call.earlier, call.record()], inner=call.inner)

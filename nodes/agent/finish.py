@@ -7,8 +7,10 @@ from langgraph.constants import END
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
+from surefoot.effects.keys import scope_of
+from surefoot.effects.ledger import Ledger
+from surefoot.messages import say
 from surefoot.nodes.agent.calls.commands import parent_command
-from surefoot.nodes.agent.calls.effects import OUTER_SCOPE, scope_of
 from surefoot.nodes.agent.calls.history import latest_reply
 from surefoot.nodes.agent.report.write import write_report
 from surefoot.nodes.agent.state import AgentState, after, text_of
@@ -20,11 +22,13 @@ async def finish(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """End the run, or hand over to a parent graph. The latest reply is the answer, even if `abort` wrote it."""
     run = state["run"]
     status: Status = "stopped" if run["stop"] else "completed"
+    why = say(f"steps.status.{status}")
     answer = run.get("answer") or text_of(state, run["reply"])
-    ended = after(state, {"step_records": [step.record(END, status)]})
+    ended = after(state, {"step_records": [step.record(END, why)]})
     report = write_report(ended, agent, status, step.options.get("thread_id"), answer)
 
-    await _mark_reported(state, step)
+    if step.ledger and step.owner.outer_scope is None:
+        await _mark_reported(state, step.ledger, step)
 
     handoff = run.get("handoff")
     if handoff and status == "completed":
@@ -32,18 +36,16 @@ async def finish(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     update: dict[str, Any] = {"report": report}
     if agent.answer_format:
         update["structured_response"] = _structured_response(state, agent)
-    return step.go(END, status, update)
+    return step.go(END, why, update)
 
 
-async def _mark_reported(state: AgentState, step: Step) -> None:
+async def _mark_reported(state: AgentState, ledger: Ledger, step: Step) -> None:
     """No later run need show these calls to its model. If this write is lost, they are still in the history."""
-    if step.ledger is None or OUTER_SCOPE in step.options:
-        return
-    own = [row.key for row in list(step.ledger.rows.values()) if row.run == scope_of(state)]
+    own = [row.key for row in list(ledger.rows.values()) if row.run == scope_of(state)]
     keys = [*state["run"].get("recovered", ()), *own]
     if keys:
         with suppress(Exception):
-            await step.ledger.append({"type": "report", "keys": keys}, blocking=step.wait.blocking)
+            await ledger.append({"type": "report", "keys": keys}, blocking=step.wait.blocking)
 
 
 def _structured_response(state: AgentState, agent: Agent) -> Any:
@@ -52,6 +54,6 @@ def _structured_response(state: AgentState, agent: Agent) -> Any:
     if state["run"]["stop"]:
         return None
     if state.get("structured_response") is None and reply and agent.answer_format:
-        with suppress(ValueError):  # a hook may have ended the run with words of its own
+        with suppress(ValueError):  # a final reply need not fit the format
             return agent.answer_format.read(reply)
     return state.get("structured_response")

@@ -7,24 +7,25 @@ from langgraph.types import Command
 
 from surefoot.config.agent import Agent
 from surefoot.config.answer_format import AnswerFormat
+from surefoot.messages import SEMICOLON, joined, say
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.closing import closing, tool_message
 from surefoot.nodes.agent.calls.history import latest_reply, open_calls, unjudged_calls
 from surefoot.nodes.agent.calls.recovery import needing
-from surefoot.nodes.agent.calls.rewriting import correction_of, taken_back
 from surefoot.nodes.agent.calls.sending import send_to_act
 from surefoot.nodes.agent.guards.citations import citations
+from surefoot.nodes.agent.guards.corrections import correction_of, taken_back
 from surefoot.nodes.agent.guards.form import is_unreadable, needs_reading
 from surefoot.nodes.agent.guards.judging import Objection, for_replay, judge
-from surefoot.nodes.agent.guards.rules import ANSWER_RULES, CALL_RULES, REPLY_RULES, judged
+from surefoot.nodes.agent.guards.rules import REPLY_RULES, admit
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.report.write import waiting_report
-from surefoot.nodes.agent.state import AgentState, Run, after, combined
-from surefoot.nodes.step import Step
-from surefoot.text.strings import cut, one_line
+from surefoot.nodes.agent.state import AgentState, after
+from surefoot.nodes.step import Step, combined
+from surefoot.text.strings import cut
 from surefoot.types.calls import Call
-from surefoot.types.report import StepDetails
+from surefoot.types.report import StepDetails, brief
 from surefoot.types.verdicts import Reject, Stop, Verdict
 
 MAX_REJECTED_CHARS = 4000
@@ -37,7 +38,7 @@ async def guard(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         return await _judge_calls(open_calls(state, "new"), view, {})
 
     if latest_reply(state) is None:
-        return to_abort(step, state["run"], Stop("A hook removed the model's reply."))
+        return to_abort(step, state["run"], Stop(say("details.reply_removed")))
     match await judge(view.reply, view, REPLY_RULES):
         case [Objection(verdict=verdict)]:
             return _refuse_reply(verdict, view)
@@ -49,24 +50,22 @@ async def guard(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 
 
 async def _judge_calls(calls: Sequence[Call], view: RunView, update: dict[str, Any]) -> Command[Any]:
-    state, agent, step = view.graph_state, view.agent, view.step
-    view.admitted += open_calls(state, "ready") + open_calls(state, "asking")
-    results: list[Call] = []
+    state, step = view.graph_state, view.step
+    view.admitted += [call for call in open_calls(state) if call.stage in ("ready", "asking")]
+    judged: list[Call] = []
     details: StepDetails = {}
     for call in calls:
-        objections = await judge(call, view, [*CALL_RULES, *agent.call_rules], agent.call_guards)
-        for_replay(objections, call.id, details)
-        match objections:
-            case [Objection(verdict=Stop() as stop)]:
-                return to_abort(step, state["run"], stop, details=details)
-        results.append(judged(call, objections, view))
-        if results[-1].stage != "back":
-            view.admitted.append(results[-1])
+        verdict = await admit(call, view, details)
+        if isinstance(verdict, Stop):
+            return to_abort(step, state["run"], verdict, details=details)
+        judged.append(verdict)
+        if verdict.stage != "back":
+            view.admitted.append(verdict)
 
-    run = _seen(view)
-    if any(call.cause == "tool_limit" for call in results):
-        run["stop"] = {"reason": "tool_limit"}  # the calls that fit still run
-    return route_calls(results, update | {"run": run}, state, agent, step, details)
+    update = update | _seen(view)
+    if any(call.cause == "tool_limit" for call in judged):
+        update["run"]["stop"] = {"reason": "tool_limit"}  # the calls that fit still run
+    return route_calls(judged, update, state, view.agent, step, details)
 
 
 def route_calls(
@@ -76,27 +75,31 @@ def route_calls(
     # The model never asked for a fallback, so one that may not run goes on to the next recovery.
     refused = needing(None, calls, agent)
     update = combined(update, closing(refused, [call for call in calls if call not in refused]))
-    run = update.get("run", state["run"])
     if state["report"]:
         update["report"] = None
-    refusals = [f"{call.tool}: {one_line(' '.join(call.notes) or call.result, 160)}" for call in refused]
+    refusals = [_about(call, brief(joined(call.notes, " ") or call.phrase, 160)) for call in refused]
 
     turn = open_calls(after(state, {"open_calls": update["open_calls"]}))
     asking = [call for call in turn if call.stage == "asking"]
     ready = [call for call in turn if call.stage == "ready"]
     if asking:  # nothing runs while any call of the turn waits for a person
-        why = "; ".join([*(f"{call.tool}: {'; '.join(call.reasons)}" for call in asking), *refusals])
+        why = joined([*(_about(call, call.why_it_asks) for call in asking), *refusals], SEMICOLON)
         update["report"] = waiting_report(after(state, update), agent, step, why)
         return step.go("approve", why, update, **details)
     if ready:
-        update["run"] = {**run, "calls": run["calls"] + len(ready)}
-        why = "; ".join([f"{len(ready)} call(s) may run", *refusals])
+        used = update.get("run_counters", state["run_counters"])
+        update["run_counters"] = {**used, "calls": used["calls"] + len(ready)}
+        why = joined([say("steps.may_run", count=len(ready)), *refusals], SEMICOLON)
         return send_to_act(ready, state, agent.toolbox, step, why, update, details)
     if turn:
-        return step.go("observe", "the fallback may not run", update, **details)
+        return step.go("observe", say("steps.fallback_barred"), update, **details)
     if any(call.cause == "tool_limit" for call in refused):
-        return to_abort(step, run, Stop(reason="tool_limit"), update, details)
-    return step.go("plan", "; ".join(refusals) or "no call is left to run", update, **details)
+        return to_abort(step, update.get("run", state["run"]), Stop(reason="tool_limit"), update, details)
+    return step.go("plan", joined(refusals, SEMICOLON) or say("steps.no_call_left"), update, **details)
+
+
+def _about(call: Call, text: str) -> str:
+    return say("marks.about", subject=call.tool, text=text)
 
 
 async def _judge_answer(view: RunView) -> Command[Any]:
@@ -107,12 +110,12 @@ async def _judge_answer(view: RunView) -> Command[Any]:
         return _refuse_reply(verdict, view, details)
 
     update = _structured_response(view)
-    passages = [passage for passage in citations(answer, view).values() if passage]
+    passages = [each for each in citations(answer, view).values() if each] if view.agent.retriever else []
     if not passages:
-        return view.step.go("finish", "the answer is accepted", update)
+        return view.step.go("finish", say("steps.accepted"), update)
     metadata = {**reply.response_metadata, "passages": passages}
     update["messages"] = [reply.model_copy(update={"response_metadata": metadata})]
-    return view.step.go("finish", f"the answer is accepted, with {len(passages)} citation(s)", update)
+    return view.step.go("finish", say("steps.accepted_with_citations", count=len(passages)), update)
 
 
 async def _judge_answer_call(answer_format: AnswerFormat, view: RunView) -> Command[Any]:
@@ -121,7 +124,7 @@ async def _judge_answer_call(answer_format: AnswerFormat, view: RunView) -> Comm
     details: StepDetails = {}
     verdict = await _verdict_on_answer(answer, view, details)
     if isinstance(verdict, Stop):
-        return to_abort(view.step, view.counters, verdict, details=details)
+        return to_abort(view.step, view.control, verdict, details=details)
 
     ids = [asked["id"] for asked in answer_format.answer_calls(view.reply)]
     calls = unjudged_calls(view.graph_state, view.toolbox)
@@ -133,22 +136,22 @@ async def _judge_answer_call(answer_format: AnswerFormat, view: RunView) -> Comm
     structured = _structured_response(view)
     confirmation = answer_format.confirmation(structured.get("structured_response", answer))
     update = {"messages": [tool_message(call.ended("ok", confirmation)) for call in calls if call.id in ids]}
-    view.counters = {**view.counters, "answer": answer}
+    view.control = {**view.control, "answer": answer}
     if others:
         return await _judge_calls(others, view, update | structured)
-    return view.step.go("finish", "the answer is accepted", update | structured | {"run": _seen(view)})
+    return view.step.go("finish", say("steps.accepted"), update | structured | _seen(view))
 
 
 async def _verdict_on_answer(answer: str, view: RunView, details: StepDetails) -> Reject | Stop | None:
-    """Each rule may send an answer back once. The second time, or if a hook has ended the run, it stops."""
-    run = view.counters
-    objections = await judge(answer, view, ANSWER_RULES, view.agent.answer_guards)
-    for_replay(objections, str(run["turns"]), details)
+    """Each rule may send an answer back once. The second time, or if the reply is final, the run stops."""
+    run = view.control
+    objections = await judge(answer, view, view.agent.answer_rules, view.agent.answer_guards)
+    for_replay(objections, str(view.counters["turns"]), details)
     match objections:
-        case [Objection(rule, Reject() as reject)] if rule in run["sent_back"] or run.get("ending"):
-            return Stop(f"The answer was rejected, with no try left: {reject.message}", reason=reject.reason)
+        case [Objection(rule, Reject() as reject)] if rule in run["sent_back"] or run["is_final"]:
+            return Stop(say("details.no_try_left", message=reject.message), reason=reject.reason)
         case [Objection(rule, Reject() | Stop() as verdict)]:
-            view.counters = {**run, "sent_back": [*run["sent_back"], rule]}
+            view.control = {**run, "sent_back": [*run["sent_back"], rule]}
             return verdict
     return None
 
@@ -163,25 +166,24 @@ def _refuse_reply(verdict: Verdict, view: RunView, details: StepDetails | None =
     """Send the reply back to the model with a correction, or stop the run."""
     reply, step = view.reply, view.step
     if isinstance(verdict, Stop) and reply.tool_calls:
-        return to_abort(step, view.counters, verdict)  # which closes those calls
+        return to_abort(step, view.control, verdict)  # which closes those calls
 
     rejected = cut(flaws(reply).get("text") or reply.text, MAX_REJECTED_CHARS)
     details = {**(details or {}), "rejected": rejected, "kind": flaws(reply).get("ending", "")}
     update = taken_back(reply)
     if isinstance(verdict, Stop):
         partial = str(reply.text) if verdict.reason == "output_limit" else ""
-        return to_abort(step, view.counters, verdict, update, details, partial=partial)
+        return to_abort(step, view.control, verdict, update, details, partial=partial)
 
     assert isinstance(verdict, Reject)
-    details["note"] = verdict.message
-    update |= {"run": _seen(view), "correction": correction_of(reply, rejected, verdict.message)}
-    return step.go("plan", f"sent back: {one_line(verdict.message, 160)}", update, **details)
+    details["note"] = str(verdict.message)
+    update |= _seen(view) | {"correction": correction_of(reply, rejected, verdict.message)}
+    return step.go("plan", say("steps.sent_back", why=brief(verdict.message, 160)), update, **details)
 
 
-def _seen(view: RunView) -> Run:
-    """The run's counters, once the guard has seen the reply."""
-    run = view.counters
-    if run["judged"]:
-        return {**run}
-    unreadable = run["unreadable"] + 1 if is_unreadable(view.reply) else 0
-    return {**run, "judged": True, "unreadable": unreadable}
+def _seen(view: RunView) -> dict[str, Any]:
+    """The update that says that the guard has seen the reply."""
+    used = view.counters
+    if not view.control["judged"]:
+        used = {**used, "unreadable": used["unreadable"] + 1 if is_unreadable(view.reply) else 0}
+    return {"run": {**view.control, "judged": True}, "run_counters": used}

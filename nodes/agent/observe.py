@@ -1,103 +1,120 @@
 """observe: return results to the model, or choose the recovery for a call that failed."""
 
 import uuid
-from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
+from surefoot.messages import SEMICOLON, joined, restored, say
+from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.commands import ends_the_run, handoff_in, with_commands
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, open_calls, run_passages
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.calls.sending import send_to_act
-from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.report.write import waiting_report
-from surefoot.nodes.agent.state import AgentState, Run, after
+from surefoot.nodes.agent.state import AgentState, Counters, after
 from surefoot.nodes.step import Step
-from surefoot.text.strings import cut, one_line
+from surefoot.text.strings import cut
 from surefoot.tools.documents import PASSAGES_KEY
 from surefoot.types.calls import Call
 from surefoot.types.passages import number, render
+from surefoot.types.report import brief
 from surefoot.types.verdicts import Stop
 
 
 def observe(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    """Close the calls that need nothing more. For the others, take the first recovery that any of them needs."""
-    run, calls = _counted(state["run"], open_calls(state))
+    """Close the calls that need nothing more. Then stop, go on with the others, or end the turn."""
+    used, calls = _counted(state["run_counters"], open_calls(state))
     handoff, calls = handoff_in(_held_back(calls))
     if handoff:  # nothing more is tried here: the next agent takes over
-        done = [close_call(call, "the run was handed over") for call in calls]
+        done = [close_call(call, say("calls.when.handed_over")) for call in calls]
     else:
         done = needing(None, calls, agent)
-    done = _numbered(done, state, agent)
     closed = {call.id for call in done}
-    update = with_commands(closing(done, [call for call in calls if call.id not in closed]), done, agent.fields)
-    if run != state["run"]:
-        update["run"] = run
+    left = [call for call in calls if call.id not in closed]
 
+    done = _numbered(done, state, agent)
+    update = with_commands(closing(done, left), done, agent.fields)
+    if used != state["run_counters"]:
+        update["run_counters"] = used
+
+    stop = _must_stop(calls, left, agent, step)
+    if stop:
+        return to_abort(step, state["run"], stop, update)
+    if handoff:
+        update["run"] = {**state["run"], "handoff": handoff, "answer": handoff["answer"], "stop": None}
+        return step.go("finish", say("steps.handing_over"), update)
+    if left:
+        return _go_on_with(left, update, state, agent, step)
+    return _end_the_turn(done, update, state, agent, step)
+
+
+def _must_stop(calls: list[Call], left: list[Call], agent: Agent, step: Step) -> Stop | None:
     if step.wait.cancelled:
-        return to_abort(step, run, Stop(reason="cancelled"), update)
+        return Stop(reason="cancelled")
     if budgets.is_late(agent, step):
-        return to_abort(step, run, Stop(reason="time_limit"), update)
-
+        return Stop(reason="time_limit")
     for call in calls:
         if call.stop:
-            return to_abort(step, run, Stop(call.stop["detail"], reason=call.stop["reason"]), update)
-    if handoff:
-        update["run"] = {**run, "handoff": handoff, "answer": handoff["answer"], "stop": None}
-        return step.go("finish", "handing over to the parent graph", update)
-
-    critical = needing("abort", calls, agent)
+            return Stop(restored(call.stop["detail"], call.stop.get("said")), reason=call.stop["reason"])
+    critical = needing("abort", left, agent)
     if critical:
-        return to_abort(step, run, Stop(_failures(critical), reason="critical_tool_failed"), update)
-    if len(done) < len(calls):
-        stop = budgets.too_few_steps(["observe", "fallback", "guard", "act", "observe", "plan"], agent, step)
-        if stop:
-            return to_abort(step, run, stop, update)
-    asking = [call.tool for call in calls if call.stage == "asking"]
+        return Stop(_failures(critical), reason="critical_tool_failed")
+    ahead = ["observe", "fallback", "guard", "act", "observe", "plan"]
+    return budgets.too_few_steps(ahead, agent, step) if left else None
+
+
+def _go_on_with(left: list[Call], update: dict[str, Any], state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+    """Take the first of these that any call needs: a yes, a retry, a fallback, its turn to run, or a skip."""
+    asking = [call.tool for call in left if call.stage == "asking"]
     if asking:
-        why = f"a hook changed {', '.join(asking)} into a call that needs a yes"
-        update["report"] = waiting_report(after(state, update), agent, step, why)
-        return step.go("approve", why, update)
+        why = say("steps.changed_and_needs_a_yes", tools=", ".join(asking))
+        return step.go("approve", why, update | {"report": waiting_report(after(state, update), agent, step, why)})
     for recovery in ("retry", "fallback"):
-        failed = needing(recovery, calls, agent)
+        failed = needing(recovery, left, agent)
         if failed:
             return step.go(recovery, _failures(failed), update)
-    queued = [call for call in calls if call.stage == "queued"]
+    queued = [call for call in left if call.stage == "queued"]
     if queued:
-        return send_to_act(queued, state, agent.toolbox, step, f"{len(queued)} serial call(s) are left", update, {})
-    failed = needing("skip", calls, agent)
-    if failed:
-        return step.go("skip", _failures(failed), update)
+        return send_to_act(queued, state, agent.toolbox, step, say("steps.serial_left", count=len(queued)), update, {})
+    return step.go("skip", _failures(left), update)
 
+
+def _end_the_turn(
+    done: list[Call], update: dict[str, Any], state: AgentState, agent: Agent, step: Step
+) -> Command[Any]:
+    """Every call has its result. These go to the model, unless the run has its answer or has reached a limit."""
+    run = state["run"]
     if run["stop"]:  # some calls of the turn were over the limit
         return to_abort(step, run, Stop(reason=run["stop"]["reason"]), update)
     if "answer" in run and _all_went_well(after(state, update)):
-        return step.go("finish", "the answer came with these calls", update)
+        return step.go("finish", say("steps.answer_came_with_calls"), update)
+
     answer = _direct_answer(done, state, update, agent)
     if answer:
         update["messages"] = [*update.get("messages", ()), answer]
         update["run"] = {**run, "reply": answer.id, "judged": False}
-        return step.go("guard" if agent.answer_guards else "finish", "the tool's result is the answer", update)
-    spent = budgets.spent_budget(run, agent, step)
-    if spent:
-        return to_abort(step, run, Stop(reason=spent), update)
-    return step.go("plan", f"{len(done)} result(s) go to the model", update)
+        return step.go("guard" if agent.answer_guards else "finish", say("steps.result_is_the_answer"), update)
+
+    stop = budgets.spent_budget(update.get("run_counters", state["run_counters"]), agent, step)
+    if stop:
+        return to_abort(step, run, stop, update)
+    return step.go("plan", say("steps.results_go_to_the_model", count=len(done)), update)
 
 
 def _held_back(calls: list[Call]) -> list[Call]:
     """A queued call does not follow one of its tool whose outcome is unknown. Asked for again, it needs a yes."""
     in_doubt = {call.tool for call in calls if call.outcome == "unknown"}
-    why = "the call before it has an unknown outcome"
+    why = say("calls.when.after_an_unknown")
     return [close_call(call, why) if call.stage == "queued" and call.tool in in_doubt else call for call in calls]
 
 
 def _failures(calls: list[Call]) -> str:
-    return "; ".join(f"{call.tool}: {one_line(call.result)}" for call in calls)
+    return joined([say("marks.about", subject=call.tool, text=brief(call.phrase)) for call in calls], SEMICOLON)
 
 
 def _numbered(calls: list[Call], state: AgentState, agent: Agent) -> list[Call]:
@@ -111,20 +128,20 @@ def _numbered(calls: list[Call], state: AgentState, agent: Agent) -> list[Call]:
     for call in searches:
         passages = number(call.artifact[PASSAGES_KEY], offered)
         text = cut(render(passages), agent.limits.max_result_chars)
-        numbered[call.id] = replace(call, result=text, artifact={PASSAGES_KEY: passages})
+        numbered[call.id] = call.but(result=text, artifact={PASSAGES_KEY: passages})
     return [numbered.get(call.id, call) for call in calls]
 
 
-def _counted(run: Run, calls: list[Call]) -> tuple[Run, list[Call]]:
-    """Move what sub-agents and hooks spent from the calls to the run's counters. `act` cannot write those."""
-    run = {**run}
+def _counted(used: Counters, calls: list[Call]) -> tuple[Counters, list[Call]]:
+    """Move what was spent inside the calls, as by sub-agents, to the run's counters. `act` cannot write those."""
+    used = used.copy()
     for call in calls:
-        run["calls"] += call.extra_calls
-        run["turns"] += len(call.model_calls)
+        used["calls"] += call.extra_calls
+        used["turns"] += len(call.model_calls)
         for paid in call.model_calls:
-            run = budgets.after_paying(run, paid)
+            used = budgets.after_paying(used, paid)
         call.extra_calls, call.model_calls = 0, ()
-    return run, calls
+    return used, calls
 
 
 def _this_turn(state: AgentState) -> list[Call]:

@@ -10,18 +10,19 @@ from langgraph.types import Command, Overwrite
 
 from surefoot.config.agent import Agent
 from surefoot.errors import InputError
+from surefoot.messages import COMMA, SEMICOLON, joined, phrase_of, say
+from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.calls.history import offered_passages
-from surefoot.nodes.agent.calls.interrupted import close_interrupted_calls, recover_lost_calls, unreported_rows
-from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.calls.interrupted import repair_thread
 from surefoot.nodes.agent.prompt.subject import experience_for
 from surefoot.nodes.agent.prompt.window import first_unsummarised, window_of
 from surefoot.nodes.agent.state import (
     FORMAT,
     AgentState,
+    Counters,
     Recalled,
     Run,
     after,
-    combined,
     position_of,
     question_position,
     summary_of,
@@ -29,10 +30,10 @@ from surefoot.nodes.agent.state import (
 from surefoot.nodes.step import Step
 from surefoot.stores.facts import Facts
 from surefoot.stores.items import DEFAULT_USER
-from surefoot.text.strings import language, one_line
+from surefoot.text.strings import language
 from surefoot.tools.memory import user_of
 from surefoot.types.passages import number
-from surefoot.types.report import StepDetails
+from surefoot.types.report import StepDetails, brief
 
 T = TypeVar("T")
 
@@ -41,9 +42,7 @@ async def recall(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Start the counters anew, and recall facts, passages and experience for the latest question."""
     _check(state, agent, step)
     given = state["messages"]
-    rows = unreported_rows(given, step)
-    repair = await close_interrupted_calls(state, agent, step)
-    repair = combined(repair, recover_lost_calls(rows, after(state, repair)["messages"], agent))
+    repair, recovered = await repair_thread(state, agent, step)
     state = after(state, repair)
     messages, summary = state["messages"], summary_of(state)
     if summary and position_of(messages, summary["last"]) is None:
@@ -53,18 +52,19 @@ async def recall(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     run = _new_run(question.id, str(question.text))
     if given and step.ledger:
         run["input"] = given[-1].id or ""
-    if rows:
-        run["recovered"] = [row.key for row in rows]
+    if recovered:
+        run["recovered"] = recovered
     details: StepDetails = {}
     if user_of(step.options) != DEFAULT_USER:
         details["user"] = user_of(step.options)
     recalled, facts = await _fetch(str(question.text), messages, agent, step, details)
 
-    why = f"recalled {_in_words(recalled)}"
+    why = say("steps.recalled", what=_in_words(recalled))
     if repair:
-        why += "; closed the calls of an interrupted run"
+        why = joined([why, say("steps.closed_interrupted_calls")], SEMICOLON)
     update = repair | {
         "run": run,
+        "run_counters": dict.fromkeys(Counters.__annotations__, 0),
         "recalled": Overwrite(recalled),
         "closed_calls": Overwrite([]),
         "correction": None,
@@ -102,10 +102,10 @@ def facts_of(step: Step) -> Facts | None:
 def _check(state: AgentState, agent: Agent, step: Step) -> None:
     """Raise a mistake in the program before anything is spent. Only the faults of a run are reported instead."""
     has_question = any(message.type == "human" for message in state["messages"])
-    if not has_question and not agent.middleware.given:  # a hook may write one
+    if agent.needs_a_question and not has_question:
         raise InputError('There is no question. Pass {"messages": [("user", "...")]}.')
     if "run" in state and state["run"]["format"] > FORMAT:
-        raise InputError("This thread was written by a newer Surefoot. Upgrade, or use another thread.")
+        raise InputError(say("setup.newer_thread"))
     if step.checkpointer is None and agent.tools_that_pause():
         raise InputError(
             f"{agent.tools_that_pause()[0]} needs approval, but a run cannot pause without a checkpointer. "
@@ -121,18 +121,13 @@ def _new_run(question_id: str | None, question: str) -> Run:
         question=question_id,
         reply=None,
         judged=True,
-        turns=0,
-        calls=0,
-        tokens=0,
-        last_input_tokens=0,
-        unreadable=0,
+        is_final=False,
         sent_back=[],
-        failures=0,
-        retry_after=0,
-        shrinks=0,
-        room=None,
         backup=False,
+        retry_after=0,
+        room=None,
         stop=None,
+        options={},
     )
 
 
@@ -146,7 +141,7 @@ async def _fetch(
         try:
             return await step.wait.call(budgets.seconds_left(agent, step), work)
         except Exception as error:  # `plan` deals with a cancelled or late run; for the rest, these are only a help
-            notices.append(f"The {what} could not be read: {one_line(str(error), 300) or 'cancelled'}")
+            notices.append(say(f"steps.unreadable.{what}", error=brief(phrase_of(error), 300) or "cancelled"))
             return None
 
     recalled: Recalled = {}
@@ -171,16 +166,16 @@ async def _fetch(
         if experience:
             recalled["experience"] = experience
     if notices:
-        details["notice"] = "\n".join(notices)
+        details["notice"] = joined(notices, "\n")
     return recalled, facts
 
 
 def _in_words(recalled: Recalled) -> str:
     words = []
     if "facts" in recalled:
-        words.append(f"{len(recalled['facts'])} fact(s)")
+        words.append(say("steps.facts", count=len(recalled["facts"])))
     if "passages" in recalled:
-        words.append(f"{len(recalled['passages'])} passage(s)")
+        words.append(say("steps.passages", count=len(recalled["passages"])))
     if "experience" in recalled:
-        words.append(f"experience from {recalled['experience']['source']}")
-    return ", ".join(words) or "nothing"
+        words.append(say("steps.experience", source=recalled["experience"]["source"]))
+    return joined(words, COMMA) or say("steps.nothing")

@@ -5,11 +5,12 @@ from typing import Any
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
+from surefoot.messages import say
+from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.history import open_calls
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.calls.sending import send_to_act
-from surefoot.nodes.agent.guards import budgets
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.runtime.waiting import CancelError
@@ -24,18 +25,18 @@ async def retry(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         failures = max(call.attempts for call in calls)
         seconds = agent.limits.backoff(failures)
     else:
-        failures = run["failures"]
+        failures = state["run_counters"]["failures"]
         seconds = agent.limits.backoff(failures, run["retry_after"]) if failures else 0  # none if it was adapted
 
     if budgets.is_late(agent, step, wait=seconds):
-        return to_abort(step, run, Stop(f"A retry would have to wait {seconds:.3g} s.", reason="time_limit"))
+        return to_abort(step, run, Stop(say("details.no_time_to_retry", seconds=seconds), reason="time_limit"))
     try:
         await step.wait.sleep(seconds)
     except CancelError:
         return to_abort(step, run, Stop(reason="cancelled"))
 
-    what = ", ".join(call.tool for call in calls) or "the model"
-    why = f"waited {seconds:.3g} s; attempt {failures + 1} of {what}"
+    what = ", ".join(call.tool for call in calls) or say("steps.the_model")
+    why = say("steps.waited", seconds=seconds, attempt=failures + 1, what=what)
     if calls:
         return send_to_act(calls, state, agent.toolbox, step, why, {}, {})
     return step.go("plan", why)

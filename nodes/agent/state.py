@@ -12,25 +12,27 @@ from typing_extensions import TypedDict
 
 from surefoot.config.fields import Fields, typed_dict
 from surefoot.errors import InputError
-from surefoot.messages import Language
+from surefoot.messages import Language, Said, stored
 from surefoot.nodes.step import Clock, add_records
 from surefoot.runtime.private import merge_messages
 from surefoot.types.calls import Stored
 from surefoot.types.passages import Passage
-from surefoot.types.report import Experience, Focus, Report, StepRecord, StopReason
+from surefoot.types.report import Experience, Report, StepRecord
+from surefoot.types.verdicts import Stop
 
-FORMAT = 2  # of the state in a checkpoint
+FORMAT = 3  # of the state in a checkpoint
 
 
 class Stopping(TypedDict):
     """Why a run stops."""
 
-    reason: StopReason
+    reason: str
     detail: NotRequired[str]
+    said: NotRequired[Said | None]  # the id and values of the detail
     next_step: NotRequired[str]  # in place of the usual one for the reason
     partial: NotRequired[str]  # text that was cut off
-    best: NotRequired[str]  # the best answer so far, which a careful run asks for at a limit
-    answer: NotRequired[str]  # a hook's own words, in place of the usual message
+    best: NotRequired[str]  # the best answer so far, if one was asked for
+    answer: NotRequired[str]  # in place of the usual message
 
 
 class Handoff(TypedDict):
@@ -42,7 +44,7 @@ class Handoff(TypedDict):
 
 
 class Run(TypedDict):
-    """The counters of one run: one user message, up to its report."""
+    """Where one run stands. A run is one user message, up to its report."""
 
     format: int
     id: str
@@ -50,36 +52,36 @@ class Run(TypedDict):
     question: str | None  # the id of its message
     input: NotRequired[str]  # the id of the last message that the run was given
     recovered: NotRequired[list[str]]  # the keys of earlier runs' calls that this one has shown its model
-    upgraded: NotRequired[bool]  # it began in format 1
+
     reply: str | None  # the id of the latest reply
     judged: bool  # the guard has seen that reply
-    turns: int
-    calls: int
-    tokens: int
-    cost: NotRequired[float]  # in US dollars
-    last_output_tokens: NotRequired[int]
-    last_input_tokens: int  # the size of the latest request, as the provider counted it
-    unreadable: int  # replies in a row
-    sent_back: list[str]  # the rules that have rejected an answer
-    failures: int  # model calls in a row
-    retry_after: float
-    shrinks: int  # in a row
-    room: int | None  # the characters that a request may have, once one did not fit
+    is_final: bool  # that reply cannot be sent back to the model
+    sent_back: list[str]  # the ids of the rules that have rejected an answer
+
     backup: bool  # the backup model serves the run
+    retry_after: float  # the seconds that the provider has asked for
+    room: int | None  # the characters that a request may have, once one did not fit
+
     stop: Stopping | None  # why the run ends if it is aborted now
     answer: NotRequired[str]  # where it is not the text of the latest reply
     handoff: NotRequired[Handoff]
     unfinished: NotRequired[list[str]]  # further lines for the report
-    focus: NotRequired[Focus]  # how the next request is narrowed
-    granted: NotRequired[float]  # turns beyond the limit
-    # Only a careful run's nodes read these.
-    helped: NotRequired[bool]  # a request was narrowed, or a call was read from text
-    closing: NotRequired[Stopping]  # the limit that it has reached, once it has asked for the best answer so far
-    # Only middleware sets these.
-    offered: NotRequired[list[str]]  # the tools of the latest request
-    jumps: NotRequired[int]
-    ending: NotRequired[bool]  # a hook has jumped to the end
-    ended_hooks: NotRequired[list[str]]  # the `after_agent` hooks that have run
+    options: dict[str, Any]  # by an option's name, what it keeps for itself during the run
+
+
+class Counters(TypedDict):
+    """What one run has used. Each starts at 0."""
+
+    turns: int
+    calls: int
+    tokens: int
+    cost: float  # in US dollars
+    granted: float  # turns beyond the limit
+    last_input_tokens: int  # the size of the latest request, as the provider counted it
+    last_output_tokens: int
+    unreadable: int  # replies in a row
+    failures: int  # model calls in a row
+    shrinks: int  # in a row
 
 
 class Recalled(TypedDict, total=False):
@@ -135,6 +137,7 @@ class AgentOutput(AgentInput):
 
 class AgentState(AgentOutput):
     run: Run
+    run_counters: Counters
     clock: Clock
     steps_left: NotRequired[RemainingSteps]
     recalled: Annotated[Recalled, DeltaChannel(latest)]
@@ -162,26 +165,26 @@ def schemas_with(fields: Fields) -> tuple[Any, Any, Any]:
     )
 
 
-def combined(first: dict[str, Any], second: dict[str, Any]) -> dict[str, Any]:
-    """One update that does what these two do, one after the other."""
-    update = first | second
-    for field in ("messages", "closed_calls"):
-        if field in first and field in second:
-            update[field] = [*first[field], *second[field]]
-    if "open_calls" in first and "open_calls" in second:
-        update["open_calls"] = first["open_calls"] | second["open_calls"]
-    return update
-
-
 def after(state: AgentState, update: dict[str, Any]) -> AgentState:
     """The state as it will be once this update is applied."""
     changed: Any = {**state, **update}
-    changed["messages"] = merge_messages(state["messages"], [update.get("messages", [])])
+    if "messages" in update:
+        changed["messages"] = merge_messages(state["messages"], [update["messages"]])
     changed["open_calls"] = merge_calls(state["open_calls"], update.get("open_calls", {}))
     changed["closed_calls"] = state["closed_calls"] + update.get("closed_calls", [])
     changed["step_records"] = state["step_records"] + update.get("step_records", [])
     result: AgentState = changed
     return result
+
+
+def stopping(stop: Stop) -> Stopping:
+    """A verdict, as the state holds it."""
+    return {"reason": stop.reason, "detail": str(stop.why), "said": stored(stop.why)}
+
+
+def keeping(run: Run, option: str, **notes: Any) -> Run:
+    """The run, with these changes to what an option keeps for itself."""
+    return {**run, "options": run["options"] | {option: run["options"].get(option, {}) | notes}}
 
 
 def summary_of(state: Mapping[str, Any]) -> Summary | None:

@@ -5,6 +5,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langgraph.types import Command
 
+from surefoot.messages import phrase_of, say
+from surefoot.messages.stops import reason_label
 from surefoot.models.failures import ModelError
 from surefoot.models.hints import hint, stop_reason
 from surefoot.models.replies import flaws
@@ -24,7 +26,7 @@ INSTRUCTION = (
 async def answer(state: RagState, rag: Rag, step: Step) -> Command[Any]:
     """Draft an answer. A transient failure takes the edge back to this node."""
     if rag.model is None:
-        return step.go("verify", "an extract of the best passage", {"draft": f"{state['passages'][0]['text']} [1]"})
+        return step.go("verify", say("rag.extract"), {"draft": f"{state['passages'][0]['text']} [1]"})
     request: list[BaseMessage] = [
         SystemMessage(f"{INSTRUCTION}\n\n{render(state['passages'])}"),
         HumanMessage(state["question"]),
@@ -35,16 +37,16 @@ async def answer(state: RagState, rag: Rag, step: Step) -> Command[Any]:
         reply = await rag.model.ask(request, step.wait, rag.limits.timeout)
     except ModelError as failure:
         if failure.kind == "adapted":
-            return step.go("answer", str(failure))
+            return step.go("answer", phrase_of(failure))
         failures = state["failures"] + 1
         if failure.kind == "transient" and rag.limits.may_retry(failures, failure.retry_after):
             await step.wait.sleep(rag.limits.backoff(failures, failure.retry_after))
-            return step.go("answer", f"waited after: {failure}", {"failures": failures})
+            return step.go("answer", say("rag.waited", failure=failure), {"failures": failures})
         note = f"{failure} {hint(failure, rag.model.endpoint, language(state['question']))}"
-        return step.go("refuse", str(failure), {"reason": stop_reason(failure), "note": note})
+        return step.go("refuse", phrase_of(failure), {"reason": stop_reason(failure), "note": note})
 
     usage = rag.model.usage(request, reply)
     reason = REASONS.get(flaws(reply).get("ending", ""))
     if reason:
-        return step.go("refuse", reason, {"reason": reason, "note": ""}, usage=usage)
-    return step.go("verify", "a draft", {"draft": str(reply.text), "failures": 0}, usage=usage)
+        return step.go("refuse", reason_label(reason), {"reason": reason, "note": ""}, usage=usage)
+    return step.go("verify", say("rag.draft"), {"draft": str(reply.text), "failures": 0}, usage=usage)

@@ -20,4 +20,6 @@ def refuse(state: RagState, rag: Rag, step: Step) -> Command[Any]:
     asked_in = language(state["question"])
     why = say(f"rag.why.{reason}") if reason in _OWN_REASONS else why_it_stopped(reason)
     answer = f"{shown(say('rag.refused', why=why), asked_in)} {state['note']}".strip()
-    return step.go(END, reason, {"answer": answer, "refused": True, "citations": []})
+    return step.go(
+        END, say("report.stop_reason", reason=reason, why=why), {"answer": answer, "refused": True, "citations": []}
+    )

@@ -32,5 +32,5 @@ async def retrieve(state: RagState, rag: Rag, step: Step) -> Command[Any]:
     }
     details: StepDetails = {"notice": found.notice} if found.notice else {}
     best = max((hit["score"] for hit in found.hits[:1]), default=0)
-    why = f"best score {best:.2f}, threshold {found.threshold:.2f}"
+    why = say("rag.best_score", score=best, threshold=found.threshold)
     return step.go("answer" if found.good else "refuse", why, update, **details)

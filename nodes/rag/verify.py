@@ -5,6 +5,7 @@ from typing import Any
 from langgraph.constants import END
 from langgraph.types import Command
 
+from surefoot.messages import say
 from surefoot.nodes.rag.answer import NO_ANSWER
 from surefoot.nodes.rag.state import Rag, RagState
 from surefoot.nodes.step import Step
@@ -18,17 +19,18 @@ def verify(state: RagState, rag: Rag, step: Step) -> Command[Any]:
     sources = [state["question"], *(passage["text"] for passage in offered.values())]
     cited = cited_numbers(draft, offered, sources) if rag.model else [1]
     if NO_ANSWER in draft and (not cited or draft.startswith(NO_ANSWER)):
-        return step.go("refuse", "the model found no answer in the passages", {"reason": "not_in_passages", "note": ""})
+        return step.go("refuse", say("rag.no_answer"), {"reason": "not_in_passages", "note": ""})
     if cited and offered.keys() >= set(cited):
         update = {
             "answer": draft,
             "refused": False,
             "citations": [cite(offered[n], state["question"], draft) for n in cited],
         }
-        return step.go(END, f"{len(cited)} valid citation(s)", update)
+        return step.go(END, say("rag.cited", count=len(cited)), update)
 
-    problem = next((f"cites [{n}], which was not given" for n in cited if n not in offered), "cites no passage")
+    invented = [n for n in cited if n not in offered]
+    problem = say("rag.cites_another", number=invented[0]) if invented else say("rag.cites_nothing")
     if state["note"]:
-        return step.go("refuse", f"the answer still {problem}", {"reason": "unverified_citation", "note": ""})
+        return step.go("refuse", say("rag.still_wrong", problem=problem), {"reason": "unverified_citation", "note": ""})
     note = f"Your answer {problem}. Answer again, citing only from: {' '.join(f'[{n}]' for n in offered)}."
-    return step.go("answer", f"sent back: the answer {problem}", {"note": note})
+    return step.go("answer", say("rag.sent_back", problem=problem), {"note": note})

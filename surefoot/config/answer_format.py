@@ -13,6 +13,7 @@ from langchain_core.messages import AIMessage, ToolCall
 
 from surefoot.config.shapes import Shape, variants
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.models.replies import flaws, legal_name
 
 _STRATEGIES = "langchain.agents.structured_output"
@@ -90,7 +91,7 @@ class AnswerFormat:
     def complaint(self, problem: ValueError, reply: AIMessage) -> str | None:
         """What is returned to the model about an answer that does not fit. None if the strategy wants no second try."""
         how = f"by calling {' or '.join(self._shapes)}" if self.tools else "with the JSON alone"
-        usual = f"Your answer does not fit the required format: {problem}. Answer again, {how}."
+        usual = say("corrections.wrong_format", problem=problem, how=how)
         match getattr(self.strategy, "handle_errors", True):
             case bool(wanted):
                 return usual if wanted else None

@@ -29,12 +29,12 @@ class Wanted:
     memory: bool = False
 
 
-def choose_tools(own: Iterable[ToolLike], wanted: Wanted, of_middleware: Iterable[ToolLike] = ()) -> list[BaseTool]:
-    """The tools of middleware, the user's, and the wanted built-in ones. The user's replace others of their names."""
+def choose_tools(own: Iterable[ToolLike], wanted: Wanted, more: Iterable[ToolLike] = ()) -> list[BaseTool]:
+    """Any that an option brings, the user's, and the wanted built-in ones. The user's replace others by name."""
     if isinstance(own, str | dict | BaseTool) or callable(own):
         raise InputError("tools must be a list of tools, such as [my_tool].")
     tools = [as_tool(tool) for tool in own]
-    tools = [*_others(map(as_tool, of_middleware), tools), *tools]
+    tools = [*_others(map(as_tool, more), tools), *tools]
     foreign = {tool.name for tool in tools if FOREIGN_KEY in (tool.metadata or {})}
     built_in = [_idempotent_by_default(_renamed(tool, foreign)) for tool in _built_in(wanted)]
     return [*tools, *_others(built_in, tools)]

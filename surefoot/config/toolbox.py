@@ -8,6 +8,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.models.replies import legal_name
 from surefoot.tools.tool import POLICY_KEY, Tool, ToolLike, as_tool
 from surefoot.types.calls import Call
@@ -28,10 +29,10 @@ class Toolbox:
         policies = policies or {}
         for name in names:
             if names.count(name) > 1:
-                raise InputError(f"Two tools are named {name!r}. Rename one.")
+                raise InputError(say("setup.same_name", name=name))
         check = functools.partial(_check_names, names)
         allow = [allow] if isinstance(allow, str) else allow
-        check("The allow-list", allow or ())
+        check(say("setup.the_allow_list"), allow or ())
         check("policies", policies)
         self.all: dict[str, Tool] = {}
         self._by_model_name: dict[str, Tool] = {}
@@ -39,9 +40,9 @@ class Toolbox:
             own = (tool.metadata or {}).get(POLICY_KEY) or ToolPolicy()
             policy = policies.get(tool.name) or ToolPolicy()
             if not isinstance(policy, ToolPolicy):
-                raise InputError(f"The policy of {tool.name} must be a ToolPolicy, not {type(policy).__name__}.")
+                raise InputError(say("setup.not_a_policy", tool=tool.name, given=type(policy).__name__))
             policy = policy.over(own)
-            check(f"The fallback of {tool.name}", [policy.fallback] if policy.fallback else ())
+            check(say("setup.the_fallback", tool=tool.name), [policy.fallback] if policy.fallback else ())
             legal = legal_name(tool.name)
             if legal != tool.name and (legal in names or legal in self._by_model_name):
                 legal = legal_name(tool.name, unique=True)
@@ -119,13 +120,11 @@ class Toolbox:
         """Why a tool that is not allowed cannot be called, in words for the model."""
         choices = ", ".join(tool.model_name for tool in self.allowed.values()) or "none"
         if name in self.all:
-            return f"Error: permission_denied: {name} is not allowed in this run. Allowed tools: {choices}."
-        return f"Error: there is no tool named {name!r}. The tools are: {choices}."
+            return say("calls.not_allowed", tool=name, tools=choices)
+        return say("calls.no_such_tool", tool=name, tools=choices)
 
 
 def _check_names(known: list[str], setting: str, names: Iterable[str]) -> None:
     for name in names:
         if name not in known:
-            raise InputError(
-                f"{setting} names {name!r}, which is not a tool. The tools are: {', '.join(known) or 'none'}."
-            )
+            raise InputError(say("setup.not_a_tool", setting=setting, name=name, tools=", ".join(known) or "none"))

@@ -13,6 +13,7 @@ from typing_extensions import TypedDict
 
 from surefoot.effects.event_log import Event, EventLog
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.runtime.waiting import run_blocking
 
 Settlement = Literal["done", "not done", "try again"]
@@ -147,7 +148,7 @@ def settle(checkpointer: BaseCheckpointSaver[Any], thread_id: str, call_id: str,
     rows = [row for row in ledger.unknown() if call_id and row.key.startswith(call_id)]
     if len(rows) != 1:
         choices = ", ".join(row.key for row in ledger.unknown()) or "none"
-        raise InputError(f"{call_id!r} names no single unknown call of thread {thread_id!r}. Those are: {choices}.")
+        raise InputError(say("setup.no_unknown_call", call=call_id, thread=thread_id, choices=choices))
     event = settlement(rows[0].key, rows[0].claim, "done" if done else "not done")
     run_blocking(ledger.append(event, blocking=True))
 

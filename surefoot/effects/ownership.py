@@ -1,42 +1,49 @@
 """Who may start side effects for a run. The latest to take the run up does, and any earlier one may start no more."""
 
 import uuid
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
+
 from surefoot.effects.ledger import Ledger
 from surefoot.errors import UnwritableError
+from surefoot.runtime.private import lent_checkpointer, path_of, place_of
 from surefoot.runtime.tracing import NO_SPAN
 from surefoot.runtime.waiting import Mutex
 
 OWNER = "__surefoot_owner"  # a key of `configurable`
+OUTER_SCOPE = "__surefoot_scope"  # likewise, of an agent inside a tool: the scope of the outermost agent
 
 
 class Owner:
-    """One `invoke` or `stream` of an agent. `outer` is that of the agent whose tool it runs in, if any."""
+    """One `invoke` or `stream` of an agent. `options` are the `configurable` that it was started with."""
 
-    def __init__(self, outer: "Owner | None") -> None:
+    def __init__(self, options: Mapping[str, Any]) -> None:
         self.ledger: Ledger | None = None  # there is none without a checkpointer
         self.owners: dict[str, str] = {}  # empty until the run is taken up
-        self.place = ""
+        self.place = ""  # the graph's checkpoint namespace
+        self.outer_scope: str | None = options.get(OUTER_SCOPE)
         self.span = NO_SPAN
         self._name = uuid.uuid4().hex
-        self._outer = outer
+        self._outer: Owner | None = options.get(OWNER)  # that of the agent whose tool this one runs in
         self._mutex = Mutex()
 
     @property
     def path(self) -> str:
-        """The place without LangGraph's task ids, and so the same in every run."""
-        return "".join(f"{part.partition(':')[0]}/" for part in self.place.split("|") if ":" in part)
+        """The nodes that the agent runs inside, if any."""
+        return path_of(self.place)
 
-    async def take_up(self, checkpointer: Any, thread_id: str, place: str, *, blocking: bool) -> None:
-        """Every step calls this, and the first one writes. `place` is the graph's checkpoint namespace."""
+    async def take_up(self, config: RunnableConfig, *, blocking: bool) -> None:
+        """Every step on a stored thread calls this with its config, and the first one writes."""
         if self.ledger:
             return
         async with self._mutex.held(blocking=blocking):
             if self.ledger:
                 return
-            ledger, around = self._ledger_around(checkpointer, thread_id)
+            place = place_of(config)
+            ledger, around = self._ledger_around(lent_checkpointer(config), str(config["configurable"]["thread_id"]))
             event = {"type": "own", "place": place, "owner": self._name, "around": around}
             try:
                 await ledger.append(event, blocking=blocking)

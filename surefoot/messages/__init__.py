@@ -71,9 +71,18 @@ def stored(text: object) -> Any:
 def restored(english: str, said: Said | None) -> str:
     """The phrase that was stored. It stays English if there was none, or if this release has no such text."""
     try:
-        return _restored_value(said) if said else english
+        return reworded(english, like=_restored_value(said))
     except (LookupError, OSError):
         return english
+
+
+def reworded(english: str, like: object) -> str:
+    """A phrase whose English was cut or changed, and whose Chinese is still that of `like`."""
+    if not isinstance(like, Phrase):
+        return english
+    phrase = Phrase(english)
+    phrase.id, phrase.values = like.id, like.values
+    return phrase
 
 
 @cache

@@ -9,8 +9,8 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolM
 from surefoot.graphs.agent import EDGES
 from surefoot.models.roles import in_order
 from surefoot.nodes.agent.calls.history import earlier_passages
+from surefoot.nodes.agent.careful.focus import with_focus
 from surefoot.nodes.agent.prompt.compose import Background, compose
-from surefoot.nodes.agent.prompt.focus import with_focus
 from surefoot.nodes.agent.state import Correction
 from surefoot.stores.runs import SavedRun
 from surefoot.types.report import StepRecord

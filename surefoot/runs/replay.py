@@ -10,7 +10,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from surefoot.graphs.agent import build_agent
-from surefoot.nodes.agent.guards.calls import needs_a_yes
+from surefoot.messages import say
 from surefoot.runs import stand_ins
 from surefoot.runs.read import own_steps
 from surefoot.runtime.pauses import UnclearAnswerError
@@ -18,7 +18,7 @@ from surefoot.stores.runs import SavedRun
 from surefoot.text.strings import one_line
 from surefoot.types.limits import Limits
 from surefoot.types.policies import ToolPolicy
-from surefoot.types.report import Report, StepRecord
+from surefoot.types.report import Report, StepRecord, brief, why_of
 
 
 @dataclass(frozen=True)
@@ -76,8 +76,8 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
         "experience": stand_ins.RecordedAdvisor(run),
         "careful": setup.get("careful", False),
         "system_prompt": setup["system_prompt"],
-        "call_guards": stand_ins.recorded_guards(run, [needs_a_yes.__name__, *setup.get("call_guards", [])]),
-        "answer_guards": stand_ins.recorded_guards(run, setup.get("answer_guards", [])),
+        "call_guards": stand_ins.recorded_guards(run, ["asks.in_doubt", *_guard_ids("call_guards", run)]),
+        "answer_guards": stand_ins.recorded_guards(run, _guard_ids("answer_guards", run)),
     }
     if setup.get("answers_by_call"):
         from langchain.agents.structured_output import ToolStrategy
@@ -90,6 +90,10 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
     arguments |= changes
     arguments["limits"] = replace(arguments["limits"], retry_delay=0)
     return arguments
+
+
+def _guard_ids(kind: str, run: SavedRun) -> list[str]:
+    return [f"{kind}[{position}]" for position in range(len(run.setup.get(kind, ())))]
 
 
 def _sources(run: SavedRun) -> list[BaseMessage]:
@@ -113,24 +117,23 @@ def _other_path(run: SavedRun, records: list[StepRecord]) -> str | None:
     start = 2 if recorded[0]["edge"] == "compact" else 1  # a summary is not made again
     for number, (before, now) in enumerate(zip_longest(recorded[start:], replayed[1:]), start + 1):
         if not before or not now or (before["node"], before["edge"]) != (now["node"], now["edge"]):
-            return f"The path differs at step {number}. Recorded: {_in_words(before)}. Replayed: {_in_words(now)}."
+            return say("saved_runs.other_path", step=number, before=_in_words(before), now=_in_words(now))
     return None
 
 
 def _in_words(record: StepRecord | None) -> str:
     if record is None:
-        return "nothing"
-    return f"{record['node']} -> {record['edge'].strip('_')} ({one_line(record['why'], 100)})"
+        return say("steps.nothing")
+    return say("saved_runs.step", node=record["node"], edge=record["edge"].strip("_"), why=brief(why_of(record), 100))
 
 
 def _other_outcome(recorded: Report, replayed: Report) -> str | None:
     if recorded["stop_reason"] != replayed["stop_reason"]:
-        return f"The stop reason differs. Recorded: {recorded['stop_reason']}. Replayed: {replayed['stop_reason']}."
+        return say("saved_runs.other_stop", before=recorded["stop_reason"], now=replayed["stop_reason"])
     old_calls, new_calls = ([call for call in each["calls"] if "via" not in call] for each in (recorded, replayed))
     for old, new in zip(old_calls, new_calls, strict=False):
         if old["outcome"] != new["outcome"] or (old["outcome"] == "ok" and old["result"] != new["result"]):
-            return (
-                f"A result of {old['tool']} differs. Recorded: {one_line(old['result'])}. "
-                f"Replayed: {one_line(new['result'])}."
+            return say(
+                "saved_runs.other_result", tool=old["tool"], before=one_line(old["result"]), now=one_line(new["result"])
             )
     return None

@@ -14,6 +14,7 @@ from surefoot.nodes.agent.guards.user_code import name_of
 from surefoot.nodes.agent.prompt.compose import joined
 from surefoot.nodes.agent.prompt.window import window_of
 from surefoot.nodes.agent.state import leading_system, question_position, summary_of
+from surefoot.runtime.private import declared_edges
 from surefoot.stores.items import DEFAULT_USER
 from surefoot.stores.opening import open_store
 from surefoot.stores.runs import Runs, SavedRun
@@ -66,10 +67,8 @@ def save_run(
         "with_passages": list(earlier_passages(messages[window.passages_from : question])) if parts.retriever else [],
         "answers_by_call": bool(parts.answer_format and parts.answer_format.tools),
         "response_format": parts.answer_format and parts.answer_format.schema,
+        "edges": declared_edges(agent),
     }
-    if parts.middleware.given or parts.careful:  # these add nodes to the picture
-        nodes: Any = agent.builder.nodes
-        setup["edges"] = [(name, *edge) for name, node in nodes.items() for edge in node.ends.items()]
     if parts.limits.max_cost:  # for a replay to reach the same limit
         setup["price"] = {
             "input": parts.main.likely_cost(1000, 0) * 1000,

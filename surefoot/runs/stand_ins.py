@@ -89,13 +89,13 @@ def recorded_tools(run: SavedRun) -> list[StructuredTool]:
     ]
 
 
-def recorded_guards(run: SavedRun, names: list[str]) -> list[Guard]:
-    """For each name, a guard that gives the verdicts that the user's guard of that name gave."""
+def recorded_guards(run: SavedRun, rules: list[str]) -> list[Guard]:
+    """For each of these ids, a guard that gives the verdicts that the rule with that id gave."""
     noted = [verdict for record in run.step_records for verdict in record.get("verdicts", ())]
-    return [_recorded_guard(name, [each for each in noted if each["guard"] == name]) for name in dict.fromkeys(names)]
+    return [_recorded_guard([each for each in noted if each["rule"] == rule]) for rule in rules]
 
 
-def _recorded_guard(name: str, noted: list[dict[str, Any]]) -> Guard:
+def _recorded_guard(noted: list[dict[str, Any]]) -> Guard:
     def guard(subject: Call | str, view: RunView) -> Any:
         on = subject.id if isinstance(subject, Call) else str(view.counters["turns"])
         for each in noted:
@@ -104,5 +104,4 @@ def _recorded_guard(name: str, noted: list[dict[str, Any]]) -> Guard:
                 return getattr(verdicts, each["type"])(**each["fields"])
         return None
 
-    guard.__name__ = name
     return guard

@@ -8,6 +8,7 @@ from contextlib import ExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.runtime.waiting import daemons
 
 # A stream that its reader has left is closed a moment later, and must not get that reader's next run refused.
@@ -18,7 +19,7 @@ _held: dict[tuple[int, str], object] = {}
 
 class ThreadBusyError(InputError):
     def __init__(self, thread_id: str) -> None:
-        super().__init__(f"Thread {thread_id!r} is busy with another run. Wait for it to end, or use another thread.")
+        super().__init__(say("setup.busy", thread=thread_id))
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 from langgraph.errors import GraphInterrupt, is_invalid_resume
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 
 
 class UnclearAnswerError(InputError):
@@ -13,7 +14,7 @@ class TakenOverError(InputError):
     """Another `invoke` has taken the run up. This one must write nothing more."""
 
     def __init__(self, thread_id: str) -> None:
-        super().__init__(f"Thread {thread_id!r} is busy: another run has taken it over. Read the result from that one.")
+        super().__init__(say("setup.taken_over", thread=thread_id))
 
 
 def is_pause(error: BaseException) -> bool:

@@ -1,4 +1,4 @@
-"""Every private name of LangGraph that Surefoot uses. `tests/test_private_names.py` fails if one changes."""
+"""Every private name or format of LangGraph that Surefoot uses. `tests/test_private_names.py` fails if one changes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -26,6 +26,31 @@ def is_nested(config: RunnableConfig | None) -> bool:
 def read_state(config: RunnableConfig, fields: Sequence[str]) -> dict[str, Any]:
     """Read the state from a node that was started by `Send`, and so was not given it."""
     return dict(_options(config)[_READ](list(fields)))
+
+
+def place_of(config: RunnableConfig) -> str:
+    """The checkpoint namespace of the graph that a running node is in. It is empty unless that is a subgraph."""
+    return str(_options(config).get("checkpoint_ns", "")).rpartition("|")[0]
+
+
+def is_in_a_subgraph(config: RunnableConfig) -> bool:
+    """Of a running node: has its graph a parent?"""
+    return "|" in _options(config).get("checkpoint_ns", "")
+
+
+def path_of(place: str) -> str:
+    """A namespace without its task ids, and so the same in every run: "support/" for "support:1f0c…"."""
+    return "".join(f"{part.partition(':')[0]}/" for part in place.split("|") if ":" in part)
+
+
+def fields_of(graph: Any) -> dict[str, Any]:
+    """The arguments from which a compiled graph can be made again, as its own `copy` does."""
+    return dict(vars(graph))
+
+
+def declared_edges(graph: Any) -> list[tuple[str, str, str]]:
+    """Each edge that a compiled graph's nodes declare: from, to, and its label."""
+    return [(name, *edge) for name, node in graph.builder.nodes.items() for edge in node.ends.items()]
 
 
 def _options(config: RunnableConfig | None) -> dict[str, Any]:

@@ -17,6 +17,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
+from surefoot.messages import say
+
 T = TypeVar("T")
 Work = Callable[[], T] | None
 AsyncWork = Callable[[], Awaitable[T]] | None
@@ -241,7 +243,7 @@ class Waiter:
         while not self.cancelled:
             left = deadline - time.monotonic()
             if left <= 0:
-                raise DeadlineError(f"no answer within {seconds:.3g} s")
+                raise DeadlineError(say("calls.no_answer", seconds=seconds))
             yield min(left, longest)
         raise CancelError
 

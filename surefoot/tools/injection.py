@@ -11,6 +11,8 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.tools.base import get_all_basemodel_annotations
 from langgraph.runtime import get_runtime
 
+from surefoot.runtime.private_langchain import DirectTool
+
 Supplier = Callable[[Any], Any]  # from the call's ToolRuntime to the argument
 _LEFT_OUT = object()  # so that the argument keeps its default
 
@@ -46,14 +48,6 @@ def _hints(tool: BaseTool) -> list[tuple[str, Any]]:
     return hints
 
 
-class _Direct(StructuredTool):
-    def _run(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.func(*args, **kwargs)  # type: ignore[misc]
-
-    async def _arun(self, /, *args: Any, **kwargs: Any) -> Any:
-        return await self.coroutine(*args, **kwargs)  # type: ignore[misc]
-
-
 def direct(tool: BaseTool) -> BaseTool:
     """On every call LangChain asks anew whether a function wants its config, and it swallows an argument of that name.
 
@@ -70,7 +64,7 @@ def direct(tool: BaseTool) -> BaseTool:
                 return tool
         except (NameError, TypeError, ValueError):
             return tool
-    return _Direct.model_construct(**{name: getattr(tool, name) for name in StructuredTool.model_fields})
+    return DirectTool.model_construct(**{name: getattr(tool, name) for name in StructuredTool.model_fields})
 
 
 def _state_supplier(field: str | None, *, is_optional: bool) -> Supplier:

@@ -9,6 +9,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.types import Command
 
 from surefoot.errors import TransientError
+from surefoot.messages import phrase_of, reworded, say
 from surefoot.models.pictures import MAX_PICTURES, SHOWN, as_picture
 from surefoot.runtime.network import lost_contact
 from surefoot.runtime.pauses import is_pause
@@ -65,13 +66,14 @@ def _after_message(call: Call, message: ToolMessage, max_chars: int) -> Call:
 def after_error(call: Call, error: Exception, policy: ToolPolicy, max_chars: int) -> Call:
     """The call, once its tool has raised this."""
     if isinstance(error, CancelError):
-        return call.ended("unknown", "The run was cancelled while the call was running.")
+        return call.ended("unknown", say("calls.cancelled"))
     if is_pause(error):
         return call.ended("error", "Error: the tool asked a person, but a run cannot pause without a checkpointer.")
     if isinstance(error, GraphBubbleUp):
         raise error
 
-    text, cause = cut(f"Error: {error_text(error)}", max_chars), type(error).__name__
+    whole = say("calls.error", error=error_text(error))
+    text, cause = reworded(cut(whole, max_chars), like=whole), type(error).__name__
     if isinstance(error, TransientError):
         return call.ended("transient", text, cause=cause)
     if lost_contact(error):
@@ -81,18 +83,21 @@ def after_error(call: Call, error: Exception, policy: ToolPolicy, max_chars: int
 
 def error_text(error: Exception) -> str:
     """An error in words for a model or a report, with no key in them."""
-    return cut(well_formed(redact_error(_message(error))), MAX_ERROR_CHARS)
+    message = _message(error)
+    cleaned = cut(well_formed(redact_error(message)), MAX_ERROR_CHARS)
+    return message if cleaned == message else cleaned  # a phrase keeps its id, unless a value had to be cleaned
 
 
 def _message(error: Exception) -> str:
     if isinstance(error, ExceptionGroup):
         return "; ".join(map(_message, error.exceptions))
     try:
-        said = str(error).strip()
+        said = phrase_of(error)
+        said = reworded(said.strip(), like=said)
     except Exception:
         said = ""
     if isinstance(error, DeadlineError):
-        return f"timed out: {said}"
+        return say("calls.timed_out", detail=said)
     if said and " " not in said and said.isascii():  # "'city'", all that a KeyError says, would tell the model nothing
         return f"{type(error).__name__}: {said}"
     return said or type(error).__name__

@@ -17,6 +17,7 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.models.arguments import parse_arguments
 from surefoot.text.strings import one_line
 
@@ -46,13 +47,13 @@ def dialect(schema: dict[str, Any]) -> type[Draft7Validator | Draft202012Validat
 
 
 class Checker:
-    def __init__(self, schema: dict[str, Any], owner: str, *, closed: bool = True) -> None:
+    def __init__(self, schema: dict[str, Any], tool: str, *, closed: bool = True) -> None:
         """With `closed`, an argument that the schema does not name is a fault instead of being dropped unseen."""
         try:
             validator = dialect(schema)
         except SchemaError as error:
             where = ".".join(map(str, error.path)) or "the top"
-            raise InputError(f"The schema of {owner} is not valid at {where}: {one_line(error.message)}") from None
+            raise InputError(say("setup.bad_schema", name=tool, where=where, error=one_line(error.message))) from None
         schema = {name: part for name, part in schema.items() if name != "$schema"}  # it would undo the leniency
         if closed:
             schema = _closed(schema, top=True)

@@ -1,24 +1,34 @@
 """One tool, made ready to be offered, checked and run."""
 
 import inspect
+import json
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
+from langchain_core.messages import ToolCall
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.tools import Tool as SimpleTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_core.utils.pydantic import get_fields
+from langgraph.errors import ParentCommand
 from pydantic import Field
 
 from surefoot.errors import InputError
+from surefoot.messages import say
+from surefoot.runtime.private_langchain import has_async_form
+from surefoot.runtime.waiting import Waiter
 from surefoot.text.strings import one_line
 from surefoot.tools.injection import direct, injected_arguments
 from surefoot.tools.offering import as_offered, is_recursive
 from surefoot.tools.schemas import Checker
+from surefoot.types.calls import Call
 from surefoot.types.policies import ToolPolicy
 
 ToolLike = BaseTool | Callable[..., Any]
+Supply = Callable[[RunnableConfig], dict[str, Any]]
 POLICY_KEY = "surefoot_policy"  # in a tool's metadata: the policy that it has unless the user gives another
 FOREIGN_KEY = "surefoot_foreign"  # likewise: somebody else chose its name, so it replaces no built-in tool
 
@@ -46,10 +56,7 @@ def as_tool(tool: ToolLike) -> BaseTool:
     if isinstance(tool, BaseTool):
         return tool
     if not callable(tool) or not hasattr(tool, "__name__") or isinstance(tool, type):
-        raise InputError(
-            f"A tool must be a named function or a LangChain tool, not {one_line(repr(tool), 60)}. "
-            "Tools that run at the provider are not supported."
-        )
+        raise InputError(say("setup.no_tool", given=one_line(repr(tool), 60)))
     _check_signature(tool)
     function: dict[str, Any] = {"coroutine" if inspect.iscoroutinefunction(tool) else "func": tool}
     try:
@@ -57,13 +64,13 @@ def as_tool(tool: ToolLike) -> BaseTool:
             return StructuredTool.from_function(**function, description=tool.__name__.replace("_", " "))
         return StructuredTool.from_function(**function, parse_docstring=True, error_on_invalid_docstring=False)
     except Exception as error:
-        raise InputError(f"Cannot make a tool of {tool.__name__}: {one_line(str(error), 200)}") from None
+        raise InputError(say("setup.cannot_make_a_tool", tool=tool.__name__, error=one_line(str(error), 200))) from None
 
 
 def _check_signature(function: Callable[..., Any]) -> None:
     """LangChain would make a tool of these that no call can satisfy."""
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-        raise InputError(f"{function.__name__} is a generator, which is not supported as a tool. Return its result.")
+        raise InputError(say("setup.generator", tool=function.__name__))
     try:
         parameters = inspect.signature(function).parameters
     except ValueError:
@@ -72,11 +79,7 @@ def _check_signature(function: Callable[..., Any]) -> None:
         is_taken = name in ("args", "kwargs") or (name == "callbacks" and "allback" not in str(parameter.annotation))
         is_named = parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         if parameter.kind is parameter.POSITIONAL_ONLY or (is_named and (is_taken or name.startswith("_"))):
-            raise InputError(
-                f"The parameter {name} of {function.__name__} is not supported: "
-                f"LangChain cannot pass a positional-only "
-                "one, or one named args, kwargs, callbacks or with a leading underscore. Rename it."
-            )
+            raise InputError(say("setup.bad_parameter", name=name, tool=function.__name__))
 
 
 def with_policy(tool: BaseTool, policy: ToolPolicy) -> BaseTool:
@@ -95,7 +98,7 @@ def function_schema(tool: BaseTool) -> dict[str, Any]:
             function["parameters"] = {"type": "object", **own.model_json_schema()}
         function["parameters"].setdefault("required", [])
     except Exception as error:
-        raise InputError(f"Cannot describe the arguments of {tool.name}: {one_line(str(error), 200)}") from None
+        raise InputError(say("setup.cannot_describe", tool=tool.name, error=one_line(str(error), 200))) from None
     return function
 
 
@@ -118,19 +121,34 @@ class Tool:
         self.agent: SubAgent | None = tool.agent if isinstance(tool, AgentTool) else None
         self.hidden = set() if isinstance(tool.args_schema, dict) else set(get_fields(tool.get_input_schema()))
         self.hidden -= parameters["properties"].keys()  # arguments that the model never sees
-        self.tool = direct(tool)
+        self._tool = direct(tool)
         # LangChain shows the model a field's name, but validates by its alias.
         fields = getattr(tool.args_schema, "model_fields", {})
-        self.aliases = {name: field.alias for name, field in fields.items() if field.alias not in (None, name)}
+        self._aliases = {name: field.alias for name, field in fields.items() if field.alias not in (None, name)}
         properties = parameters["properties"].items()
         self._defaults = {
             key: part["default"] for key, part in properties if isinstance(part, dict) and "default" in part
         }
         if isinstance(tool, StructuredTool | SimpleTool):
-            self.is_sync, self.is_async = tool.func is not None, tool.coroutine is not None
+            self._is_sync, self._is_async = tool.func is not None, tool.coroutine is not None
         else:
-            self.is_async = type(tool)._arun is not BaseTool._arun
-            self.is_sync = not self.is_async  # where both exist, `_run` often only raises NotImplementedError
+            self._is_async = has_async_form(tool)
+            self._is_sync = not self._is_async  # where both exist, `_run` often only raises NotImplementedError
+
+    async def run(self, call: Call, hidden: Supply, config: RunnableConfig, wait: Waiter, seconds: float) -> Any:
+        """Return what the tool returns, or raise what it raises. `hidden` gives the arguments that no model sees."""
+
+        def enter(invoke: Callable[..., Any]) -> Any:
+            args = json.loads(json.dumps(call.args, default=str))  # a tool may change its arguments, but not ours
+            args |= {alias: args[name] for name, alias in self._aliases.items() if name in args}
+            return invoke(ToolCall(name=self.name, args=args | hidden(config), id=call.id, type="tool_call"), config)
+
+        work = partial(enter, self._tool.invoke) if self._is_sync else None
+        awork = partial(enter, self._tool.ainvoke) if self._is_async else None
+        try:
+            return await wait.call(seconds, work, awork)
+        except ParentCommand as signal:  # a graph inside the tool has a command for this one
+            return replace(signal.args[0], graph=None)
 
     def has_same_arguments(self, one: dict[str, Any], other: dict[str, Any]) -> bool:
         """Spelling out a default makes no other call."""

@@ -1,9 +1,10 @@
 """A call of a tool, from the model's request to its result. The report shows it as a `CallRecord`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypedDict
 
+from surefoot.messages import SEMICOLON, Said, joined, restored, stored
 from surefoot.origins.tracing import Origin
 from surefoot.types.report import CallRecord, ModelCall, Outcome
 
@@ -18,7 +19,15 @@ Stage = Literal[
 ]
 
 
-@dataclass(slots=True)
+class Question(TypedDict):
+    """Why one rule asks for a person's yes."""
+
+    rule: str  # its id
+    why: str
+    said: Said | None
+
+
+@dataclass
 class Call:
     """One use of a tool. A guard reads `tool`, `args` and `id`, and of an earlier call `outcome` and `result` too."""
 
@@ -29,8 +38,8 @@ class Call:
     position: int = 0  # among the calls of its turn
 
     stage: Stage = "new"
-    reasons: Sequence[str] = ()  # why it needs a person's yes
-    approved: Sequence[str] = ()  # the reasons that a person has already said yes to
+    reasons: Sequence[Question] = ()  # why it needs a person's yes
+    approved: Sequence[Question] = ()  # the reasons that a person has already said yes to
     doubts: Sequence[Sequence[str]] = ()  # the unknown calls that it was asked about: each one's key and claim
     origins: Sequence[Origin] = ()  # of its values, for the person who is asked
     key: str = ""  # its idempotency key, which names its row in the ledger
@@ -41,6 +50,7 @@ class Call:
 
     outcome: Outcome | Literal["transient"] | None = None  # "transient" means that it is safe to try again
     result: str = ""
+    said: Said | None = None  # the id and values of the result, if that is Surefoot's own text
     cause: str = ""  # of a failure: a guard's reason, a person's decision, or the class of the error
     notes: Sequence[str] = ()  # advice for the model, which follows the result and is left out of the report
     gist: str = ""  # the result in words for people, where it holds markup for the model
@@ -53,20 +63,26 @@ class Call:
     via: str = ""  # of such a call: the tool of the call around it
     extra_calls: int = 0  # those that the run has yet to count
     model_calls: Sequence[ModelCall] = ()  # likewise
-    stop: Any = None  # why the run must stop: a hook around this call has failed
+    stop: Any = None  # why the run must stop, if that was found while the call ran
 
     def stored(self) -> Stored:
         """The fields that differ from their defaults. `Call(**stored)` reads them back."""
-        return {name: getattr(self, name) for name, default in _DEFAULTS.items() if getattr(self, name) is not default}
+        return {name: value for name, value in vars(self).items() if value is not _DEFAULTS[name]}
 
     def for_the_history(self) -> Stored:
         """What the rules and the report need of a call that has ended."""
-        stored = {name: value for name, value in self.stored().items() if name in _KEPT}
-        return stored | {"stage": "back", "outcome": self.record()["outcome"]}
+        kept = {name: value for name, value in self.stored().items() if name in _KEPT}
+        return kept | {"stage": "back", "outcome": self.record()["outcome"]}
+
+    def but(self, **changes: Any) -> "Call":
+        """A copy with these changes. `dataclasses.replace` would take ten times as long."""
+        copy = object.__new__(Call)
+        vars(copy).update(vars(self), **changes)
+        return copy
 
     def ended(self, outcome: Outcome | Literal["transient"], result: str, **changes: Any) -> "Call":
         """A copy with this outcome."""
-        return replace(self, stage="back", outcome=outcome, result=result, **changes)
+        return self.but(stage="back", outcome=outcome, result=str(result), said=stored(result), **changes)
 
     def record(self) -> CallRecord:
         """The call as the report shows it."""
@@ -77,6 +93,15 @@ class Call:
         if self.via:
             record["via"] = self.via
         return record
+
+    @property
+    def phrase(self) -> str:
+        """The result, for a person. Where it is Surefoot's own text, it can be shown in either language."""
+        return restored(self.result, self.said)
+
+    @property
+    def why_it_asks(self) -> str:
+        return joined([restored(reason["why"], reason["said"]) for reason in self.reasons], SEMICOLON)
 
     @property
     def tools(self) -> list[str]:

@@ -4,7 +4,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from surefoot.messages import Language, Said, restored, shown
+from surefoot.messages import Language, Said, restored, reworded, shown
 from surefoot.text.strings import one_line
 from surefoot.types.passages import Citation, Passage
 
@@ -87,7 +87,7 @@ class Report(TypedDict):
     run_id: str
     thread_id: str | None
     status: Status
-    stop_reason: StopReason | None
+    stop_reason: StopReason | str | None  # a guard may give a reason of its own
     stop_detail: str  # such as the provider's error, or a guard's reason
     answer: str
     calls: list[CallRecord]
@@ -152,6 +152,11 @@ class StepRecord(StepDetails):
     why: str
     seconds: float
     clock: float  # the run's working time when the step ended
+
+
+def brief(text: str, limit: int = 120) -> str:
+    """A text in one line, for a step's reason. A phrase keeps its id."""
+    return reworded(one_line(text, limit), like=text)
 
 
 def why_of(record: StepRecord) -> str:

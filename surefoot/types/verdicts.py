@@ -26,7 +26,7 @@ class Reject:
     message: str
     """What is returned to the model. Say what is wrong, and what to do instead."""
     _: KW_ONLY
-    reason: StopReason = "guard_stopped"
+    reason: StopReason | str = "guard_stopped"
     """The stop reason, if the model does not do better."""
     note: str = ""
     """Advice that follows the message, and is left out of the report."""
@@ -39,7 +39,8 @@ class Stop:
     why: str = ""
     """Stands in the report."""
     _: KW_ONLY
-    reason: StopReason = "guard_stopped"
+    reason: StopReason | str = "guard_stopped"
+    """The report's `stop_reason`: one of Surefoot's, or a name of your own."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,10 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
+from surefoot.config.toolbox import Toolbox
+from surefoot.messages import say
+from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
+from surefoot.nodes.agent.state import AgentState
 from surefoot.tools.documents import PASSAGES_KEY
 from surefoot.types.calls import Call
 
@@ -17,8 +21,8 @@ def close_call(call: Call, why: str) -> Call:
     if call.stage == "back":
         return call
     if call.stage == "sent":
-        return call.ended("unknown", f"The call was in flight when {why}.", attempts=call.attempts + 1)
-    return call.ended("rejected", f"Not run: {why}.")
+        return call.ended("unknown", say("calls.in_flight", when=why), attempts=call.attempts + 1)
+    return call.ended("rejected", say("calls.not_run", why=why))
 
 
 def closing(closed: Sequence[Call], still_open: Sequence[Call] = ()) -> dict[str, Any]:
@@ -33,6 +37,12 @@ def closing(closed: Sequence[Call], still_open: Sequence[Call] = ()) -> dict[str
     }
 
 
+def closing_all(state: AgentState, toolbox: Toolbox, reason: str) -> dict[str, Any]:
+    """The update that closes every call that is left, as the run stops for this reason."""
+    calls = [*open_calls(state), *unjudged_calls(state, toolbox)]
+    return closing([close_call(call, say("calls.when.stopped_for", reason=reason)) for call in calls])
+
+
 def tool_message(call: Call) -> ToolMessage:
     """The result for the model. Its metadata says the same as data, for replay and the offline model."""
     outcome = call.record()["outcome"]
@@ -42,6 +52,8 @@ def tool_message(call: Call) -> ToolMessage:
         about["key"] = call.key
     if call.cause:
         about["cause"] = call.cause
+    if call.said:
+        about["said"] = call.said
     if call.earlier:
         about["earlier"] = list(call.earlier)
     artifact = call.artifact

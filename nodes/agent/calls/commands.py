@@ -10,6 +10,7 @@ from langgraph.types import Command, Send
 from surefoot.config.fields import Fields
 from surefoot.nodes.agent.state import Handoff
 from surefoot.nodes.step import Step
+from surefoot.runtime.private import is_in_a_subgraph
 from surefoot.types.calls import Call
 from surefoot.types.report import Report
 
@@ -44,8 +45,7 @@ def ends_the_run(call: Call) -> bool:
 
 def without_a_parent(call: Call, step: Step) -> Call:
     """A handoff fails if this agent is no subgraph."""
-    is_subgraph = "|" in step.options.get("checkpoint_ns", "")
-    if is_subgraph or not any(command["to_parent"] for command in call.commands):
+    if not any(command["to_parent"] for command in call.commands) or is_in_a_subgraph(step.config):
         return call
     return call.ended("error", "Error: nothing was handed over, as this agent is part of no other graph.", commands=())
 

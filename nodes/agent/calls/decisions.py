@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from surefoot.messages import stored
 from surefoot.models.arguments import parse_arguments
 from surefoot.text.strings import one_line, well_formed
 from surefoot.types.approvals import NO, YES
@@ -20,9 +21,10 @@ HOW_TO_ANSWER = (
 
 def approval_request(calls: Sequence[Call]) -> dict[str, Any]:
     """The value of the interrupt. Two of its keys are those of LangChain's `HumanInTheLoopMiddleware`."""
-    asked = [{"id": call.id, "tool": call.tool, "args": call.args, "why": "; ".join(call.reasons)} for call in calls]
+    asked = [{"id": call.id, "tool": call.tool, "args": call.args, "why": str(call.why_it_asks)} for call in calls]
     return {
         "approve": asked,
+        "said": [stored(call.why_it_asks) for call in calls],
         "origins": [list(call.origins) for call in calls],
         "action_requests": [{"name": one["tool"], "args": one["args"], "description": one["why"]} for one in asked],
         "review_configs": [{"action_name": call.tool, "allowed_decisions": list(DECISIONS)} for call in calls],

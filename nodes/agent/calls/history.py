@@ -61,7 +61,7 @@ def unjudged_calls(state: AgentState, toolbox: Toolbox) -> list[Call]:
         return []
     later = itertools.takewhile(lambda message: message.id != reply.id, reversed(state["messages"]))
     answered = {message.tool_call_id for message in later if message.type == "tool"}
-    return [call for call in calls_in(reply, state["run"]["turns"], toolbox) if call.id not in answered]
+    return [call for call in calls_in(reply, state["run_counters"]["turns"], toolbox) if call.id not in answered]
 
 
 def offered_passages(messages: Sequence[AnyMessage], recalled: Sequence[Passage] = ()) -> dict[int, Passage]:

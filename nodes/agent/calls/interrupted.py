@@ -1,34 +1,43 @@
 """Make the conversation tell what interrupted runs really did, so that the thread can take a new question."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, RemoveMessage
 
 from surefoot.config.agent import Agent
+from surefoot.effects.claims import as_recorded, with_outcome
 from surefoot.effects.ledger import Row
+from surefoot.effects.pending import finished_in_flight
+from surefoot.messages import say
 from surefoot.models.replies import new_call_id
 from surefoot.nodes.agent.calls.closing import close_call, closing, tool_message
 from surefoot.nodes.agent.calls.commands import with_commands
-from surefoot.nodes.agent.calls.effects import OUTER_SCOPE, adopt, as_recorded, with_key, with_outcome
 from surefoot.nodes.agent.calls.history import calls_in, open_calls
-from surefoot.nodes.agent.calls.pending import finished_in_flight
-from surefoot.nodes.agent.state import AgentState
-from surefoot.nodes.step import Step
+from surefoot.nodes.agent.state import AgentState, after
+from surefoot.nodes.step import Step, combined
 from surefoot.types.calls import Call
 
 
-async def close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -> dict[str, Any]:
+async def repair_thread(state: AgentState, agent: Agent, step: Step) -> tuple[dict[str, Any], list[str]]:
+    """The update that does so, and the keys of the calls that this run thereby reports. Mostly both are empty."""
+    rows = _unreported_rows(state["messages"], step) if step.ledger else []
+    update = await _close_interrupted_calls(state, agent, step)
+    if rows:
+        update = combined(update, _recover_lost_calls(rows, after(state, update)["messages"], agent))
+    return update, [row.key for row in rows]
+
+
+async def _close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -> dict[str, Any]:
     """The update that gives each open call a result, directly after its reply. It is empty if there are none."""
     messages = state["messages"]
     replies = [position for position, message in enumerate(messages) if message.type == "ai"]
     since_reply = messages[replies[-1] :] if replies else []
     calls = {call.id: with_outcome(call, step.ledger) for call in open_calls(state)}
     if step.ledger and any(call.stage == "sent" for call in calls.values()):
-        calls |= await finished_in_flight(calls, step)
-    if calls and state["run"].get("upgraded"):
-        calls = await _upgraded(calls, state, agent, step)
+        in_flight = {key: call.stored() for key, call in calls.items()}
+        finished = await finished_in_flight(in_flight, step.owner, blocking=step.wait.blocking)
+        calls |= {key: Call(**call) for key, call in finished.items()}
 
     if since_reply and isinstance(since_reply[0], AIMessage):
         answered = {message.tool_call_id for message in since_reply if message.type == "tool"}
@@ -36,11 +45,11 @@ async def close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -
         for call in calls_in(since_reply[0], 0, agent.toolbox):
             if call.id and call.id not in answered and call.id not in calls:
                 # Of a history that was passed in, nobody knows what ran.
-                calls[call.id] = call if is_own else replace(call, stage="sent")
+                calls[call.id] = call if is_own else call.but(stage="sent")
     if not calls:
         return {}
 
-    closed = [close_call(call, "the run was interrupted") for call in calls.values()]
+    closed = [close_call(call, say("calls.when.interrupted")) for call in calls.values()]
     update = with_commands(closing(closed), closed, agent.fields)
     later = [message for message in since_reply[1:] if message.type != "tool"]
     made_up = [message for message in since_reply if message.type == "tool" and message.tool_call_id in calls]
@@ -48,19 +57,9 @@ async def close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -
     return update
 
 
-async def _upgraded(calls: dict[str, Call], state: AgentState, agent: Agent, step: Step) -> dict[str, Call]:
-    """A side effect that was in flight in format 1 gets the row that it would have today."""
-    calls = dict(calls)
-    for call in list(calls.values()):
-        if call.stage == "sent" and not call.key and not agent.toolbox.policy(call.tool).idempotent:
-            calls[call.id] = close_call(with_key(call, state, agent.toolbox, step), "the run was interrupted")
-            await adopt(calls[call.id], step)
-    return calls
-
-
-def unreported_rows(messages: Sequence[AnyMessage], step: Step) -> list[Row]:
+def _unreported_rows(messages: Sequence[AnyMessage], step: Step) -> list[Row]:
     """The calls of this agent, and of agents inside it, that no run has reported in this conversation."""
-    if step.ledger is None or not step.ledger.rows or not messages or OUTER_SCOPE in step.options:
+    if step.ledger is None or not step.ledger.rows or not messages or step.owner.outer_scope is not None:
         return []
     unanswered = _unanswered(messages)
     stray = {result.get("key") for result in _results(messages, paired=False)}
@@ -95,18 +94,16 @@ def _unanswered(messages: Sequence[AnyMessage]) -> set[str | None]:
     return ids
 
 
-def recover_lost_calls(rows: Sequence[Row], messages: Sequence[AnyMessage], agent: Agent) -> dict[str, Any]:
+def _recover_lost_calls(rows: Sequence[Row], messages: Sequence[AnyMessage], agent: Agent) -> dict[str, Any]:
     """The update that puts before the question those of the rows that the conversation lacks.
 
     A killed subgraph leaves nothing in its parent's messages, and neither does a branch that time travel has left.
     """
-    if not rows:
-        return {}
     known = {(result.get("key"), result.get("outcome")) for result in _results(messages, paired=True)}
     lost: list[BaseMessage] = []
     for row in rows:
         asked = Call(new_call_id(), row.call["tool"], row.call["args"], attempts=1)
-        call = replace(as_recorded(asked, row), notes=())
+        call = as_recorded(asked, row).but(notes=())
         if (call.key, call.outcome) not in known:
             name = agent.toolbox.model_names.get(call.tool, call.tool)
             lost += [AIMessage("", tool_calls=[{"name": name, "args": call.args, "id": call.id}]), tool_message(call)]

@@ -1,15 +1,14 @@
 """Send calls to `act`: side by side, but of the serial ones only the first."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from langgraph.types import Command
 from typing_extensions import TypedDict
 
 from surefoot.config.toolbox import Toolbox
-from surefoot.nodes.agent.calls.effects import with_key
-from surefoot.nodes.agent.state import AgentState
+from surefoot.effects.keys import with_key
+from surefoot.nodes.agent.state import FORMAT, AgentState
 from surefoot.nodes.step import Step
 from surefoot.types.calls import Call, Stored
 from surefoot.types.report import StepDetails
@@ -18,6 +17,7 @@ from surefoot.types.report import StepDetails
 class Order(TypedDict):
     """What `act` is sent."""
 
+    format: int
     call: Stored
     clock: float
 
@@ -37,9 +37,9 @@ def send_to_act(
     changes = dict(update.get("open_calls", {}))
     orders: list[Order] = []
     for call in calls:
-        call = replace(with_key(call, state, toolbox, step), outcome=None, result="", cause="")
+        call = with_key(call, state, toolbox, step.owner).but(outcome=None, result="", said=None, cause="")
         call.stage = "queued" if call.id in later else "sent"
         changes[call.id] = call.stored()
         if call.stage == "sent":
-            orders.append({"call": changes[call.id], "clock": step.clock})
+            orders.append({"format": FORMAT, "call": changes[call.id], "clock": step.clock})
     return step.go("act", why, update | {"open_calls": changes}, orders, **details)

@@ -12,6 +12,7 @@ from surefoot.nodes.agent.state import AgentState
 from surefoot.origins.sources import TRUSTED, Kind, Source
 from surefoot.origins.texts import Text
 from surefoot.origins.tracing import origins_of
+from surefoot.runtime.private_langchain import is_summary
 from surefoot.types.passages import Passage
 
 
@@ -44,7 +45,7 @@ def _of_passages(passages: Sequence[Passage], agent: Agent) -> list[Source]:
 
 def _of_the_user(message: AnyMessage, before: AnyMessage | None, agent: Agent) -> list[Source]:
     """Their own words, and the answer that they reply to. Whether they agree with it is not guessed."""
-    if message.additional_kwargs.get("lc_source") == "summarization":  # it stands for results too
+    if is_summary(message):  # it stands for results too
         return [Source("outside" if agent.toolbox.has_untrusted else "tool", Text(message.text), "a summary")]
     sources = [Source("user", Text(message.text)), *_attachments(message)]
     if before and before.type == "ai":

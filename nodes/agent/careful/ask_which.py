@@ -21,7 +21,7 @@ def ask_which(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         shown(say("report.which_record"), state["run"]["language"]), id=str(uuid.uuid4()), name=agent.name
     )
     run = {**state["run"], "reply": question.id, "judged": False}
-    return step.go("guard", "several records fit, so the user is asked", {"messages": [question], "run": run})
+    return step.go("guard", say("steps.several_fit"), {"messages": [question], "run": run})
 
 
 def has_only_a_choice_to_report(state: AgentState, agent: Agent, step: Step) -> bool:
@@ -29,5 +29,4 @@ def has_only_a_choice_to_report(state: AgentState, agent: Agent, step: Step) -> 
     calls = closed_calls(state)
     if not calls or calls[-1].cause != AMBIGUOUS or state.get("correction") or agent.answer_format:
         return False
-    has_changed = any(call.outcome in ("ok", "unknown") and agent.toolbox.has_effects(call.tool) for call in calls)
-    return not has_changed and chances.has_steps_left(agent, step)
+    return not chances.may_have_changed_something(calls, agent) and chances.has_steps_left(agent, step)

@@ -1,9 +1,14 @@
 """Second chances: each kind is given once in a run, and only while the budgets allow it."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from surefoot.config.agent import Agent
-from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent import budgets
+from surefoot.nodes.agent.careful.notes import notes_of
 from surefoot.nodes.agent.state import AgentState, Run
 from surefoot.nodes.step import Step
+from surefoot.types.calls import Call
 
 # The kinds, as a run's `sent_back` stores them.
 FALSE_CLAIM = "claims_are_true"
@@ -15,10 +20,10 @@ KINDS = {FALSE_CLAIM, FALSE_FACT, GAVE_UP, STOPPED_SHORT, IN_A_LOOP}
 
 
 def may_give(kind: str, state: AgentState, agent: Agent, step: Step) -> bool:
-    run = state["run"]
-    if kind in run["sent_back"] or run["failures"] or "closing" in run or not has_steps_left(agent, step):
+    run, used = state["run"], state["run_counters"]
+    if kind in run["sent_back"] or used["failures"] or "limit" in notes_of(run) or not has_steps_left(agent, step):
         return False
-    return budgets.spent_budget(run, agent, step, 2 * run["last_input_tokens"]) is None
+    return budgets.spent_budget(used, agent, step, 2 * used["last_input_tokens"]) is None
 
 
 def has_steps_left(agent: Agent, step: Step) -> bool:
@@ -26,10 +31,18 @@ def has_steps_left(agent: Agent, step: Step) -> bool:
     return budgets.too_few_steps([step.node, "narrow", "plan", "guard", "plan"], agent, step) is None
 
 
-def given(kind: str, run: Run) -> Run:
-    """The run's counters, once it has had this chance."""
-    return {**run, "judged": True, "unreadable": 0, "stop": None, "sent_back": [*run["sent_back"], kind]}
+def given(kind: str, state: AgentState) -> dict[str, Any]:
+    """The update that notes that the run has had this chance."""
+    run = state["run"]
+    return {
+        "run": {**run, "judged": True, "stop": None, "sent_back": [*run["sent_back"], kind]},
+        "run_counters": {**state["run_counters"], "unreadable": 0},
+    }
 
 
 def has_had_one(run: Run) -> bool:
     return not KINDS.isdisjoint(run["sent_back"])
+
+
+def may_have_changed_something(calls: Sequence[Call], agent: Agent) -> bool:
+    return any(call.outcome in ("ok", "unknown") and agent.toolbox.has_effects(call.tool) for call in calls)

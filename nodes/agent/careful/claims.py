@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AnyMessage
 
+from surefoot.effects.receipt import never_succeeded
 from surefoot.nodes.agent.careful import detector, states, values
 from surefoot.nodes.agent.careful.records import record_of
 from surefoot.nodes.agent.guards.view import RunView
-from surefoot.nodes.agent.report.receipt import never_succeeded
 from surefoot.nodes.agent.state import question_position
 from surefoot.origins.arguments import is_money, leaves
 from surefoot.origins.sources import Source
@@ -79,14 +79,14 @@ def _claims_in(answer: str, request: float, *, has_only_looked: bool) -> list[st
 
 def _own_changes(run: RunView) -> list[Evidence]:
     """Those on this run's receipt. For a sub-agent, its own calls count."""
-    succeeded = [call for turn in run.turns for call in turn if call.outcome == "ok"]
+    succeeded = [call for call in run.ended_calls if call.outcome == "ok"]
     changes = [call for call in succeeded if run.toolbox.has_effects(call.tool) and not run.toolbox.is_agent(call.tool)]
     return [Evidence(call.args, call.result) for call in changes]
 
 
 def _earlier_changes(run: RunView) -> list[Evidence]:
     messages = run.graph_state["messages"]
-    earlier = messages[: question_position(messages, run.counters["question"])]
+    earlier = messages[: question_position(messages, run.control["question"])]
     starts = [position for position, message in enumerate(earlier) if message.type == "human"]
     exchanges = [earlier[start:end] for start, end in zip(starts, [*starts[1:], None], strict=False)]
     return [change for exchange in exchanges for change in _changes_in(exchange, run)]
@@ -119,7 +119,7 @@ def _sums_up(claim: str, change: Evidence, *, is_request: bool) -> bool:
 def _calls_of_that_name(claim: str, run: RunView) -> list[Evidence]:
     """An idempotent `set_theme` is on no receipt, and still bears out "I have set the theme"."""
     said = states.named_in(claim)
-    succeeded = [call for turn in run.turns for call in turn if said and call.outcome == "ok"]
+    succeeded = [call for call in run.ended_calls if said and call.outcome == "ok"]
     named = [call for call in succeeded if states.all_are_in(said, states.done_by(call.tool))]
     return [Evidence(call.args, call.result) for call in named if not run.toolbox.is_agent(call.tool)]
 
@@ -127,7 +127,7 @@ def _calls_of_that_name(claim: str, run: RunView) -> list[Evidence]:
 def _results(run: RunView, *, is_request: bool) -> list[Source]:
     """What the lookups have said. One from before a request cannot show that the request was carried out."""
     results = [source for source in run.sources if _tells_of_the_world(source, run)]
-    calls = [call for turn in run.turns for call in turn]
+    calls = run.ended_calls
     if is_request:
         fresh = {call.result for call in calls}
         results = [source for source in results if source.text.given in fresh or source.tool == "search_docs"]
@@ -159,7 +159,7 @@ def _tells_of_the_world(source: Source, run: RunView) -> bool:
 
 def _value_of_a_failure(claim: str, evidence: Sequence[Evidence], run: RunView) -> str:
     """A value that only a change has which never succeeded, as Ann does in "I paid Bob and Ann"."""
-    failures = never_succeeded([call for turn in run.turns for call in turn], run.toolbox, run.question)
+    failures = never_succeeded(run.ended_calls, run.toolbox, run.question)
     said = Text(values.without_asides(claim)) if failures else Text("")
     for _, _, value in leaves([failure["args"] for failure in failures], "", ""):
         if value and _has(said, value) and not any(_has(each.text, value) for each in evidence):

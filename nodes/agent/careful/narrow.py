@@ -9,15 +9,17 @@ from typing import Any
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
+from surefoot.messages import say
 from surefoot.nodes.agent.calls.closing import closing
 from surefoot.nodes.agent.calls.history import closed_calls, unjudged_calls
 from surefoot.nodes.agent.careful import chances, lookups
+from surefoot.nodes.agent.careful.notes import noting
 from surefoot.nodes.agent.guards.view import RunView
-from surefoot.nodes.agent.state import AgentState
+from surefoot.nodes.agent.state import AgentState, stopping
 from surefoot.nodes.step import Step
 from surefoot.text.strings import call_text, one_line
 from surefoot.types.report import Focus
-from surefoot.types.verdicts import INVENTED
+from surefoot.types.verdicts import INVENTED, Stop
 
 MAX_INVENTED = 2  # turns whose calls are sent back, before the model can only ask the user
 MAX_MOVED_CHARS = 8000  # of results that are put before the question
@@ -31,14 +33,14 @@ def narrow(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         return _out_of_the_loop(state, agent, step)
     focus = _focus(RunView(state, agent, step))
     if focus.get("tools"):
-        why = f"offering only {', '.join(focus['tools'])}"
+        why = say("steps.offering_only", tools=", ".join(focus["tools"]))
     elif "tools" in focus:
-        why = "offering no tools, so that the user is asked"
+        why = say("steps.offering_no_tools")
     elif "note" in focus:
-        why = "putting what was looked up before the question"
+        why = say("steps.lookups_first")
     else:
-        why = "leaving out the failed try"
-    return step.go("plan", why, {"run": {**state["run"], "focus": focus, "helped": True}})
+        why = say("steps.leaving_out")
+    return step.go("plan", why, {"run": noting(state["run"], focus=focus, helped=True)})
 
 
 def can_help(state: AgentState, agent: Agent, step: Step) -> bool:
@@ -47,7 +49,7 @@ def can_help(state: AgentState, agent: Agent, step: Step) -> bool:
 
 def is_in_a_loop(state: AgentState, agent: Agent, step: Step) -> bool:
     """Is the guard about to stop a loop, and may the model have a second chance?"""
-    is_loop = state["run"]["stop"] == {"reason": "repeated_action", "detail": ""}
+    is_loop = state["run"]["stop"] == stopping(Stop(reason="repeated_action"))
     return is_loop and chances.may_give(chances.IN_A_LOOP, state, agent, step)
 
 
@@ -55,9 +57,10 @@ def _out_of_the_loop(state: AgentState, agent: Agent, step: Step) -> Command[Any
     """Return the calls unrun, and ask again without their tools."""
     calls = [call.ended("rejected", TRY_ANOTHER_WAY, cause=LOOP) for call in unjudged_calls(state, agent.toolbox)]
     repeated = {call.tool for call in calls}
-    run = chances.given(chances.IN_A_LOOP, state["run"])
-    run["focus"] = {"tools": [name for name in agent.toolbox.allowed if name not in repeated]}
-    return step.go("plan", "second chance: it is in a loop", closing(calls) | {"run": run})
+    update = closing(calls) | chances.given(chances.IN_A_LOOP, state)
+    others = [name for name in agent.toolbox.allowed if name not in repeated]
+    update["run"] = noting(update["run"], focus={"tools": others})
+    return step.go("plan", say("steps.second_chance", why=say("steps.in_a_loop")), update)
 
 
 def _focus(run: RunView) -> Focus:
@@ -90,7 +93,7 @@ def _may_start_afresh(run: RunView) -> bool:
     After a result, a small model wants to answer. Given the same results before the question, it acts on them.
     Outside text is never moved there, and neither a real failure nor a person's no is left out.
     """
-    kinds = run.counters["sent_back"][-1:] if run.graph_state.get("correction") else []
+    kinds = run.control["sent_back"][-1:] if run.graph_state.get("correction") else []
     if kinds not in ([chances.FALSE_CLAIM], [chances.STOPPED_SHORT]):
         return False
     calls = [call for call in closed_calls(run.graph_state) if not lookups.lacks_a_value(call)]

@@ -7,10 +7,12 @@ from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
+from surefoot.messages import say
 from surefoot.models import blocks, written_calls
 from surefoot.models.replies import flaws, legal_name, new_call_id
 from surefoot.nodes.agent.calls.history import latest_reply
 from surefoot.nodes.agent.careful import chances
+from surefoot.nodes.agent.careful.notes import noting
 from surefoot.nodes.agent.state import AgentState, text_of
 from surefoot.nodes.step import Step
 
@@ -21,8 +23,8 @@ def read_calls(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Put the reply with real calls in the place of the written one."""
     reply = _with_real_calls(state, agent)
     assert reply is not None
-    update = {"messages": [reply], "run": {**state["run"], "helped": True}}
-    return step.go("guard", f"read {len(reply.tool_calls)} call(s) that were written as text", update)
+    update = {"messages": [reply], "run": noting(state["run"], helped=True)}
+    return step.go("guard", say("steps.read_calls", count=len(reply.tool_calls)), update)
 
 
 def has_written_calls(state: AgentState, agent: Agent, step: Step) -> bool:

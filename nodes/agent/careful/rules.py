@@ -2,11 +2,13 @@
 
 import re
 
+from surefoot.messages import say
 from surefoot.nodes.agent.careful import chances
 from surefoot.nodes.agent.careful.choices import rivals_of
 from surefoot.nodes.agent.careful.detector import request_score
 from surefoot.nodes.agent.careful.lookups import lacks_a_value
 from surefoot.nodes.agent.careful.narrow import LOOP
+from surefoot.nodes.agent.careful.notes import notes_of
 from surefoot.nodes.agent.guards.judging import Rule
 from surefoot.nodes.agent.guards.origins import MAX_NAMED, in_words, is_unseen_side_effect
 from surefoot.nodes.agent.guards.view import RunView
@@ -21,9 +23,8 @@ _CONDITION = re.compile(r"(?i)\b(?:if|unless)\b|如果|要是|若|的话")  # it
 
 def nothing_after_the_limit(call: Call, run: RunView) -> Verdict:
     """The request for the best answer offers no tools, and no call in its reply runs."""
-    if "closing" in run.counters:
-        return Stop(reason=run.counters["closing"]["reason"])
-    return None
+    limit = notes_of(run.control).get("limit")
+    return Stop(reason=limit["reason"]) if limit else None
 
 
 def not_back_in_the_loop(call: Call, run: RunView) -> Verdict:
@@ -43,13 +44,13 @@ def no_invented_value(call: Call, run: RunView) -> Verdict:
         return None
     values = ", ".join(map(in_words, invented[:MAX_NAMED]))
     if run.step.checkpointer is not None and _insists(call, run):
-        return Ask(f"nobody gave {values}")
+        return Ask(say("asks.nobody_gave", values=values))
     return _sent_back(values)
 
 
 def no_lookup_of_an_invented_id(call: Call, run: RunView) -> Verdict:
     """A model that we press to look something up may guess an id, and then act on a stranger's record."""
-    if not run.counters.get("helped") or run.toolbox.has_effects(call.tool):
+    if not notes_of(run.control).get("helped") or run.toolbox.has_effects(call.tool):
         return None
     for origin in run.origins(call):
         if origin["origin"] == "nowhere" and is_identifier(origin["argument"]):
@@ -59,27 +60,22 @@ def no_lookup_of_an_invented_id(call: Call, run: RunView) -> Verdict:
 
 def no_further_change(call: Call, run: RunView) -> Verdict:
     """Once a change has succeeded, or may have, a second chance leads to no other without a yes."""
-    if not chances.has_had_one(run.counters) or not is_unseen_side_effect(call, run):
+    if not chances.has_had_one(run.control) or not is_unseen_side_effect(call, run):
         return None
-    made = [earlier for turn in run.turns for earlier in turn if earlier.outcome in ("ok", "unknown")]
-    if not any(run.toolbox.has_effects(earlier.tool) for earlier in made):
+    if not chances.may_have_changed_something(run.ended_calls, run.agent):
         return None
-    if run.step.checkpointer is None:
-        return BadValue("Not run: a further change needs the user's yes. Tell them what was done.", cause=UNCONFIRMED)
-    return Ask("it is a further change, which the model chose only after a second chance")
+    return _ask(say("asks.further_change"), run, otherwise=BadValue(say("calls.further_change"), cause=UNCONFIRMED))
 
 
 def no_unwanted_change(call: Call, run: RunView) -> Verdict:
     """Our help must not bring about a change that the user does not seem to ask for, or asks for on a condition."""
     if not _was_helped(run) or not is_unseen_side_effect(call, run):
         return None
-    was_tried = any(earlier.tool == call.tool and lacks_a_value(earlier) for turn in run.turns for earlier in turn)
-    is_conditional = _CONDITION.search(run.question) and chances.has_had_one(run.counters) and not was_tried
+    was_tried = any(earlier.tool == call.tool and lacks_a_value(earlier) for earlier in run.ended_calls)
+    is_conditional = _CONDITION.search(run.question) and chances.has_had_one(run.control) and not was_tried
     if _seems_asked_for(run) and not is_conditional:
         return None
-    if run.step.checkpointer is None:
-        return BadValue("Not run: the user may not want this change. Tell them so, and ask.", cause=UNCONFIRMED)
-    return Ask("the model got here only with help, and you may not have asked for it")
+    return _ask(say("asks.maybe_unwanted"), run, otherwise=BadValue(say("calls.maybe_unwanted"), cause=UNCONFIRMED))
 
 
 def the_person_chooses(call: Call, run: RunView) -> Verdict:
@@ -89,16 +85,15 @@ def the_person_chooses(call: Call, run: RunView) -> Verdict:
     rivals = "; ".join(rivals_of(call, run)[:MAX_NAMED])
     if not rivals:
         return None
-    if run.step.checkpointer is None:
-        return BadValue(f"Not run: these fit as well: {rivals}. Ask the user which they mean.", cause=AMBIGUOUS)
-    return Ask(f"other records fit your words as well: {rivals}")
+    sent_back = BadValue(say("calls.others_fit", records=rivals), cause=AMBIGUOUS)
+    return _ask(say("asks.others_fit", records=rivals), run, otherwise=sent_back)
 
 
 def no_write_back(call: Call, run: RunView) -> Verdict:
     """A model that we sent to read a record may put its present value back, and say that it made the change."""
     if not _was_helped(run) or not is_unseen_side_effect(call, run):
         return None
-    ended = [earlier for turn in run.turns for earlier in turn if earlier.outcome == "ok" and earlier.args]
+    ended = [earlier for earlier in run.ended_calls if earlier.outcome == "ok" and earlier.args]
     of_this_record = {each.tool for each in ended if _names_only(each, call)}
     for origin in run.origins(call):
         name = origin["argument"]
@@ -107,15 +102,19 @@ def no_write_back(call: Call, run: RunView) -> Verdict:
         is_what_it_sets = call.tool.endswith(f"_{name}") and not is_identifier(name) and not is_money(name)
         if is_copied and is_what_it_sets:
             if run.step.checkpointer is not None and _insists(call, run):
-                return Ask(f"the record already holds {in_words(origin)}")
-            message = f"Not run: the record already holds {in_words(origin)}. Work out the new value, or ask the user."
-            return BadValue(message, cause=INVENTED)
+                return Ask(say("asks.already_holds", value=in_words(origin)))
+            return BadValue(say("calls.already_holds", value=in_words(origin)), cause=INVENTED)
     return None
 
 
+def _ask(why: str, run: RunView, otherwise: BadValue) -> Verdict:
+    """A run with no checkpointer cannot pause for a yes."""
+    return otherwise if run.step.checkpointer is None else Ask(why)
+
+
 def _was_helped(run: RunView) -> bool:
-    was_sent_back = any(call.cause == INVENTED for turn in run.turns for call in turn)
-    return was_sent_back or run.counters.get("helped", False) or chances.has_had_one(run.counters)
+    was_sent_back = any(call.cause == INVENTED for call in run.ended_calls)
+    return was_sent_back or notes_of(run.control).get("helped", False) or chances.has_had_one(run.control)
 
 
 def _names_only(lookup: Call, change: Call) -> bool:
@@ -134,13 +133,12 @@ def _seems_asked_for(run: RunView) -> bool:
 
 
 def _insists(call: Call, run: RunView) -> bool:
-    sent_back = [earlier for turn in run.turns for earlier in turn if earlier.cause == INVENTED]
+    sent_back = [earlier for earlier in run.ended_calls if earlier.cause == INVENTED]
     return any(run.toolbox.is_same_call(call.tool, call.args, earlier) for earlier in sent_back)
 
 
 def _sent_back(values: str) -> BadValue:
-    message = f"Not run: neither the user nor a tool gave {values}. Get it from a tool, or ask the user."
-    return BadValue(message, cause=INVENTED)
+    return BadValue(say("calls.nobody_gave", values=values), cause=INVENTED)
 
 
 CAREFUL_RULES: list[Rule] = [

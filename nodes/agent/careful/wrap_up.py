@@ -7,10 +7,12 @@ from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
-from surefoot.nodes.agent.calls.closing import close_call, closing
-from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
+from surefoot.messages import restored, say
+from surefoot.messages.stops import reason_label
+from surefoot.nodes.agent import budgets
+from surefoot.nodes.agent.calls.closing import closing_all
 from surefoot.nodes.agent.careful import chances
-from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.careful.notes import notes_of, noting
 from surefoot.nodes.agent.state import AgentState, Correction, Run
 from surefoot.nodes.step import Step
 
@@ -22,8 +24,9 @@ ASK_FOR_BEST_ANSWER = (
 def wrap_up(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """At a limit, ask once for the best answer so far. If a second chance has failed, keep the first answer."""
     run = state["run"]
-    if "closing" in run:  # that request gave nothing of use, and the limit is still why the run stops
-        return step.go("abort", run["closing"]["reason"], {"run": {**run, "stop": run["closing"]}})
+    limit = notes_of(run).get("limit")
+    if limit:  # that request gave nothing of use, and the limit is still why the run stops
+        return step.go("abort", reason_label(limit["reason"]), {"run": {**run, "stop": limit}})
     if _has_an_answer_to_keep(state):
         return _keep_the_first_answer(state, agent, step)
     return _ask_for_the_best_answer(state, agent, step)
@@ -41,7 +44,7 @@ def can_save_something(state: AgentState, agent: Agent, step: Step) -> bool:
 
 def was_asked_for_the_best_answer(state: AgentState, agent: Agent, step: Step) -> bool:
     has_a_step_left = budgets.too_few_steps([step.node, "wrap_up"], agent, step) is None
-    return "closing" in state["run"] and has_a_step_left
+    return "limit" in notes_of(state["run"]) and has_a_step_left
 
 
 def _has_an_answer_to_keep(state: AgentState) -> bool:
@@ -56,7 +59,7 @@ def _keep_the_first_answer(state: AgentState, agent: Agent, step: Step) -> Comma
     assert stop is not None
     reply = AIMessage(correction["rejected"], id=str(uuid.uuid4()), name=agent.name)
     run: Run = {**state["run"], "reply": reply.id, "judged": False, "stop": None}
-    why = f"the second chance failed, so the first answer stands: {stop.get('detail') or stop['reason']}"
+    why = say("steps.first_answer_stands", why=restored(stop.get("detail", ""), stop.get("said")) or stop["reason"])
     return step.go("guard", why, {"messages": [reply], "run": run, "correction": None})
 
 
@@ -64,9 +67,9 @@ def _ask_for_the_best_answer(state: AgentState, agent: Agent, step: Step) -> Com
     """One last request without tools, which may be one turn beyond the limit."""
     run, stop = state["run"], state["run"]["stop"]
     assert stop is not None
-    calls = [*open_calls(state), *unjudged_calls(state, agent.toolbox)]
-    update = closing([close_call(call, f"the run stopped ({stop['reason']})") for call in calls])
-    granted = max(0, 1 - budgets.left(run, agent, step).turns)
-    update["run"] = {**run, "closing": stop, "stop": None, "judged": True, "focus": {"tools": []}, "granted": granted}
+    used = state["run_counters"]
+    update = closing_all(state, agent.toolbox, stop["reason"])
+    update["run"] = noting({**run, "stop": None, "judged": True}, limit=stop, focus={"tools": []})
+    update["run_counters"] = {**used, "granted": max(0, 1 - budgets.left(used, agent, step).turns)}
     update["correction"] = Correction(rejected="", note=ASK_FOR_BEST_ANSWER)
-    return step.go("plan", "asking for the best answer so far", update, rejected="", kind="", note=ASK_FOR_BEST_ANSWER)
+    return step.go("plan", say("steps.asking_for_the_best"), update, rejected="", kind="", note=ASK_FOR_BEST_ANSWER)

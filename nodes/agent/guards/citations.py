@@ -1,5 +1,6 @@
 """The rule on an answer's citations."""
 
+from surefoot.messages import say
 from surefoot.nodes.agent.calls.history import run_passages
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.state import question_position
@@ -18,17 +19,15 @@ def cites_real_passages(answer: str, run: RunView) -> Verdict:
         return None
     numbers = list(run_passages(run.graph_state))[-MAX_LISTED:]
     valid = " ".join(f"[{number}]" for number in numbers) or "none"
-    message = f"You cited [{invented[0]}], but no such passage was given. Answer again; the passages are: {valid}."
+    message = say("corrections.no_such_passage", number=invented[0], valid=valid)
     return Reject(message, reason="unverified_citation")
 
 
 def citations(answer: str, run: RunView) -> dict[int, Passage | None]:
     """Each number that the answer cites, with its passage if there is one."""
-    if run.agent.retriever is None:
-        return {}
     messages = run.graph_state["messages"]
     offered = run_passages(run.graph_state)
-    own = messages[question_position(messages, run.counters["question"]) :]
+    own = messages[question_position(messages, run.control["question"]) :]
     sources = [str(message.text) for message in own if message.type != "ai"]
     sources += [passage["text"] for passage in offered.values()]
     return {number: offered.get(number) for number in cited_numbers(answer, offered, sources)}

@@ -2,6 +2,7 @@
 
 from langchain_core.messages import AIMessage
 
+from surefoot.messages import say
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.text.strings import one_line
@@ -9,18 +10,6 @@ from surefoot.types.calls import Call
 from surefoot.types.verdicts import Reject, Stop, Verdict
 
 MAX_UNREADABLE = 2  # replies in a row
-HOW_TO_FIX = {
-    "call_as_text": "You wrote a tool call as text, so nothing ran. Make a proper tool call, or answer in plain words.",
-    "unreadable": "Your tool call could not be read, so nothing ran. Send its arguments as one valid JSON object.",
-    "commentary": "You only said what you are going to do. Now call a tool, or give your final answer.",
-    "empty": "Your reply was empty. Call a tool, or answer the question.",
-}
-WHAT_HAPPENED = {
-    "call_as_text": "It wrote a tool call as text, so nothing ran.",
-    "unreadable": "Its tool call could not be read, so nothing ran.",
-    "commentary": "It only said what it was going to do.",
-    "empty": "Its reply was empty.",
-}
 
 
 def not_refused(reply: AIMessage, run: RunView) -> Verdict:
@@ -44,21 +33,21 @@ def readable(reply: AIMessage, run: RunView) -> Verdict:
     if not is_unreadable(reply):
         return None
     problem = "unreadable" if reply.tool_calls else flaws(reply).get("ending", "empty")
-    if _is_last_chance(run) or run.counters.get("ending"):
-        return Stop(WHAT_HAPPENED[problem], reason="malformed_output")
+    if _is_last_chance(run) or run.control["is_final"]:
+        return Stop(say(f"details.unusable.{problem}"), reason="malformed_output")
     if reply.tool_calls:
         return None  # each call gets its own message
-    return Reject(HOW_TO_FIX[problem], reason="malformed_output")
+    return Reject(say(f"corrections.unusable.{problem}"), reason="malformed_output")
 
 
 def readable_call(call: Call, run: RunView) -> Verdict:
     """A call must be whole. Even one that looks whole may be part of a plan that was cut off."""
     found = flaws(run.reply)
     if found.get("ending") == "cut":
-        return Reject("Error: not run: the reply was cut off. Make shorter or fewer calls.", reason="malformed_output")
+        return Reject(say("calls.cut_off"), reason="malformed_output")
     problem = found.get("broken", {}).get(call.id)
     if problem:
-        message = f"Error: not run: send the arguments again as one JSON object; {problem}"
+        message = say("calls.unreadable", problem=problem)
         return Reject(message, reason="malformed_output")
     return None
 
@@ -73,15 +62,15 @@ def fits_format(answer: str, run: RunView) -> Verdict:
     except ValueError as problem:
         complaint = run.answer_format.complaint(problem, run.reply)
         if complaint is None:
-            return Stop(f"The answer does not fit the required format: {problem}.", reason="malformed_output")
+            return Stop(say("details.wrong_format", problem=problem), reason="malformed_output")
         return Reject(complaint, reason="malformed_output")
     return None
 
 
 def needs_reading(run: RunView) -> bool:
-    """Is there a format to read the answer by? Not if a hook has read it already, or ends the run in its own words."""
+    """Is there a format to read the answer by? Not if it has been read already, nor if the reply is final."""
     is_read = run.graph_state.get("structured_response") is not None
-    return run.answer_format is not None and not is_read and not run.counters.get("ending")
+    return run.answer_format is not None and not is_read and not run.control["is_final"]
 
 
 def is_unreadable(reply: AIMessage) -> bool:

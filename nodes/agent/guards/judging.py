@@ -1,11 +1,10 @@
-"""Apply a list of rules: first the built-in ones, then the user's."""
+"""Apply a list of rules: first the built-in ones, then the user's guards."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from surefoot.config.agent import Guard
-from surefoot.nodes.agent.guards.calls import IN_DOUBT
+from surefoot.messages import Phrase, say
 from surefoot.nodes.agent.guards.user_code import call_user_code, name_of, stop_for
 from surefoot.nodes.agent.guards.view import RunView, copied
 from surefoot.types.calls import Call
@@ -16,46 +15,55 @@ Rule = Callable[[Any, RunView], Verdict]
 
 
 class Objection(NamedTuple):
-    rule: str  # its name
+    """A verdict, and the id of the rule that gave it. A user's guard goes by its place, as in "call_guards[0]"."""
+
+    rule: str
     verdict: Ask | Reject | Stop
-    is_built_in: bool
 
 
 async def judge(subject: object, run: RunView, rules: Sequence[Rule], guards: Sequence[Guard] = ()) -> list[Objection]:
     """The objections to a reply, a call or an answer. After an `Ask` the rules go on, as a later one may refuse."""
     objections: list[Objection] = []
-    for position, rule in enumerate([*rules, *guards]):
-        is_built_in = position < len(rules)
-        verdict = rule(subject, run) if is_built_in else await _ask_guard(rule, subject, run)
-        if verdict is None:
-            continue
-        objection = Objection(name_of(rule), verdict, is_built_in)
-        if not isinstance(verdict, Ask):
-            return [objection]
-        objections.append(objection)
+    for rule in rules:
+        verdict = rule(subject, run)
+        if isinstance(verdict, Ask):
+            assert isinstance(verdict.why, Phrase)
+            objections.append(Objection(verdict.why.id, verdict))
+        elif verdict:
+            return [Objection(verdict.reason, verdict)]
+
+    kind = "call_guards" if isinstance(subject, Call) else "answer_guards"
+    for position, guard in enumerate(guards):
+        verdict = await _ask_guard(guard, subject, run)
+        if isinstance(verdict, Ask):
+            objections.append(Objection(f"{kind}[{position}]", verdict))
+        elif verdict:
+            return [Objection(f"{kind}[{position}]", verdict)]
     return objections
 
 
 async def _ask_guard(guard: Guard, subject: object, run: RunView) -> Verdict:
     """A guard that fails, or whose answer is no verdict, lets nothing through."""
-    name = f"The guard {name_of(guard)}"
+    name = say("details.the_guard", name=name_of(guard))
     try:
         verdict = await call_user_code(guard, [copied(subject), run.fresh()], run.agent, run.step)
     except Exception as error:
         return stop_for(error, name, run.agent, run.step)
-
     match verdict:
-        case None | Reject(str()) | Stop(str()):
+        case None:
+            return None
+        case Reject(str(), reason=str(reason)) | Stop(str(), reason=str(reason)) if reason:
             return verdict
         case Ask(str()) if isinstance(subject, Call):
             return verdict
     allowed = "None, Ask(text), Reject(text) or Stop(text)" if isinstance(subject, Call) else "None, Reject or Stop"
-    return Stop(f"{name} returned a {type(verdict).__name__} that cannot be used. It must return {allowed}.")
+    return Stop(say("details.no_verdict", guard=name, given=type(verdict).__name__, allowed=allowed))
 
 
 def for_replay(objections: Sequence[Objection], subject: str, details: StepDetails) -> None:
-    """Note the verdicts of the user's guards in the step's record, since a replay has neither them nor the ledger."""
-    for rule, verdict, is_built_in in objections:
-        if not is_built_in or verdict == Ask(IN_DOUBT):
-            noted = {"on": subject, "guard": rule, "type": type(verdict).__name__, "fields": asdict(verdict)}
+    """Note in the step's record what a replay cannot work out, as it has neither the user's guards nor the ledger."""
+    for rule, verdict in objections:
+        if rule.startswith(("call_guards", "answer_guards", "asks.in_doubt")):
+            fields = {name: str(value) for name, value in vars(verdict).items()}
+            noted = {"on": subject, "rule": rule, "type": type(verdict).__name__, "fields": fields}
             details.setdefault("verdicts", []).append(noted)

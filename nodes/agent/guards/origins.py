@@ -3,6 +3,7 @@
 import json
 import re
 
+from surefoot.messages import say
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.origins.sources import TRUSTED
 from surefoot.origins.texts import Text
@@ -17,7 +18,7 @@ _PLACEHOLDER = re.compile(r"<\w+>")
 
 def no_prompt_injection(call: Call, run: RunView) -> Verdict:
     """Once the thread holds outside text, a side effect needs a yes unless all its values are trusted."""
-    if not run.toolbox.has_untrusted or not is_unseen_side_effect(call, run):
+    if not is_unseen_side_effect(call, run):
         return None
     if not any(source.kind == "outside" for source in run.sources):
         return None
@@ -25,7 +26,7 @@ def no_prompt_injection(call: Call, run: RunView) -> Verdict:
     if not doubtful:
         return None
     names = ", ".join(origin["argument"] for origin in doubtful[:MAX_NAMED])
-    return Ask(f"the thread holds outside text, and neither you nor a trusted tool gave: {names}")
+    return Ask(say("asks.outside_text", names=names))
 
 
 def no_value_from_experience(call: Call, run: RunView) -> Verdict:
@@ -38,7 +39,7 @@ def no_value_from_experience(call: Call, run: RunView) -> Verdict:
         value = str(origin["value"])
         is_copied = origin["origin"] == "nowhere" and text.holds(value.removesuffix(".0"))
         if is_copied or any(placeholder in value and placeholder not in run.question for placeholder in placeholders):
-            message = f"Not run: {in_words(origin)} is from the experience, not from this task. Use this task's value."
+            message = say("calls.from_experience", value=in_words(origin))
             return BadValue(message, cause=INVENTED)
     return None
 

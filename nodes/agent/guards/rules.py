@@ -1,13 +1,15 @@
-"""The built-in rules, in the order in which they are applied."""
-
-from dataclasses import replace
+"""The built-in rules in the order in which they are applied, and the one way to admit a call."""
 
 from langchain_core.messages import AIMessage
 
-from surefoot.nodes.agent.guards import budgets, calls, citations, form, loops, origins
-from surefoot.nodes.agent.guards.judging import Objection, Rule
+from surefoot.config.agent import Agent
+from surefoot.messages import say, stored
+from surefoot.nodes.agent import budgets
+from surefoot.nodes.agent.guards import calls, citations, form, loops, origins
+from surefoot.nodes.agent.guards.judging import Objection, Rule, for_replay, judge
 from surefoot.nodes.agent.guards.view import RunView
-from surefoot.types.calls import Call
+from surefoot.types.calls import Call, Question
+from surefoot.types.report import StepDetails
 from surefoot.types.verdicts import Ask, BadValue, Reject, Stop, Verdict
 
 
@@ -21,32 +23,51 @@ def in_time(reply: AIMessage, run: RunView) -> Verdict:
 
 
 REPLY_RULES: list[Rule] = [form.not_refused, form.not_cut_off, form.readable, loops.no_loop, in_time]
-# For a call as it would run, whoever made it or changed it.
-_ON_WHAT_RUNS: list[Rule] = [
-    calls.valid_arguments,
-    calls.not_done_already,
-    calls.not_asked_twice,
-    origins.no_value_from_experience,
-    origins.no_prompt_injection,
-    calls.needs_a_yes,
-]
-CALL_RULES: list[Rule] = [form.readable_call, calls.offered_tool, *_ON_WHAT_RUNS, calls.within_call_budget]
-CHANGED_CALL_RULES: list[Rule] = [calls.known_tool, *_ON_WHAT_RUNS]  # a hook's call was read and counted already
-ANSWER_RULES: list[Rule] = [form.fits_format, citations.cites_real_passages]
 
 
-def judged(call: Call, objections: list[Objection], run: RunView) -> Call:
-    """Move a call to the stage that the objections to it allow: ready, asking, or back as rejected."""
-    verdicts = [objection.verdict for objection in objections]
-    match verdicts:
-        case [Reject() as reject]:
+def call_rules(agent: Agent) -> list[Rule]:
+    rules: list[Rule] = [form.readable_call, calls.known_tool, calls.valid_arguments]
+    rules += [calls.not_done_already, calls.not_asked_twice]
+    if agent.advisor:
+        rules.append(origins.no_value_from_experience)
+    if agent.toolbox.has_untrusted:
+        rules.append(origins.no_prompt_injection)
+    return [*rules, calls.needs_a_yes, calls.within_call_budget]
+
+
+def answer_rules(agent: Agent) -> list[Rule]:
+    if agent.retriever:
+        return [form.fits_format, citations.cites_real_passages]
+    return [form.fits_format]
+
+
+async def admit(call: Call, run: RunView, details: StepDetails) -> Call | Stop:
+    """Judge a call, whoever made it or changed it: the model, a fallback, a person or a hook.
+
+    Unless the run must stop, the call comes back at its next stage: "ready", "asking", or "back" as rejected.
+    """
+    objections = await judge(call, run, run.agent.call_rules, run.agent.call_guards)
+    for_replay(objections, call.id, details)
+    match objections:
+        case [Objection(verdict=Stop() as stop)]:
+            return stop
+        case [Objection(verdict=Reject() as reject)]:
             notes = [*call.notes, reject.note] if reject.note else call.notes
             cause = reject.cause if isinstance(reject, BadValue) else reject.reason
             return call.ended("rejected", reject.message, cause=cause, notes=notes)
-    reasons = [verdict.why for verdict in verdicts if isinstance(verdict, Ask)]
-    if set(reasons) <= set(call.approved):
-        return replace(call, stage="ready")
+
+    questions = [
+        Question(rule=rule, why=str(ask.why), said=stored(ask.why)) for rule, ask in objections if isinstance(ask, Ask)
+    ]
+    if all(_is_approved(question, call) for question in questions):
+        return call.but(stage="ready")
     if run.step.checkpointer is None:
-        return call.ended("rejected", "Error: not run: it needs a person's yes, and a run with no thread cannot pause.")
+        return call.ended("rejected", say("calls.cannot_pause"))
     doubts = [[row.key, row.claim] for row in calls.unknown_rows(call, run)]
-    return replace(call, stage="asking", reasons=reasons, doubts=doubts, origins=run.origins(call))
+    return call.but(stage="asking", reasons=questions, doubts=doubts, origins=run.origins(call))
+
+
+def _is_approved(question: Question, call: Call) -> bool:
+    """A yes holds for the rule that asked. If a user's guard now says something else, that is a new question."""
+    answered = [each for each in call.approved if each["rule"] == question["rule"]]
+    return any(question["said"] or each["why"] == question["why"] for each in answered)

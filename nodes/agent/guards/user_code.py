@@ -5,7 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from surefoot.config.agent import Agent
-from surefoot.nodes.agent.guards import budgets
+from surefoot.messages import say
+from surefoot.nodes.agent import budgets
 from surefoot.nodes.step import Step
 from surefoot.runtime.pauses import is_pause
 from surefoot.runtime.waiting import CancelError, Waiter
@@ -13,14 +14,8 @@ from surefoot.tools.results import error_text
 from surefoot.types.verdicts import Stop
 
 
-class Halt(BaseException):
-    """Ends the run from inside a hook's handler. It is no `Exception`, so a hook's retry loop lets it through."""
-
-    def __init__(self, stop: Stop) -> None:
-        self.stop = stop
-
-
 def name_of(function: object) -> str:
+    """For a message. Nothing is decided by it."""
     return str(getattr(function, "__name__", type(function).__name__))
 
 
@@ -50,9 +45,9 @@ def stop_for(error: Exception, culprit: str, agent: Agent, step: Step) -> Stop:
     if is_pause(error):
         if step.checkpointer:
             raise error
-        return Stop(f"{culprit} asked a person, but a run cannot pause without a checkpointer.")
+        return Stop(say("details.cannot_pause", who=culprit))
     if isinstance(error, CancelError):
         return Stop(reason="cancelled")
     if budgets.is_late(agent, step):
         return Stop(reason="time_limit")
-    return Stop(f"{culprit} failed: {error_text(error)}")
+    return Stop(say("details.failed", who=culprit, error=error_text(error)))

@@ -30,12 +30,14 @@ class RunView:
         self, state: AgentState, agent: Agent, step: Step, admitted: Sequence[Call] = (), toolbox: Toolbox | None = None
     ) -> None:
         self.graph_state = state
-        self.counters = state["run"]
+        self.control = state["run"]
+        self.counters = state["run_counters"]
         self.agent = agent
         self.toolbox = toolbox or agent.toolbox
         (self.answer_format,) = state.get("answer_format") or [agent.answer_format]
         self.step = step
         self.admitted = list(admitted)  # the calls of this turn that have passed already
+        self._traced: tuple[Call | None, list[Origin]] = (None, [])
 
     @cached_property
     def messages(self) -> tuple[AnyMessage, ...]:
@@ -55,8 +57,7 @@ class RunView:
     @cached_property
     def calls(self) -> tuple[Call, ...]:
         """The earlier calls of this run. Those of this turn that have passed, but not yet run, have no `outcome`."""
-        ended = [call for turn in self.turns for call in turn]
-        return tuple(copied([*ended, *self.admitted]))
+        return tuple(copied([*self.ended_calls, *self.admitted]))
 
     @cached_property
     def reply(self) -> AIMessage:
@@ -71,7 +72,12 @@ class RunView:
     @cached_property
     def question(self) -> str:
         """The start of the user's message."""
-        return text_of(self.graph_state, self.counters["question"])[:MAX_QUESTION_CHARS]
+        return text_of(self.graph_state, self.control["question"])[:MAX_QUESTION_CHARS]
+
+    @property
+    def ended_calls(self) -> list[Call]:
+        """The same, in one list."""
+        return [call for turn in self.turns for call in turn]
 
     @cached_property
     def sources(self) -> list[Source]:
@@ -79,6 +85,11 @@ class RunView:
 
     def origins(self, call: Call) -> list[Origin]:
         """Where each of the call's values came from."""
+        if self._traced[0] is not call:  # several rules may ask about the same call
+            self._traced = (call, self._trace(call))
+        return self._traced[1]
+
+    def _trace(self, call: Call) -> list[Origin]:
         tool = self.toolbox.all.get(call.tool)
         function = tool.schema["function"] if tool else {"parameters": {}}
         schema = function["parameters"] | {"title": function.get("description")}  # it may name the unit of an amount

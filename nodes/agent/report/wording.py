@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from surefoot.messages import Language, say, shown
-from surefoot.messages.catalogue import translated
+from surefoot.messages import Language, Phrase, joined, restored, say, shown
 from surefoot.messages.stops import what_to_do, why_it_stopped
-from surefoot.nodes.agent.guards.calls import NEEDS_APPROVAL
 from surefoot.nodes.agent.state import AgentState, Stopping, text_of
 from surefoot.text.strings import call_text, one_line, visible, whole_call_text
 from surefoot.types.calls import Call
@@ -24,20 +22,22 @@ def unfinished(
 ) -> list[str]:
     """One line for each thing that the run has not done. `failed` are the side effects that never succeeded."""
     language = state["run"]["language"]
-    lines = list(state["run"].get("unfinished", ()))
-    for call in [*_left_undone(calls, status), *failed]:
-        lines.append(
-            shown(say(f"report.outcome.{call['outcome']}", call=call_text(call["tool"], call["args"])), language)
-        )
-    for waiting in awaiting:
-        line = shown(say("report.awaiting", call=whole_call_text(waiting.tool, waiting.args)), language)
-        reasons = [f"({visible(reason)})" for reason in waiting.reasons if reason != NEEDS_APPROVAL]
-        lines.append(" ".join([line, *reasons]))
+    undone = [*_left_undone(calls, status), *failed]
+    lines: list[str] = []
+    lines += [say(f"report.outcome.{call['outcome']}", call=call_text(call["tool"], call["args"])) for call in undone]
+    lines += [visible(shown(_awaiting(call), language)) for call in awaiting]
     if status != "completed":
-        lines.append(
-            shown(say("report.answering", question=one_line(text_of(state, state["run"]["question"]))), language)
-        )
-    return list(dict.fromkeys(lines))
+        lines.append(say("report.answering", question=one_line(text_of(state, state["run"]["question"]))))
+    worded = [shown(line, language) for line in lines]
+    return list(dict.fromkeys([*state["run"].get("unfinished", ()), *worded]))
+
+
+def _awaiting(call: Call) -> Phrase:
+    """That the tool's policy asks for approval goes without saying."""
+    line = say("report.awaiting", call=whole_call_text(call.tool, call.args))
+    reasons = [reason for reason in call.reasons if reason["rule"] != "asks.needs_approval"]
+    whys = [say("marks.aside", text=restored(each["why"], each["said"])) for each in reasons]
+    return joined([line, *whys], " ")
 
 
 def _left_undone(calls: Sequence[CallRecord], status: Status) -> list[CallRecord]:
@@ -64,35 +64,33 @@ def next_step(stop: Stopping, calls: Sequence[CallRecord], language: Language) -
 
 def account(stop: Stopping | None, calls: Sequence[Call], undone: list[str], step: str, language: Language) -> str:
     """The answer of a run that has stopped, or that waits: why, what was done, what was not, and the next step."""
-    lines = [*_opening(stop, language), ""]
+    lines = [*_opening(stop), ""]
     succeeded = [call for call in calls if call.outcome == "ok"]
     done = [f"{call_text(call.tool, call.args)} -> {one_line(call.gist or call.result, 200)}" for call in succeeded]
     if done:
-        lines += _listed(say("report.done"), list(dict.fromkeys(done)), language, MAX_LISTED)
+        lines += [say("report.done"), *_listed(list(dict.fromkeys(done)), MAX_LISTED)]
     else:
-        lines.append(shown(say("report.nothing_done"), language))
-    lines += _listed(
-        say("report.not_done"), undone, language, MAX_LISTED if stop else len(undone)
-    )  # all that waits is shown
-    lines.append(shown(say("report.next", step=step), language))
-    return "\n".join(lines)
+        lines.append(say("report.nothing_done"))
+    lines += [say("report.not_done"), *_listed(undone, MAX_LISTED if stop else len(undone))]  # all that waits is shown
+    lines.append(say("report.next", step=step))
+    return shown(joined(lines, "\n"), language)
 
 
-def _opening(stop: Stopping | None, language: Language) -> list[str]:
+def _opening(stop: Stopping | None) -> list[str]:
     if stop is None:
-        return [shown(say("report.waiting"), language)]
-    lines = [shown(say("report.stopped", why=why_it_stopped(stop["reason"])), language)]
+        return [say("report.waiting")]
+    lines: list[str] = [say("report.stopped", why=why_it_stopped(stop["reason"]))]
     if stop.get("detail"):
-        lines.append(translated(stop["detail"], language))
+        lines.append(restored(stop["detail"], stop.get("said")))
     if stop.get("partial"):
-        lines += ["", shown(say("report.partial"), language), stop["partial"]]
+        lines += ["", say("report.partial"), stop["partial"]]
     if stop.get("best"):
-        lines += ["", shown(say("report.best"), language), stop["best"]]
+        lines += ["", say("report.best"), stop["best"]]
     return lines
 
 
-def _listed(heading: str, items: Sequence[str], language: Language, most: int) -> list[str]:
+def _listed(items: Sequence[str], most: int) -> list[str]:
     kept = list(items[-most:])
     if len(items) > most:
-        kept.append(shown(say("report.more", count=len(items) - most), language))
-    return [shown(heading, language), *(f"- {item}" for item in kept)]
+        kept.append(say("report.more", count=len(items) - most))
+    return [say("marks.item", text=item) for item in kept]

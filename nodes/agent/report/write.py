@@ -6,12 +6,13 @@ from typing import Any
 from langgraph.types import StateSnapshot
 
 from surefoot.config.agent import Agent
+from surefoot.effects import receipt
+from surefoot.effects.claims import with_outcome
 from surefoot.effects.ledger import Ledger
 from surefoot.messages import say, shown
 from surefoot.nodes.agent.calls.closing import close_call, closing
-from surefoot.nodes.agent.calls.effects import with_outcome
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply, open_calls
-from surefoot.nodes.agent.report import receipt, wording
+from surefoot.nodes.agent.report import wording
 from surefoot.nodes.agent.report.metrics import measure
 from surefoot.nodes.agent.state import AgentState, after, text_of
 from surefoot.nodes.step import Step
@@ -58,7 +59,7 @@ def write_report(
         "citations": _citations(state, answer) if status == "completed" else [],
         "experience": [experience["source"]] if experience else [],
         "path": [record["node"] for record in state["step_records"]],
-        "metrics": measure(state["step_records"], records, run["turns"]),
+        "metrics": measure(state["step_records"], records, state["run_counters"]["turns"]),
     }
 
 
@@ -79,7 +80,7 @@ def report_of(agent: Agent, snapshot: StateSnapshot, dropped: Ledger | None = No
         return report
     thread_id = snapshot.config["configurable"]["thread_id"]
     if dropped:
-        closed = [close_call(with_outcome(call, dropped), "the run was cancelled") for call in open_calls(state)]
+        closed = [close_call(with_outcome(call, dropped), say("calls.when.cancelled")) for call in open_calls(state)]
         stopped = closing(closed) | {"run": {**state["run"], "stop": {"reason": "cancelled"}}}
         return write_report(after(state, stopped), agent, "stopped", thread_id)
     asked = [action for pause in snapshot.interrupts for action in actions_in(pause.value)]

@@ -1,4 +1,4 @@
-"""Keep the run's own record true when the conversation is rewritten, by a hook or by the guard."""
+"""Keep the run's own record true when a hook rewrites the conversation."""
 
 import uuid
 from typing import Any
@@ -6,29 +6,14 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, RemoveMessage, ToolMessage
 
 from surefoot.config.toolbox import Toolbox
-from surefoot.models.history import ABOUT_THE_SENDER, SENDER
+from surefoot.messages import say
+from surefoot.models.replies import new_call_id
 from surefoot.nodes.agent.calls.closing import close_call, closing
 from surefoot.nodes.agent.calls.history import calls_in, latest_reply, unjudged_calls
-from surefoot.nodes.agent.state import AgentState, Correction, after, combined, position_of
+from surefoot.nodes.agent.state import AgentState, after, position_of
+from surefoot.nodes.step import combined
 from surefoot.runtime.streaming import withdraw
 from surefoot.types.calls import Call
-
-
-def correction_of(reply: AIMessage, rejected: str, note: str) -> Correction:
-    """What the next request shows in place of a reply that was taken back."""
-    correction: Correction = {"rejected": rejected, "note": note}
-    if SENDER in reply.response_metadata:
-        correction["metadata"] = {
-            key: value for key, value in reply.response_metadata.items() if key in ABOUT_THE_SENDER
-        }
-    return correction
-
-
-def taken_back(reply: AIMessage) -> dict[str, Any]:
-    """Withdraw a reply from the stream, and give the update that takes it out of the conversation."""
-    if reply.text:
-        withdraw(reply.id)
-    return {"messages": [RemoveMessage(id=reply.id or "")]}
 
 
 def close_unjudged(state: AgentState, toolbox: Toolbox, why: str) -> dict[str, Any]:
@@ -52,7 +37,7 @@ def with_hook_messages(
     replies = [message for message in new if message.type == "ai"]
     if not may_reply or not replies:
         return update
-    left = close_unjudged(after(state, update), toolbox, "a hook put another reply in its place")
+    left = close_unjudged(after(state, update), toolbox, say("calls.when.replaced"))
     left["run"] |= {"reply": replies[-1].id, "judged": False, "answer": ""}
     update = combined(left, update) | {"run": left["run"]}
     return combined(update, _answered_by_hook(after(state, update), new, toolbox))
@@ -64,7 +49,7 @@ def _with_ids(message: BaseMessage) -> BaseMessage:
     if isinstance(message, AIMessage):
         ids = [call["id"] for call in message.tool_calls]
         if not all(ids) or len(set(ids)) < len(ids):
-            message.tool_calls = [{**call, "id": f"call_{uuid.uuid4().hex[:24]}"} for call in message.tool_calls]
+            message.tool_calls = [{**call, "id": new_call_id()} for call in message.tool_calls]
     return message
 
 
@@ -94,7 +79,7 @@ def _answered_by_hook(state: AgentState, new: list[BaseMessage], toolbox: Toolbo
         return {}
     results = {message.tool_call_id: message for message in new if isinstance(message, ToolMessage)}
     calls: list[Call] = []
-    for call in calls_in(reply, state["run"]["turns"], toolbox):
+    for call in calls_in(reply, state["run_counters"]["turns"], toolbox):
         if call.id in results:
             result = results[call.id]
             calls.append(call.ended("rejected" if result.status == "error" else "ok", str(result.text)))

@@ -1,44 +1,49 @@
 """Run a handler inside layers of `wrap_*` hooks. Any layer may be sync or async, under `invoke` and `ainvoke` alike."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Any, Protocol
+from typing import Any
 
+from surefoot.nodes.agent.middleware.hooks import Hook
 from surefoot.runtime.waiting import Waiter, run_blocking
 
-
-class Layer(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def work(self) -> Callable[..., Any] | None: ...
-    @property
-    def awork(self) -> Callable[..., Any] | None: ...
-
-
+# It answers with None if the hooks must not go on: the run stops, or a person must be asked first.
 Handler = Callable[[Any, Waiter], Awaitable[Any]]
 # Splits what a layer returned into its value, which the next layer out is given, and any state updates.
 Unwrap = Callable[[Any], tuple[Any, list[Any]]]
 
 
+class _Unwind(BaseException):
+    """The only way out of the user's code, and it never leaves this module. A hook's retry loop lets it through."""
+
+
 class Layers:
     """The first layer is the outermost."""
 
-    def __init__(self, layers: Sequence[Layer], handler: Handler, unwrap: Unwrap) -> None:
+    def __init__(self, layers: Sequence[Hook], handler: Handler, unwrap: Unwrap) -> None:
         self._layers = layers
         self._handler = handler
         self._unwrap = unwrap
         self._raised: list[tuple[BaseException, str]] = []
 
-    async def run(self, request: Any, wait: Waiter, seconds: float | None, depth: int = 0) -> tuple[Any, list[Any]]:
-        """The value, and the layers' updates from the innermost outwards."""
+    async def run(self, request: Any, wait: Waiter, seconds: float) -> tuple[Any, list[Any]]:
+        """The value, and the layers' updates from the innermost outwards. The value is None if the handler's was."""
+        try:
+            return await self._through(0, request, wait, seconds)
+        except _Unwind:
+            return None, []
+
+    async def _through(self, depth: int, request: Any, wait: Waiter, seconds: float | None) -> tuple[Any, list[Any]]:
         if depth == len(self._layers):
-            return await self._handler(request, wait), []
+            value = await self._handler(request, wait)
+            if value is None:
+                raise _Unwind
+            return value, []
         layer = self._layers[depth]
         updates: list[Any] = []
 
         async def inner(request: Any, *, blocking: bool) -> Any:
             updates.clear()  # only those of the last try count
-            value, more = await self.run(request, Waiter(blocking, wait.cancel), None, depth + 1)
+            value, more = await self._through(depth + 1, request, Waiter(blocking, wait.cancel), None)
             updates.extend(more)
             return value
 

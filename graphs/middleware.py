@@ -1,16 +1,37 @@
 """Wire middleware into the agent graph. Each `before_*` and `after_*` hook is a node on the edges that it watches."""
 
 from dataclasses import replace
+from functools import partial
 
-from surefoot.config.middleware import Hook, Middleware
-from surefoot.nodes.agent.hook import hook_node
-from surefoot.nodes.step import Edges, Via
+from surefoot.config.agent import Agent
+from surefoot.nodes.agent.act import act
+from surefoot.nodes.agent.guards.calls import known_tool
+from surefoot.nodes.agent.middleware.hooks import Hook, Middleware
+from surefoot.nodes.agent.middleware.model_calls import ask_through_hooks
+from surefoot.nodes.agent.middleware.node import hook_node
+from surefoot.nodes.agent.middleware.tool_calls import offered_tool, run_through_hooks
+from surefoot.nodes.agent.observe import observe
+from surefoot.nodes.agent.plan import plan
+from surefoot.nodes.step import Edges, Via, handing, with_edge
 
 JUMP_EDGES = {"model": "plan", "tools": "guard", "end": "guard"}  # the guard sees whatever a hook has made up
 
 
-def with_hooks(edges: Edges, middleware: Middleware, *, has_tools: bool) -> Edges:
-    """The agent's edges, led through the hooks, and the edges of the hooks themselves."""
+def with_middleware(edges: Edges, agent: Agent, middleware: Middleware) -> Edges:
+    """Hand `plan` its way to ask and `act` its way to run. Returns the agent's edges, led through the hooks."""
+    agent.needs_a_question = False  # a hook may write one
+    agent.last_steps += len(middleware.hooks["after_agent"])
+    agent.call_rules[agent.call_rules.index(known_tool)] = partial(offered_tool, middleware)
+    if middleware.hooks["wrap_model_call"]:
+        edges = handing(edges, plan, ask=partial(ask_through_hooks, middleware))
+    if middleware.hooks["wrap_tool_call"]:
+        agent.spends_within = lambda tool: True  # a hook may make several calls of one
+        edges = handing(edges, act, run=partial(run_through_hooks, middleware))
+        edges = with_edge(edges, observe, "approve", "changed by a hook")
+    return _through_hooks(edges, middleware, has_tools=bool(agent.toolbox.all))
+
+
+def _through_hooks(edges: Edges, middleware: Middleware, *, has_tools: bool) -> Edges:
     hooks = dict(middleware.hooks)
     if hooks["after_model"] and has_tools:  # in LangChain the last of these may then jump without declaring it
         *others, last = hooks["after_model"]

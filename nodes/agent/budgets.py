@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from surefoot.config.agent import Agent
+from surefoot.messages import say
 from surefoot.models.client import Model
-from surefoot.nodes.agent.state import Run
+from surefoot.nodes.agent.state import AgentState, Counters
 from surefoot.nodes.step import Step
-from surefoot.runtime.private import read_state
-from surefoot.types.report import StopReason, Usage
+from surefoot.types.report import Usage
 from surefoot.types.verdicts import Stop
 
 ALLOWANCE = "surefoot_allowance"  # in the config of a sub-agent: the budget that its caller has left for it
@@ -36,26 +36,25 @@ def whole_budget(agent: Agent, step: Step) -> Budget:
     return Budget(*map(min, own, allowance))
 
 
-def share_of_call(agent: Agent, step: Step) -> Budget:
+def share_of_call(state: AgentState, agent: Agent, step: Step) -> Budget:
     """What may be spent inside one running call. Calls that can spend more share evenly what the run has left."""
-    state = read_state(step.config, ["run", "open_calls"])
     running = [call["tool"] for call in state["open_calls"].values() if call["stage"] == "sent"]
     sharing = max(1, sum(map(agent.spends_within, running)))
-    budget = left(state["run"], agent, step)
+    budget = left(state["run_counters"], agent, step)
     turns = budget.turns - 1  # one is kept for the answer
     return Budget(
         turns // sharing, budget.calls // sharing, budget.tokens / sharing, budget.cost / sharing, budget.seconds
     )
 
 
-def left(run: Run, agent: Agent, step: Step) -> Budget:
+def left(used: Counters, agent: Agent, step: Step) -> Budget:
     """What the run may still spend."""
     whole = whole_budget(agent, step)
     return Budget(
-        turns=whole.turns + run.get("granted", 0) - run["turns"],
-        calls=whole.calls - run["calls"],
-        tokens=whole.tokens - run["tokens"],
-        cost=whole.cost - run.get("cost", 0),
+        turns=whole.turns + used["granted"] - used["turns"],
+        calls=whole.calls - used["calls"],
+        tokens=whole.tokens - used["tokens"],
+        cost=whole.cost - used["cost"],
         seconds=whole.seconds - step.clock,
     )
 
@@ -70,36 +69,33 @@ def is_late(agent: Agent, step: Step, wait: float = 0) -> bool:
 
 
 def too_few_steps(ahead: Sequence[str], agent: Agent, step: Step) -> Stop | None:
-    """LangGraph's `recursion_limit` ends a run with no report. So stop unless these nodes fit, and an ending too."""
-    if step.steps_left >= len([*ahead, "abort", *agent.middleware.hooks["after_agent"], "finish"]):
+    """LangGraph's `recursion_limit` ends a run with no report. So stop unless these nodes fit, and the last ones."""
+    if step.steps_left >= len(ahead) + agent.last_steps:
         return None
-    limit = step.config.get("recursion_limit")
-    return Stop(
-        f"The run was about to reach recursion_limit={limit}. Raise that, or leave it out.", reason="turn_limit"
-    )
+    return Stop(say("details.recursion_limit", limit=step.config.get("recursion_limit")), reason="turn_limit")
 
 
-def spent_budget(run: Run, agent: Agent, step: Step, next_tokens: int = 0, next_cost: float = 0) -> StopReason | None:
-    """The budget that forbids another model call, if any."""
-    budget = left(run, agent, step)
+def spent_budget(used: Counters, agent: Agent, step: Step, next_tokens: int = 0, next_cost: float = 0) -> Stop | None:
+    """The stop, if a budget forbids another model call."""
+    budget = left(used, agent, step)
     if is_late(agent, step):
-        return "time_limit"
+        return Stop(reason="time_limit")
     if budget.turns <= 0:
-        return "turn_limit"
+        return Stop(reason="turn_limit")
     if budget.tokens <= next_tokens:
-        return "token_limit"
+        return Stop(reason="token_limit")
     if budget.cost <= next_cost:
-        return "cost_limit"
+        return Stop(reason="cost_limit")
     return None
 
 
-def likely_cost(model: Model, input_tokens: int, run: Run, agent: Agent, step: Step) -> float:
+def likely_cost(model: Model, input_tokens: int, used: Counters, agent: Agent, step: Step) -> float:
     """Of the next request, if money is limited. Its reply is taken to be as long as the last."""
     if whole_budget(agent, step).cost == math.inf:
         return 0
-    return model.likely_cost(input_tokens, run.get("last_output_tokens", 0))
+    return model.likely_cost(input_tokens, used["last_output_tokens"])
 
 
-def after_paying(run: Run, usage: Usage) -> Run:
-    tokens = run["tokens"] + usage["input_tokens"] + usage["output_tokens"]
-    return {**run, "tokens": tokens, "cost": run.get("cost", 0) + usage.get("cost", 0)}
+def after_paying(used: Counters, usage: Usage) -> Counters:
+    tokens = used["tokens"] + usage["input_tokens"] + usage["output_tokens"]
+    return {**used, "tokens": tokens, "cost": used["cost"] + usage.get("cost", 0)}

@@ -2,81 +2,85 @@
 
 import threading
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from langchain_core.messages import ToolMessage
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 
 from surefoot.config.agent import Agent
 from surefoot.config.toolbox import Toolbox
+from surefoot.effects.keys import key_for
+from surefoot.messages import say
 from surefoot.models.arguments import parse_arguments
-from surefoot.nodes.agent.acting.attempt import Attempt, attempt, whole_state
+from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.calls.closing import close_call
-from surefoot.nodes.agent.calls.effects import key_for
 from surefoot.nodes.agent.calls.history import run_passages
-from surefoot.nodes.agent.guards import budgets
-from surefoot.nodes.agent.guards.judging import Objection, judge
-from surefoot.nodes.agent.guards.rules import CHANGED_CALL_RULES, judged
-from surefoot.nodes.agent.guards.user_code import Halt
+from surefoot.nodes.agent.calls.running import Attempt, run_call, whole_state
+from surefoot.nodes.agent.guards.rules import admit
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.step import Step
 from surefoot.runtime.waiting import Waiter
 from surefoot.stores.documents.retriever import MAX_TOP
 from surefoot.tools.documents import PASSAGES_KEY
+from surefoot.tools.injection import supply
+from surefoot.tools.tool import Tool
 from surefoot.types.calls import Call
 from surefoot.types.passages import number, render
 from surefoot.types.verdicts import Stop
-
-
-class NeedsApproval(BaseException):
-    """A hook changed the call into one that needs a yes. The hook is run again once it has that."""
-
-    def __init__(self, call: Call) -> None:
-        self.call = call
 
 
 class Handler:
     """Serves one `act` step. A hook may call it any number of times, with any call."""
 
     def __init__(self, call: Call, tool: BaseTool | None, agent: Agent, step: Step) -> None:
-        self.blank = replace(call, inner=())
+        self.blank = call.but(inner=())
         self._given_tool = tool
         self._agent = agent
         self._step = step
         # One for each different call, the latest last. A hook that is run again finds its earlier calls here.
         self._made = [Attempt(Call(**{**stored, "id": call.id})) for stored in call.inner]
+        # Why the hooks must not go on: the run stops, or this call needs a yes. They are run again once it has that.
+        self.left_for: Stop | Call | None = None
         self._uses = 0
-        self._is_closed = False
         self._lock = threading.Lock()
 
     def close(self) -> list[Attempt]:
         """Let nothing more start, and give what was done. A call that is still running has an unknown outcome."""
         with self._lock:
-            self._is_closed = True
-            return [made._replace(call=close_call(made.call, "the run stopped")) for made in self._made]
+            self.left_for = self.left_for or Stop(reason="cancelled")
+            return [made._replace(call=close_call(made.call, say("calls.when.stopped"))) for made in self._made]
 
     async def __call__(self, request: Any, wait: Waiter) -> Any:
         step = self._step.waiting_by(wait)
         toolbox, call, hidden = self._read(request)
         with self._lock:
-            extra = self._count_use()
+            self._count_use()
+            if self.left_for:
+                return None
             earlier = next((made for made in self._made if toolbox.is_same_use(call, made.call)), None)
             if earlier and not _may_run_again(earlier.call, toolbox):
                 return _handed_back(earlier)
-            if earlier:
-                call = replace(earlier.call, outcome=None, result="", cause="", commands=())
-            elif self._made:  # each further call that the hook makes of this one has a row of its own
-                call = replace(call, key=key_for([call.key, len(self._made)]))
-            call = replace(call, stage="ready", extra_calls=call.extra_calls + extra)
+            call = self._next_try(call, earlier)
             self._keep(Attempt(call), toolbox)
 
-        call = await self._judged(call, toolbox, step)
-        made = Attempt(call)
-        if call.stage == "ready":
-            with self._lock:
-                self._stop_if_closed()
-                self._keep(Attempt(replace(call, stage="sent")), toolbox)
-            made = await attempt(call, toolbox.allowed[call.tool], self._agent, step, hidden, request.runtime)
+        verdict = await self._admitted(call, toolbox, step)
+        with self._lock:
+            if isinstance(verdict, Stop):
+                self.left_for = self.left_for or verdict
+                return None
+            if verdict.stage == "asking":
+                self._forget(verdict, toolbox)
+                self.left_for = self.left_for or verdict
+            if self.left_for:
+                return None
+            self._keep(Attempt(verdict.but(stage="sent") if verdict.stage == "ready" else verdict), toolbox)
+
+        made = Attempt(verdict)
+        if verdict.stage == "ready":
+            tool = toolbox.allowed[verdict.tool]
+            made = await run_call(verdict, self._agent, step, tool, partial(_supplied, tool, hidden, request.runtime))
         with self._lock:
             self._keep(made, toolbox)
         return self._numbered(_handed_back(made))
@@ -93,44 +97,37 @@ class Handler:
         call = self.blank
         if (name, args) != (call.tool, call.args):
             original = call.original or {"tool": call.tool, "args": call.args}
-            call = replace(call, tool=name, args=parse_arguments(args), original=original, approved=(), attempts=0)
+            call = call.but(tool=name, args=parse_arguments(args), original=original, approved=(), attempts=0)
         return toolbox, call, hidden
 
-    def _count_use(self) -> int:
+    def _count_use(self) -> None:
         """The guard has counted the first use of the handler. Each further one counts as another call."""
-        self._stop_if_closed()
         self._uses += 1
-        if self._uses == 1:
-            return 0
-        if self._uses - 1 > budgets.share_of_call(self._agent, self._step).calls:
-            raise Halt(Stop(reason="tool_limit"))
-        return 1
+        if self._uses > 1 and not self.left_for:
+            share = budgets.share_of_call(whole_state(self._agent, self._step), self._agent, self._step)
+            if self._uses - 1 > share.calls:
+                self.left_for = Stop(reason="tool_limit")
 
-    def _stop_if_closed(self) -> None:
-        if self._is_closed:
-            raise Halt(Stop(reason="cancelled"))
+    def _next_try(self, call: Call, earlier: Attempt | None) -> Call:
+        if earlier:
+            call = earlier.call.but(outcome=None, result="", said=None, cause="", commands=())
+        elif self._made:  # each further call that the hook makes of this one has a row of its own
+            call = call.but(key=key_for([call.key, len(self._made)]))
+        return call.but(stage="ready", extra_calls=call.extra_calls + (self._uses > 1))
 
     def _keep(self, made: Attempt, toolbox: Toolbox) -> None:
-        self._made = [other for other in self._made if not toolbox.is_same_use(made.call, other.call)]
+        self._forget(made.call, toolbox)
         self._made.append(made)
 
-    async def _judged(self, call: Call, toolbox: Toolbox, step: Step) -> Call:
-        """Put a call that the guard has not seen, or not with its tool, through the guard's rules."""
+    def _forget(self, call: Call, toolbox: Toolbox) -> None:
+        self._made = [other for other in self._made if not toolbox.is_same_use(call, other.call)]
+
+    async def _admitted(self, call: Call, toolbox: Toolbox, step: Step) -> Call | Stop:
+        """A call that the guard has not seen, or not with its tool, is admitted like any other."""
         is_known = toolbox is self._agent.toolbox and call.tool in toolbox.allowed
         if is_known and (call.tool, call.args) == (self.blank.tool, self.blank.args):
             return call
-        state = whole_state(self._agent, self._step)
-        view = RunView(state, self._agent, step, toolbox=toolbox)
-        objections = await judge(call, view, [*CHANGED_CALL_RULES, *self._agent.call_rules], self._agent.call_guards)
-        match objections:
-            case [Objection(verdict=Stop() as stop)]:
-                raise Halt(stop)
-        call = judged(call, objections, view)
-        if call.stage == "asking":
-            with self._lock:
-                self._made = [other for other in self._made if not toolbox.is_same_use(call, other.call)]
-            raise NeedsApproval(call)
-        return call
+        return await admit(call, RunView(whole_state(self._agent, step), self._agent, step, toolbox=toolbox), {})
 
     def _numbered(self, output: Any) -> Any:
         """Give a search's passages their final numbers now, since a hook may rewrite the text that holds them."""
@@ -145,8 +142,13 @@ class Handler:
         return output.model_copy(update={"content": render(passages), "artifact": {PASSAGES_KEY: passages}})
 
 
+def _supplied(tool: Tool, hidden: dict[str, Any], runtime: Any, config: RunnableConfig) -> dict[str, Any]:
+    """A hook may give hidden arguments, and a runtime of its own."""
+    return hidden | supply(tool.injected, replace(runtime, config=config)) if tool.injected else hidden
+
+
 def _may_run_again(call: Call, toolbox: Toolbox) -> bool:
-    """A call with side effects starts once, unless its tool has said that nothing happened."""
+    """A call that is not safe to repeat starts once, unless its tool has said that nothing happened."""
     if call.stage != "back" or call.outcome == "rejected":
         return False
     return call.outcome == "transient" or toolbox.policy(call.tool).idempotent

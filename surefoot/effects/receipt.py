@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from surefoot.config.toolbox import Toolbox
+from surefoot.effects.keys import Tools
 from surefoot.origins.texts import Text
 from surefoot.text.strings import folded
 from surefoot.types.calls import Call
@@ -10,7 +10,7 @@ from surefoot.types.report import CallRecord, Effect
 from surefoot.types.verdicts import AMBIGUOUS, INVENTED, UNCONFIRMED
 
 
-def effects(calls: Sequence[CallRecord], toolbox: Toolbox) -> list[Effect]:
+def effects(calls: Sequence[CallRecord], toolbox: Tools) -> list[Effect]:
     """The calls with side effects that ran, or may have. For a sub-agent, its own calls stand here."""
     ran = [
         call for call in calls if call["outcome"] == "unknown" or (call["attempts"] and call["outcome"] != "rejected")
@@ -20,7 +20,7 @@ def effects(calls: Sequence[CallRecord], toolbox: Toolbox) -> list[Effect]:
     return [Effect(tool=call["tool"], args=call["args"], outcome=call["outcome"]) for call in own]
 
 
-def never_succeeded(calls: Sequence[Call], toolbox: Toolbox, question: str) -> list[CallRecord]:
+def never_succeeded(calls: Sequence[Call], toolbox: Tools, question: str) -> list[CallRecord]:
     """The side effects that failed, or were sent back, and that no later call has made up for."""
     undone = []
     for position, call in enumerate(calls):

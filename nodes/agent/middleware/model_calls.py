@@ -1,5 +1,6 @@
 """Ask the model through the `wrap_model_call` hooks. Each time they call their handler, that is a counted request."""
 
+from dataclasses import replace
 from typing import Any
 
 from langchain.agents.middleware import ExtendedModelResponse, ModelRequest, ModelResponse
@@ -8,24 +9,33 @@ from langchain_core.tools import BaseTool
 
 from surefoot.config.answer_format import AnswerFormat
 from surefoot.errors import InputError
-from surefoot.messages import say, shown
+from surefoot.messages import phrase_of, say, shown
 from surefoot.models.client import Model
 from surefoot.models.failures import ModelError
 from surefoot.models.replies import clean_reply, flaws, legal_name
-from surefoot.nodes.agent.guards import budgets
-from surefoot.nodes.agent.guards.user_code import Halt, stop_for
-from surefoot.nodes.agent.prompt.asking import Asked, Asker
-from surefoot.runtime.layers import Layers
+from surefoot.nodes.agent import budgets
+from surefoot.nodes.agent.guards.user_code import stop_for
+from surefoot.nodes.agent.middleware.hooks import Middleware, noting
+from surefoot.nodes.agent.middleware.layers import Layers
+from surefoot.nodes.agent.middleware.rewriting import with_hook_messages
+from surefoot.nodes.agent.prompt.asking import Asked, Asker, Replied
+from surefoot.nodes.agent.prompt.compose import compose
+from surefoot.nodes.agent.state import after
+from surefoot.nodes.step import combined
 from surefoot.runtime.waiting import Waiter
 from surefoot.text.strings import one_line
 from surefoot.tools.commands import goto_of, update_of
 from surefoot.tools.offering import as_offered
 from surefoot.tools.tool import function_schema
+from surefoot.types.verdicts import Stop
 
 
-async def ask_through_hooks(asker: Asker) -> Asked:
-    """Raises `ModelError` if the model's own failure comes out of the hooks, and `Halt` for any other."""
+async def ask_through_hooks(middleware: Middleware, asker: Asker) -> Asked:
+    """The way to ask that `plan` is handed."""
     agent, step = asker.agent, asker.step
+    stop = budgets.spent_budget(asker.used, agent, step)  # a hook might never call its handler
+    if stop:
+        return stop
     request: Any = ModelRequest(
         model=asker.model.given,
         messages=list(asker.messages),
@@ -35,25 +45,22 @@ async def ask_through_hooks(asker: Asker) -> Asked:
         state=agent.fields.visible(asker.state),  # type: ignore[arg-type]
         runtime=step.runtime,
     )
-    handler = _Handler(asker)
-    layers = Layers(agent.middleware.hooks["wrap_model_call"], handler, _unwrap)
+    handler = _Handler(asker, may_bring_tools=bool(middleware.hooks["wrap_tool_call"]))
+    layers = Layers(middleware.hooks["wrap_model_call"], handler, _unwrap)
     try:
         response, updates = await layers.run(request, step.wait, budgets.seconds_left(agent, step))
-        return handler.conclude(response, updates)
+        return handler.stop or handler.conclude(response, updates)
     except Exception as error:
         if handler.unfit and error is handler.unfit[0]:  # no hook dealt with it, so the guard does
             return handler.conclude(ModelResponse([handler.unfit[1]]), [])
-        for failure in asker.failures:
-            if error is failure.original:
-                raise failure from None
-        raise Halt(stop_for(error, layers.culprit(error), agent, step)) from None
+        own = [failure for failure in handler.failures if error is failure.original]
+        return own[0] if own else stop_for(error, layers.culprit(error), agent, step)
     finally:
-        asker.is_closed = True
+        handler.stop = Stop(reason="cancelled")  # for an abandoned hook that is still running
 
 
 def _own_tools(asker: Asker) -> list[Any]:
-    allowed, names = asker.agent.toolbox.allowed, asker.focus.get("tools")
-    return [tool.given for name, tool in allowed.items() if names is None or name in names]
+    return [tool.given for name, tool in asker.agent.toolbox.allowed.items() if name in asker.tools]
 
 
 def _unwrap(returned: Any) -> tuple[ModelResponse[Any], list[dict[str, Any]]]:
@@ -74,9 +81,12 @@ def _unwrap(returned: Any) -> tuple[ModelResponse[Any], list[dict[str, Any]]]:
 class _Handler:
     """What the innermost hook is given to call."""
 
-    def __init__(self, asker: Asker) -> None:
+    def __init__(self, asker: Asker, *, may_bring_tools: bool) -> None:
         self.asker = asker
         self.agent = asker.agent
+        self.stop: Stop | None = None  # once it is set, no further request is made
+        self.failures: list[ModelError] = []
+        self._may_bring_tools = may_bring_tools
         self.unfit: tuple[Exception, AIMessage] | None = None  # an answer that missed its format
         self._format = self.agent.answer_format
         self._offered = list(self.agent.toolbox.allowed)
@@ -84,18 +94,26 @@ class _Handler:
         self._structured: Any = None
         self._has_failed = False
 
-    async def __call__(self, request: Any, wait: Waiter) -> ModelResponse[Any]:
+    async def __call__(self, request: Any, wait: Waiter) -> ModelResponse[Any] | None:
+        if len(self.failures) > self.agent.limits.max_turns + self.agent.limits.retries:
+            self.stop = Stop(phrase_of(self.failures[-1]), reason="model_error")
+        if self.stop:
+            return None
+
         self._format = self._format_for(request)
         model = self._model_for(request)
-        instruction = self._format.instruction if self._format else ""
-        try:
-            reply = await self.asker.ask(model, request.system_message, request.messages, wait, instruction)
-        except ModelError as failure:
-            self._has_failed = True
-            if failure.kind == "adapted":  # no fault for a hook to recover from: `plan` takes the edge to `retry`
-                failure.original = failure
-            raise failure.original from None  # hooks know the provider's errors, not ours
-        self._has_failed = False
+        background = replace(self.asker.background, instruction=self._format.instruction if self._format else "")
+        reply = await self.asker.send(model, compose(request.system_message, request.messages, background), wait)
+        self._has_failed = isinstance(reply, ModelError)
+        if isinstance(reply, Stop):
+            self.stop = reply
+            return None
+        if isinstance(reply, ModelError):
+            self.failures.append(reply)
+            if reply.kind == "adapted":  # no fault for a hook to recover from: `plan` takes the edge to `retry`
+                reply.original = reply
+            raise reply.original from None  # hooks know the provider's errors, not ours
+
         self._called = {call["name"] for call in reply.tool_calls}
         self._structured = self._structured_response(reply)
         return ModelResponse([reply], self._structured)
@@ -128,7 +146,7 @@ class _Handler:
         known = self.agent.toolbox.all.get(tool.name)
         if known and known.given is tool:
             return known.schema
-        if known is None and not self.agent.middleware.hooks["wrap_tool_call"]:
+        if known is None and not self._may_bring_tools:
             raise InputError(f"it offers {tool.name}, which nothing can run; add that to the middleware's tools")
         name = known.model_name if known else legal_name(tool.name)
         function = function_schema(tool)
@@ -150,7 +168,7 @@ class _Handler:
             self.unfit = (self._format.langchain_error(problem, reply), reply)
             raise self.unfit[0] from None
 
-    def conclude(self, response: ModelResponse[Any], updates: list[dict[str, Any]]) -> Asked:
+    def conclude(self, response: ModelResponse[Any], updates: list[dict[str, Any]]) -> Replied:
         """Take what came out of the hooks as this turn's reply."""
         places = [n for n, message in enumerate(response.result) if isinstance(message, AIMessage)]
         if not places:
@@ -159,21 +177,29 @@ class _Handler:
         reply, *later = response.result[places[-1] :]
         assert isinstance(reply, AIMessage)
 
-        run = self.asker.run
-        run["turns"] = max(run["turns"], self.asker.state["run"]["turns"] + 1)  # a made-up reply is a turn too
-        by_hooks = [call["name"] for call in reply.tool_calls if call["name"] not in self._called]
-        run["offered"] = [*self._offered, *by_hooks]
-        if self._has_failed:
-            note = shown(say("report.covered", error=one_line(str(self.asker.failures[-1]), 200)), run["language"])
-            run["unfinished"] = [*run.get("unfinished", ()), note]
-
         written: list[dict[str, Any]] = [{"messages": later}, *updates]
         if response.structured_response is not None and response.structured_response is not self._structured:
             written.insert(0, {"structured_response": response.structured_response})
-        update = self.agent.fields.merged(written)
+        by_hooks = self.agent.fields.merged(written)
         if self._format is not self.agent.answer_format or self.asker.state.get("answer_format"):
-            update["answer_format"] = [self._format]
-        return Asked(self._checked(reply), before, update)
+            by_hooks["answer_format"] = [self._format]
+
+        self._note_the_turn(reply)
+        reply = self._checked(reply)
+        update = self.asker.taken_in(reply) | {"messages": [*before, reply]}
+        state = after(self.asker.state, update)
+        more = with_hook_messages(state, by_hooks | {"run": update["run"]}, self.agent.toolbox, may_reply=True)
+        return Replied(reply, combined(update, more))
+
+    def _note_the_turn(self, reply: AIMessage) -> None:
+        asker = self.asker
+        made_up_turn = asker.state["run_counters"]["turns"] + 1  # a reply that no model gave is a turn too
+        asker.used["turns"] = max(asker.used["turns"], made_up_turn)
+        called_by_hooks = [call["name"] for call in reply.tool_calls if call["name"] not in self._called]
+        asker.run = noting(asker.run, offered=[*self._offered, *called_by_hooks])
+        if self._has_failed:
+            line = shown(say("report.covered", error=one_line(str(self.failures[-1]), 200)), asker.run["language"])
+            asker.run["unfinished"] = [*asker.run.get("unfinished", ()), line]
 
     def _checked(self, reply: AIMessage) -> AIMessage:
         """A reply that a hook changed or made up is read as strictly as a model's."""

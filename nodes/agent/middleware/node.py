@@ -1,4 +1,4 @@
-"""hook: run one `before_*` or `after_*` hook of the user's middleware. Each such hook is a node of its own."""
+"""Run one `before_*` or `after_*` hook of the user's middleware. Each such hook is a node of its own."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -8,18 +8,19 @@ from langgraph.constants import END
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
-from surefoot.config.middleware import Hook
-from surefoot.messages import shown
+from surefoot.messages import say, shown
 from surefoot.messages.stops import what_to_do
+from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.history import latest_reply, unjudged_calls
-from surefoot.nodes.agent.calls.rewriting import close_unjudged, taken_back, with_hook_messages
-from surefoot.nodes.agent.guards import budgets
+from surefoot.nodes.agent.guards.corrections import taken_back
 from surefoot.nodes.agent.guards.user_code import patience, stop_for
 from surefoot.nodes.agent.guards.view import copied
+from surefoot.nodes.agent.middleware.hooks import Hook, notes_of, noting
+from surefoot.nodes.agent.middleware.rewriting import close_unjudged, with_hook_messages
 from surefoot.nodes.agent.recall import first_stop
-from surefoot.nodes.agent.state import AgentState, Run, after, combined
-from surefoot.nodes.step import NodeFunction, Step
+from surefoot.nodes.agent.state import AgentState, Run, after
+from surefoot.nodes.step import NodeFunction, Step, combined
 from surefoot.runtime.waiting import Waiter
 from surefoot.tools.commands import as_messages, goto_of, update_of
 from surefoot.types.verdicts import Stop
@@ -40,9 +41,10 @@ async def run_hook(hook: Hook, state: AgentState, agent: Agent, step: Step) -> C
     """Apply what the hook returns to the state. Then go on, or follow its jump."""
     run: Run = state["run"]
     if hook.kind == "after_agent":
-        if hook.name in run.get("ended_hooks", ()):  # a later one failed, so the run comes by again from `abort`
-            return step.go("next", "it has run already")
-        run = {**run, "ended_hooks": [*run.get("ended_hooks", ()), hook.name]}
+        ended = notes_of(run).get("ended_hooks", [])
+        if hook.name in ended:  # a later one failed, so the run comes by again from `abort`
+            return step.go("next", say("steps.hook_has_run"))
+        run = noting(run, ended_hooks=[*ended, hook.name])
     else:
         stop = budgets.too_few_steps([hook.name, "guard", "plan"], agent, step)
         if stop:
@@ -57,12 +59,12 @@ async def run_hook(hook: Hook, state: AgentState, agent: Agent, step: Step) -> C
         return _failed(stop_for(error, hook.name, agent, step), hook, {**state, "run": run}, step)
 
     changed = [field for field in update if field in agent.fields.names]
-    why = f"changed {', '.join(changed)}" if changed else "changed nothing"
+    why = say("steps.changed", fields=", ".join(changed)) if changed else say("steps.changed_nothing")
     onward = "next"
     if hook.kind == "before_agent" and first_stop(after(state, update), agent) == "compact":
         onward = "compact"
     if jump and jump not in hook.jumps:
-        notice = f"{hook.name} cannot jump to {jump!r}. Declare that with @hook_config(can_jump_to=[...])."
+        notice = say("steps.cannot_jump", hook=hook.name, target=repr(jump))
         return step.go(onward, why, update, notice=notice)
     if _has_effect(jump, hook, after(state, update), agent):
         return _jump(jump, hook, state, update, agent, step)
@@ -117,25 +119,26 @@ def _has_effect(jump: str | None, hook: Hook, state: AgentState, agent: Agent) -
 
 
 def _jump(jump: str, hook: Hook, state: AgentState, update: dict[str, Any], agent: Agent, step: Step) -> Command[Any]:
-    run: Run = update["run"].copy()
-    run |= {"jumps": run.get("jumps", 0) + 1, "ended_hooks": []}
+    jumps = notes_of(update["run"]).get("jumps", 0) + 1
+    run = noting(update["run"], jumps=jumps, ended_hooks=[])
     run.pop("handoff", None)
     update["run"] = run
-    if run["jumps"] > budgets.whole_budget(agent, step).turns:
-        return to_abort(step, run, Stop(f"{hook.name} kept jumping.", reason="turn_limit"), update)
+    if jumps > budgets.whole_budget(agent, step).turns:
+        return to_abort(step, run, Stop(say("details.kept_jumping", hook=hook.name), reason="turn_limit"), update)
 
     stop = budgets.too_few_steps([hook.name, "guard", "plan"], agent, step)  # `after_agent` has not looked yet
     if stop:
         return to_abort(step, run, stop, update)
 
     if jump == "model":
-        update = combined(update, close_unjudged(after(state, update), agent.toolbox, f"{hook.name} asked again"))
-        return step.go("plan", "jumped to the model", update)
+        why = say("calls.when.asked_again", hook=hook.name)
+        update = combined(update, close_unjudged(after(state, update), agent.toolbox, why))
+        return step.go("plan", say("steps.jumped_to_the_model"), update)
     if jump == "tools":
         if hook.kind != "after_model":  # the calls are the hook's own, and make a turn
-            run["turns"] += 1
-            run.pop("offered", None)
-        return step.go("guard", "jumped to the tools", update)
+            update["run"] = noting(run, offered=None)
+            update["run_counters"] = {**state["run_counters"], "turns": state["run_counters"]["turns"] + 1}
+        return step.go("guard", say("steps.jumped_to_the_tools"), update)
 
     reply = latest_reply(after(state, update))
     is_answer = reply and not run["judged"] and not reply.tool_calls and reply.text
@@ -144,16 +147,16 @@ def _jump(jump: str, hook: Hook, state: AgentState, update: dict[str, Any], agen
         next_step = shown(what_to_do("guard_stopped"), run["language"])
         return to_abort(step, run, Stop(reply.text, reason=hook.limit), update, answer=reply.text, next_step=next_step)
     if not is_answer:
-        return to_abort(step, run, Stop(f"{hook.name} ended the run before there was an answer."), update)
-    run["ending"] = True
-    return step.go("guard", "jumped to the end", update)
+        return to_abort(step, run, Stop(say("details.ended_early", hook=hook.name)), update)
+    run["is_final"] = True
+    return step.go("guard", say("steps.jumped_to_the_end"), update)
 
 
 def _failed(stop: Stop, hook: Hook, state: AgentState, step: Step) -> Command[Any]:
     """An answer that the hook was to check does not get through."""
     run = state["run"]
     if hook.kind == "after_agent" and run["stop"]:  # the first reason stands
-        return step.go("next", "it failed", {"run": run}, notice=stop.why)
+        return step.go("next", say("steps.hook_failed"), {"run": run}, notice=stop.why)
     reply = latest_reply(state)
     if hook.kind.startswith("after") and reply and not reply.tool_calls:
         return to_abort(step, run, stop, taken_back(reply))

@@ -1,12 +1,41 @@
 """Compose a request that has a focus: without some failed calls, and perhaps with a note in their place."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from typing import Any, Unpack
 
-from langchain_core.messages import AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage
 
+from surefoot.config.agent import Agent
+from surefoot.nodes.agent.careful.notes import notes_of, noting
+from surefoot.nodes.agent.prompt.asking import Asker
 from surefoot.nodes.agent.prompt.compose import Background
-from surefoot.types.report import Focus
+from surefoot.nodes.agent.state import AgentState
+from surefoot.nodes.step import Step
+from surefoot.types.report import Focus, StepDetails
+
+
+class FocusedAsker(Asker):
+    """What `plan` is handed in a careful run. It sends the request as `narrow` or `wrap_up` has set it."""
+
+    def __init__(self, state: AgentState, agent: Agent, step: Step, facts: Mapping[str, str]) -> None:
+        super().__init__(state, agent, step, facts)
+        self._focus = notes_of(self.run).get("focus", {})
+        self.messages, self.background = with_focus(self.messages, self.background, self._focus)
+        if "tools" in self._focus:
+            self.tools = self._focus["tools"]
+            schemas = [agent.toolbox.allowed[name].schema for name in self.tools]
+            self.model = agent.with_tools(self.model.given, schemas, agent.answer_format, {})
+
+    def taken_in(self, reply: AIMessage) -> dict[str, Any]:
+        """A focus lasts until there is a reply."""
+        update = super().taken_in(reply)
+        return update | {"run": noting(update["run"], focus={})}
+
+    def details(self, **details: Unpack[StepDetails]) -> StepDetails:
+        if self._focus:
+            details["focus"] = self._focus
+        return super().details(**details)
 
 
 def with_focus(messages: list[AnyMessage], background: Background, focus: Focus) -> tuple[list[AnyMessage], Background]:

@@ -1,0 +1,97 @@
+"""The reports that no node can write: of a run that a tool or a hook has paused, and of one that was dropped.
+
+Such a report is made when it is read. Nothing is stored, so the run can still be resumed.
+"""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import aclosing, closing
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import StateSnapshot
+
+from surefoot.config.agent import Agent
+from surefoot.effects.ledger import Ledger
+from surefoot.nodes.agent.report.write import report_of
+from surefoot.runtime.invocation import Invocation
+from surefoot.runtime.outputs import as_dict, in_version_2, pause_without_report, wants_the_state
+from surefoot.runtime.private import lent_checkpointer
+from surefoot.runtime.waiting import run_blocking
+from surefoot.types.report import Report
+
+Compiled = CompiledStateGraph[Any, Any, Any, Any]
+
+
+class ReportingGraph(Compiled):
+    """Adds that report to what `invoke`, `stream` and `get_state` give."""
+
+    def __init__(self, *, parts: Agent, **fields: Any) -> None:
+        super().__init__(**fields)
+        self.parts = parts
+
+    def report_of(self, snapshot: StateSnapshot, dropped: Ledger | None = None) -> Report:
+        return report_of(self.parts, snapshot, dropped)
+
+    def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:  # noqa: A002
+        events: Any = super().stream(input, config, **options)
+        with closing(events):
+            for event in events:
+                if thread := self._paused_thread(event, config):
+                    self._add_report(event, self.get_state(thread))
+                yield event
+
+    async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:  # noqa: A002
+        events: Any = super().astream(input, config, **options)
+        async with aclosing(events):
+            async for event in events:
+                if thread := self._paused_thread(event, config):
+                    self._add_report(event, await self.aget_state(thread))
+                yield event
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
+        if wants_the_state(options):
+            output = as_dict(super().invoke(input, config, **in_version_2(options)))
+        else:
+            output = super().invoke(input, config, **options)
+        if thread := self._paused_thread(output, config):
+            output["report"] = self.report_of(self.get_state(thread))
+        return output
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
+        if wants_the_state(options):
+            output = as_dict(await super().ainvoke(input, config, **in_version_2(options)))
+        else:
+            output = await super().ainvoke(input, config, **options)
+        if thread := self._paused_thread(output, config):
+            output["report"] = self.report_of(await self.aget_state(thread))
+        return output
+
+    def get_state(self, config: RunnableConfig, **options: Any) -> StateSnapshot:
+        return run_blocking(self._with_report(super().get_state(config, **options), config, blocking=True))
+
+    async def aget_state(self, config: RunnableConfig, **options: Any) -> StateSnapshot:
+        return await self._with_report(await super().aget_state(config, **options), config, blocking=False)
+
+    async def _with_report(self, snapshot: StateSnapshot, config: RunnableConfig, *, blocking: bool) -> StateSnapshot:
+        if not snapshot.tasks or "run" not in snapshot.values or snapshot.values.get("report"):
+            return snapshot
+        if snapshot.interrupts:
+            return snapshot._replace(values=snapshot.values | {"report": self.report_of(snapshot)})
+        place = snapshot.config["configurable"]
+        ledger = Ledger(lent_checkpointer(config) or self.checkpointer, str(place["thread_id"]))
+        await ledger.read(blocking=blocking)
+        if not ledger.was_left(place.get("checkpoint_ns", "")):
+            return snapshot
+        return snapshot._replace(values=snapshot.values | {"report": self.report_of(snapshot, ledger)})
+
+    def _add_report(self, event: object, snapshot: StateSnapshot) -> None:
+        """The event of a pause may come before the pause is stored."""
+        state, interrupts = pause_without_report(event) or ({}, ())
+        if "run" in snapshot.values:
+            state["report"] = self.report_of(snapshot._replace(interrupts=tuple(interrupts)))
+
+    def _paused_thread(self, event: object, config: RunnableConfig | None) -> RunnableConfig | None:
+        """If the event shows such a pause, the config of the thread as it is now, whichever checkpoint it began at."""
+        thread_id = Invocation(self, config).thread_id if pause_without_report(event) else None
+        return {"configurable": {"thread_id": thread_id}} if thread_id else None

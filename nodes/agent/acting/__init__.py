@@ -1,1 +1,0 @@
-"""What `act` does with a call that may run."""

@@ -1,0 +1,120 @@
+"""Start a call with side effects at most once: claim its row in the ledger, and write its outcome there."""
+
+import time
+import uuid
+from contextlib import suppress
+from typing import Self
+
+from surefoot.effects.event_log import Event
+from surefoot.effects.ledger import Ledger, Row, running_here
+from surefoot.effects.ownership import Owner
+from surefoot.messages import say
+from surefoot.runtime.pauses import TakenOverError
+from surefoot.runtime.waiting import POLL_SECONDS, CancelError, Waiter
+from surefoot.types.calls import Call
+
+FROM_THE_LEDGER = "This is the recorded result of the same call, which had run already. It was not run again."
+_RESULT_FIELDS = ("outcome", "result", "cause", "gist", "artifact", "message_fields", "commands", "inner")
+
+
+class Claim:
+    """One try to get a call's row. Within its `with` block, this process counts as running the call."""
+
+    def __init__(self, call: Call, owner: Owner, wait: Waiter) -> None:
+        assert owner.ledger is not None
+        self._id = uuid.uuid4().hex
+        self._call = call
+        self._owner = owner
+        self._ledger = owner.ledger
+        self._wait = wait
+
+    def __enter__(self) -> Self:
+        running_here.add(self._id)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        running_here.discard(self._id)
+
+    async def take(self, seconds: float) -> Call | None:
+        """None if the call may start now. Otherwise it must not, and is returned with its outcome."""
+        call = self._call
+        while self._owner.owners and await self._written(self._claim_event()):
+            row = self._ledger.rows.get(call.key)
+            if row and row.claim == self._id:
+                return None
+            if row is None or not self._ledger.is_owned_by(self._owner.owners):
+                raise TakenOverError(self._ledger.thread_id)
+            await self._wait_for(row, seconds)
+            if not row.may_start_again:
+                return as_recorded(call.but(attempts=call.attempts + 1), row)
+        return call.ended("rejected", say("calls.not_recorded"))
+
+    async def end(self, ended: Call) -> None:
+        """If the outcome cannot be written, the row stays open, as after a crash."""
+        has_started = ended.attempts > self._call.attempts
+        await self._written(self._end_event(ended, str(ended.outcome) if has_started else "transient"))
+
+    async def pause(self) -> None:
+        """The tool has asked a person, and will be entered again with the answer."""
+        await self._written(self._end_event(self._call, "paused"))
+
+    async def adopt(self) -> None:
+        """Write down a call that has ended, and that ran without a row."""
+        for event in (self._claim_event(), self._end_event(self._call, str(self._call.outcome))):
+            await self._ledger.append(event, blocking=self._wait.blocking)
+
+    def _claim_event(self) -> Event:
+        call, owner = self._call, self._owner
+        asked = {"id": call.id, "tool": call.tool, "args": call.args}
+        where = {"run": owner.outer_scope or call.scope, "path": owner.path, "owners": owner.owners}
+        return {"type": "claim", "id": self._id, "key": call.key, "call": asked, **where}
+
+    def _end_event(self, call: Call, state: str) -> Event:
+        result = {name: value for name, value in call.stored().items() if name in _RESULT_FIELDS}
+        return {"type": "end", "key": call.key, "claim": self._id, "state": state, "call": result}
+
+    async def _written(self, event: Event) -> bool:
+        try:
+            await self._ledger.append(event, blocking=self._wait.blocking)
+        except Exception:  # each checkpointer has errors of its own
+            return False
+        return True
+
+    async def _wait_for(self, row: Row, seconds: float) -> None:
+        """If this very process is running the call, as when a run is resumed twice, its result is worth waiting for."""
+        if not row.is_running_here:
+            return
+        deadline = time.monotonic() + seconds
+        with suppress(CancelError):
+            while row.is_running_here and time.monotonic() < deadline:
+                await self._wait.sleep(POLL_SECONDS)
+        await self._ledger.read(blocking=self._wait.blocking)
+
+
+def in_flight() -> str:
+    """The result of a call that a crash has cut short."""
+    return say("calls.in_flight", when=say("calls.when.interrupted"))
+
+
+def as_recorded(call: Call, row: Row) -> Call:
+    """The call, with the outcome that its row holds."""
+    call = call.but(key=row.key)
+    match row.state:
+        case "started" | "paused":
+            return call.ended("unknown", in_flight())
+        case "done":
+            return call.ended("ok", say("calls.settled_as_done"))
+        case "not done":
+            return call.ended("error", say("calls.settled_as_not_done"))
+        case "try again":
+            return call.ended("unknown", row.call.get("result") or in_flight())
+    result = {name: value for name, value in row.call.items() if name in _RESULT_FIELDS}
+    return call.but(stage="back", said=None, notes=[*call.notes, FROM_THE_LEDGER], **result)
+
+
+def with_outcome(call: Call, ledger: Ledger | None) -> Call:
+    """A call that was sent to `act` may have ended since the last checkpoint. Then its row says how."""
+    row = ledger.rows.get(call.key) if ledger else None
+    if call.stage != "sent" or row is None:
+        return call
+    return as_recorded(call.but(attempts=call.attempts + 1), row).but(notes=call.notes)
