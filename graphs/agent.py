@@ -23,7 +23,8 @@ from surefoot.nodes.agent.compact import compact
 from surefoot.nodes.agent.fallback import fallback
 from surefoot.nodes.agent.finish import finish
 from surefoot.nodes.agent.guard import guard
-from surefoot.nodes.agent.guards.rules import answer_rules, call_rules
+from surefoot.nodes.agent.guards.citations import cites_real_passages
+from surefoot.nodes.agent.guards.rules import call_rules
 from surefoot.nodes.agent.observe import observe
 from surefoot.nodes.agent.plan import plan
 from surefoot.nodes.agent.recall import recall
@@ -159,7 +160,7 @@ def build_agent(
         remember=remember,
     )
     agent.call_rules = call_rules(agent)
-    agent.answer_rules = answer_rules(agent)
+    agent.answer_rules = [cites_real_passages] if agent.retriever else []
 
     state, inputs, outputs = schemas_with(agent.fields)
     graph = StateGraph(state, context_schema, input_schema=inputs, output_schema=outputs)
@@ -178,11 +179,15 @@ def _hooks_of(middleware: Iterable[Any] | None) -> Any:
 
 
 def _with_options(edges: Edges, agent: Agent, hooks: Any) -> Edges:
-    """Add the nodes and edges that only answer guards, serial tools, careful runs and middleware need."""
+    """Wire in each option that was asked for. The plain loop knows of none of them."""
     if agent.answer_guards:
         edges = with_edge(edges, observe, "guard", "direct")
     if any(tool.policy.serial for tool in agent.toolbox.all.values()):
         edges = with_edge(edges, observe, "act", "next in line")
+    if agent.answer_format or hooks:  # a hook may ask for a format
+        from surefoot.nodes.agent.structured import with_structured_answers
+
+        edges = with_structured_answers(edges, agent)
     if agent.careful:
         from surefoot.graphs.careful import with_careful
 

@@ -17,7 +17,6 @@ from surefoot.nodes.agent.careful.review import review
 from surefoot.nodes.agent.careful.rules import CAREFUL_RULES
 from surefoot.nodes.agent.careful.wrap_up import can_save_something, was_asked_for_the_best_answer, wrap_up
 from surefoot.nodes.agent.guard import guard
-from surefoot.nodes.agent.observe import observe
 from surefoot.nodes.agent.plan import plan
 from surefoot.nodes.agent.state import AgentState, after
 from surefoot.nodes.step import Edges, NodeFunction, Step, Via, handing, with_edge
@@ -45,24 +44,24 @@ EDGES: Edges = {
     review: {"finish": "stands", "plan": "second chance", "abort": "best answer"},
     wrap_up: {"plan": "last request", "guard": "first answer", "abort": "no use"},
 }
-DETOURS: dict[NodeFunction, list[Detour]] = {
-    plan: [
+DETOURS: dict[str, list[Detour]] = {
+    "plan": [
         Detour("guard", has_written_calls, "read_calls", "call as text"),
         Detour("abort", can_save_something, "wrap_up", "would stop"),
     ],
-    guard: [
+    "guard": [
         Detour("plan", was_asked_for_the_best_answer, "wrap_up", "would stop"),
         Detour("plan", has_only_a_choice_to_report, "ask_which", "several fit"),
         Detour("plan", can_help, "narrow", "stuck"),
         Detour("abort", is_in_a_loop, "narrow", "stuck"),
         Detour("abort", can_save_something, "wrap_up", "would stop"),
     ],
-    observe: [
+    "observe": [
         Detour("finish", is_the_models_answer, "review", "answer"),
         Detour("plan", can_help, "narrow", "stuck"),
         Detour("abort", can_save_something, "wrap_up", "would stop"),
     ],
-    review: [Detour("plan", can_help, "narrow", "stuck")],
+    "review": [Detour("plan", can_help, "narrow", "stuck")],
 }
 
 
@@ -72,7 +71,7 @@ def with_careful(edges: Edges, agent: Agent) -> Edges:
     edges = with_edge(edges, guard, "finish", Via("review", "answer"))
     wired: Edges = {}
     for node, targets in (edges | EDGES).items():
-        detours = DETOURS.get(node, [])
+        detours = DETOURS.get(node.__name__, [])
         wired[_taking(detours, node) if detours else node] = targets | {each.to: each.label for each in detours}
     return handing(wired, plan, asker_for=FocusedAsker)
 

@@ -60,6 +60,8 @@ def left(used: Counters, agent: Agent, step: Step) -> Budget:
 
 
 def seconds_left(agent: Agent, step: Step) -> float:
+    if agent.limits.max_seconds is None and ALLOWANCE not in step.options:
+        return math.inf
     return whole_budget(agent, step).seconds - step.clock
 
 

@@ -36,7 +36,8 @@ async def compact(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     if used["shrinks"] >= MAX_SHRINKS:
         return step.go("abort", say("steps.still_too_long", times=MAX_SHRINKS))
 
-    request = compose(agent.system, *visible(state, agent, state.get("facts") or {}))
+    question = question_position(state["messages"], run["question"])
+    request = compose(agent.system, *visible(state, question, agent, state.get("facts") or {}))
     room = size(request) // 2
     update = {"run": {**run, "room": room}, "run_counters": {**used, "shrinks": used["shrinks"] + 1}}
     return step.go("plan", say("steps.halved", characters=room), update, room=room)

@@ -1,5 +1,6 @@
 """finish: write the report."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -11,14 +12,18 @@ from surefoot.effects.keys import scope_of
 from surefoot.effects.ledger import Ledger
 from surefoot.messages import say
 from surefoot.nodes.agent.calls.commands import parent_command
-from surefoot.nodes.agent.calls.history import latest_reply
 from surefoot.nodes.agent.report.write import write_report
 from surefoot.nodes.agent.state import AgentState, after, text_of
 from surefoot.nodes.step import Step
 from surefoot.types.report import Status
 
 
-async def finish(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+async def finish(
+    state: AgentState,
+    agent: Agent,
+    step: Step,
+    more_output: Callable[[AgentState, Agent], dict[str, Any]] | None = None,
+) -> Command[Any]:
     """End the run, or hand over to a parent graph. The latest reply is the answer, even if `abort` wrote it."""
     run = state["run"]
     status: Status = "stopped" if run["stop"] else "completed"
@@ -33,10 +38,8 @@ async def finish(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     handoff = run.get("handoff")
     if handoff and status == "completed":
         return parent_command(handoff, state["messages"], report)
-    update: dict[str, Any] = {"report": report}
-    if agent.answer_format:
-        update["structured_response"] = _structured_response(state, agent)
-    return step.go(END, why, update)
+    more = more_output(state, agent) if more_output else {}
+    return step.go(END, why, {"report": report, **more})
 
 
 async def _mark_reported(state: AgentState, ledger: Ledger, step: Step) -> None:
@@ -46,14 +49,3 @@ async def _mark_reported(state: AgentState, ledger: Ledger, step: Step) -> None:
     if keys:
         with suppress(Exception):
             await ledger.append({"type": "report", "keys": keys}, blocking=step.wait.blocking)
-
-
-def _structured_response(state: AgentState, agent: Agent) -> Any:
-    """The guard has read it already. It is read again if a pause came between, since it is never stored."""
-    reply = latest_reply(state)
-    if state["run"]["stop"]:
-        return None
-    if state.get("structured_response") is None and reply and agent.answer_format:
-        with suppress(ValueError):  # a final reply need not fit the format
-            return agent.answer_format.read(reply)
-    return state.get("structured_response")

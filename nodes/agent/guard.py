@@ -1,27 +1,26 @@
 """guard: judge the model's reply, and decide where the run goes. The rules themselves are in `guards/`."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
-from surefoot.config.answer_format import AnswerFormat
 from surefoot.messages import SEMICOLON, joined, say
 from surefoot.models.replies import flaws
 from surefoot.nodes.agent.abort import to_abort
-from surefoot.nodes.agent.calls.closing import closing, tool_message
+from surefoot.nodes.agent.calls.closing import closing
 from surefoot.nodes.agent.calls.history import latest_reply, open_calls, unjudged_calls
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.calls.sending import send_to_act
 from surefoot.nodes.agent.guards.citations import citations
 from surefoot.nodes.agent.guards.corrections import correction_of, taken_back
-from surefoot.nodes.agent.guards.form import is_unreadable, needs_reading
+from surefoot.nodes.agent.guards.form import is_unreadable
 from surefoot.nodes.agent.guards.judging import Objection, for_replay, judge
 from surefoot.nodes.agent.guards.rules import REPLY_RULES, admit
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.report.write import waiting_report
-from surefoot.nodes.agent.state import AgentState, after
+from surefoot.nodes.agent.state import AgentState, after, merge_calls
 from surefoot.nodes.step import Step, combined
 from surefoot.text.strings import cut
 from surefoot.types.calls import Call
@@ -31,25 +30,32 @@ from surefoot.types.verdicts import Reject, Stop, Verdict
 MAX_REJECTED_CHARS = 4000
 
 
-async def guard(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    """Judge the reply's form first. Then judge each of its calls, or its answer."""
-    view = RunView(state, agent, step)
-    if state["open_calls"]:  # a fallback or a person changed a call, and it is judged like any other
-        return await _judge_calls(open_calls(state, "new"), view, {})
-
-    if latest_reply(state) is None:
-        return to_abort(step, state["run"], Stop(say("details.reply_removed")))
-    match await judge(view.reply, view, REPLY_RULES):
-        case [Objection(verdict=verdict)]:
-            return _refuse_reply(verdict, view)
-    if view.answer_format and view.answer_format.answer_calls(view.reply):
-        return await _judge_answer_call(view.answer_format, view)
+async def judge_calls_or_answer(view: RunView) -> Command[Any]:
     if view.reply.tool_calls:
-        return await _judge_calls(unjudged_calls(view.graph_state, view.toolbox), view, {})
+        return await judge_calls(unjudged_calls(view.graph_state, view.toolbox), view, {})
     return await _judge_answer(view)
 
 
-async def _judge_calls(calls: Sequence[Call], view: RunView, update: dict[str, Any]) -> Command[Any]:
+async def guard(
+    state: AgentState,
+    agent: Agent,
+    step: Step,
+    judge_content: Callable[[RunView], Awaitable[Command[Any]]] = judge_calls_or_answer,
+) -> Command[Any]:
+    """Judge the reply's form first. Then judge its calls or its answer, unless an option has handed in another way."""
+    view = RunView(state, agent, step)
+    if state["open_calls"]:  # a fallback or a person changed a call, and it is judged like any other
+        return await judge_calls(open_calls(state, "new"), view, {})
+    if latest_reply(state) is None:
+        return to_abort(step, state["run"], Stop(say("details.reply_removed")))
+
+    match await judge(view.reply, view, REPLY_RULES):
+        case [Objection(verdict=verdict)]:
+            return _refuse_reply(verdict, view)
+    return await judge_content(view)
+
+
+async def judge_calls(calls: Sequence[Call], view: RunView, update: dict[str, Any]) -> Command[Any]:
     state, step = view.graph_state, view.step
     view.admitted += [call for call in open_calls(state) if call.stage in ("ready", "asking")]
     judged: list[Call] = []
@@ -62,7 +68,7 @@ async def _judge_calls(calls: Sequence[Call], view: RunView, update: dict[str, A
         if verdict.stage != "back":
             view.admitted.append(verdict)
 
-    update = update | _seen(view)
+    update = update | seen(view)
     if any(call.cause == "tool_limit" for call in judged):
         update["run"]["stop"] = {"reason": "tool_limit"}  # the calls that fit still run
     return route_calls(judged, update, state, view.agent, step, details)
@@ -79,7 +85,7 @@ def route_calls(
         update["report"] = None
     refusals = [_about(call, brief(joined(call.notes, " ") or call.phrase, 160)) for call in refused]
 
-    turn = open_calls(after(state, {"open_calls": update["open_calls"]}))
+    turn = [Call(**call) for call in merge_calls(state["open_calls"], update["open_calls"]).values()]
     asking = [call for call in turn if call.stage == "asking"]
     ready = [call for call in turn if call.stage == "ready"]
     if asking:  # nothing runs while any call of the turn waits for a person
@@ -105,44 +111,19 @@ def _about(call: Call, text: str) -> str:
 async def _judge_answer(view: RunView) -> Command[Any]:
     reply, answer = view.reply, str(view.reply.text)
     details: StepDetails = {}
-    verdict = await _verdict_on_answer(answer, view, details)
+    verdict = await verdict_on_answer(answer, view, details)
     if verdict:
         return _refuse_reply(verdict, view, details)
 
-    update = _structured_response(view)
     passages = [each for each in citations(answer, view).values() if each] if view.agent.retriever else []
     if not passages:
-        return view.step.go("finish", say("steps.accepted"), update)
+        return view.step.go("finish", say("steps.accepted"))
     metadata = {**reply.response_metadata, "passages": passages}
-    update["messages"] = [reply.model_copy(update={"response_metadata": metadata})]
+    update = {"messages": [reply.model_copy(update={"response_metadata": metadata})]}
     return view.step.go("finish", say("steps.accepted_with_citations", count=len(passages)), update)
 
 
-async def _judge_answer_call(answer_format: AnswerFormat, view: RunView) -> Command[Any]:
-    """Judge a structured answer that came as a call. Real calls beside it are judged as usual."""
-    answer = answer_format.text_of(view.reply)
-    details: StepDetails = {}
-    verdict = await _verdict_on_answer(answer, view, details)
-    if isinstance(verdict, Stop):
-        return to_abort(view.step, view.control, verdict, details=details)
-
-    ids = [asked["id"] for asked in answer_format.answer_calls(view.reply)]
-    calls = unjudged_calls(view.graph_state, view.toolbox)
-    others = [call for call in calls if call.id not in ids]
-    if verdict:
-        results = [call.ended("rejected", verdict.message) for call in calls if call.id in ids]
-        return await _judge_calls(others, view, {"messages": [tool_message(call) for call in results]})
-
-    structured = _structured_response(view)
-    confirmation = answer_format.confirmation(structured.get("structured_response", answer))
-    update = {"messages": [tool_message(call.ended("ok", confirmation)) for call in calls if call.id in ids]}
-    view.control = {**view.control, "answer": answer}
-    if others:
-        return await _judge_calls(others, view, update | structured)
-    return view.step.go("finish", say("steps.accepted"), update | structured | _seen(view))
-
-
-async def _verdict_on_answer(answer: str, view: RunView, details: StepDetails) -> Reject | Stop | None:
+async def verdict_on_answer(answer: str, view: RunView, details: StepDetails) -> Reject | Stop | None:
     """Each rule may send an answer back once. The second time, or if the reply is final, the run stops."""
     run = view.control
     objections = await judge(answer, view, view.agent.answer_rules, view.agent.answer_guards)
@@ -154,12 +135,6 @@ async def _verdict_on_answer(answer: str, view: RunView, details: StepDetails) -
             view.control = {**run, "sent_back": [*run["sent_back"], rule]}
             return verdict
     return None
-
-
-def _structured_response(view: RunView) -> dict[str, Any]:
-    if view.answer_format is None or not needs_reading(view):
-        return {}
-    return {"structured_response": view.answer_format.read(view.reply)}
 
 
 def _refuse_reply(verdict: Verdict, view: RunView, details: StepDetails | None = None) -> Command[Any]:
@@ -177,11 +152,11 @@ def _refuse_reply(verdict: Verdict, view: RunView, details: StepDetails | None =
 
     assert isinstance(verdict, Reject)
     details["note"] = str(verdict.message)
-    update |= _seen(view) | {"correction": correction_of(reply, rejected, verdict.message)}
+    update |= seen(view) | {"correction": correction_of(reply, rejected, verdict.message)}
     return step.go("plan", say("steps.sent_back", why=brief(verdict.message, 160)), update, **details)
 
 
-def _seen(view: RunView) -> dict[str, Any]:
+def seen(view: RunView) -> dict[str, Any]:
     """The update that says that the guard has seen the reply."""
     used = view.counters
     if not view.control["judged"]:

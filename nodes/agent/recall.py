@@ -59,7 +59,7 @@ async def recall(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         details["user"] = user_of(step.options)
     recalled, facts = await _fetch(str(question.text), messages, agent, step, details)
 
-    why = say("steps.recalled", what=_in_words(recalled))
+    why: str = say("steps.recalled", what=_in_words(recalled))
     if repair:
         why = joined([why, say("steps.closed_interrupted_calls")], SEMICOLON)
     update = repair | {

@@ -6,7 +6,7 @@ reader's language only where it is shown. Nothing is decided by its words, and n
 """
 
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -34,8 +34,10 @@ def say(text_id: str, /, **values: object) -> Phrase:
     return phrase
 
 
-def joined(parts: Iterable[str], between: str) -> Phrase:
+def joined(parts: Sequence[str], between: str) -> str:
     """As `between.join(parts)`, but each phrase keeps its id. `COMMA` and `SEMICOLON` follow the language."""
+    if len(parts) <= 1:
+        return parts[0] if parts else ""
     return say("marks.all", parts=[each for part in parts for each in (between, part)][1:])
 
 
@@ -70,6 +72,8 @@ def stored(text: object) -> Any:
 
 def restored(english: str, said: Said | None) -> str:
     """The phrase that was stored. It stays English if there was none, or if this release has no such text."""
+    if said is None:
+        return english
     try:
         return reworded(english, like=_restored_value(said))
     except (LookupError, OSError):

@@ -33,13 +33,15 @@ def with_pictures_moved(request: Sequence[BaseMessage]) -> list[BaseMessage]:
 def in_order(request: Sequence[BaseMessage]) -> list[BaseMessage]:
     """No system message in mid-thread, which Anthropic refuses, and no user straight after a tool, as Mistral does."""
     result: list[BaseMessage] = []
+    before = "system"
     for message in request:
-        before = result[-1].type if result else "system"
-        if message.type == "system" and before != "system":
-            message = joined(HumanMessage(SYSTEM_PREFIX), message, between="")
-        if message.type == "human" and before == "tool":
+        role = message.type
+        if role == "system" and before != "system":
+            message, role = joined(HumanMessage(SYSTEM_PREFIX), message, between=""), "human"
+        if role == "human" and before == "tool":
             result.append(AIMessage(AFTER_RESULTS))
         result.append(message)
+        before = role
     return result
 
 

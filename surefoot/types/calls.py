@@ -71,7 +71,7 @@ class Call:
 
     def for_the_history(self) -> Stored:
         """What the rules and the report need of a call that has ended."""
-        kept = {name: value for name, value in self.stored().items() if name in _KEPT}
+        kept = {name: value for name in _KEPT if (value := getattr(self, name)) is not _DEFAULTS[name]}
         return kept | {"stage": "back", "outcome": self.record()["outcome"]}
 
     def but(self, **changes: Any) -> "Call":
@@ -114,18 +114,5 @@ class Call:
 
 
 _DEFAULTS: Mapping[str, Any] = {field.name: field.default for field in fields(Call)}
-_KEPT = {
-    "id",
-    "key",
-    "tool",
-    "args",
-    "turn",
-    "position",
-    "attempts",
-    "earlier",
-    "result",
-    "cause",
-    "gist",
-    "original",
-    "via",
-}
+_ASKED = ("id", "key", "tool", "args", "turn", "position", "original", "via")
+_KEPT = (*_ASKED, "attempts", "earlier", "result", "cause", "gist")

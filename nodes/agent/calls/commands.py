@@ -17,6 +17,8 @@ from surefoot.types.report import Report
 
 def with_commands(update: dict[str, Any], calls: Sequence[Call], fields: Fields) -> dict[str, Any]:
     """Add the commands' updates to the one that closes these calls. The turn's results stay next to each other."""
+    if not any(call.commands for call in calls):
+        return update
     before: list[BaseMessage] = []
     later: list[BaseMessage] = []
     updates = []

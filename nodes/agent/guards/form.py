@@ -52,27 +52,6 @@ def readable_call(call: Call, run: RunView) -> Verdict:
     return None
 
 
-def fits_format(answer: str, run: RunView) -> Verdict:
-    """With a `response_format`, the answer must fit it."""
-    if not needs_reading(run):
-        return None
-    assert run.answer_format is not None
-    try:
-        run.answer_format.read(run.reply)
-    except ValueError as problem:
-        complaint = run.answer_format.complaint(problem, run.reply)
-        if complaint is None:
-            return Stop(say("details.wrong_format", problem=problem), reason="malformed_output")
-        return Reject(complaint, reason="malformed_output")
-    return None
-
-
-def needs_reading(run: RunView) -> bool:
-    """Is there a format to read the answer by? Not if it has been read already, nor if the reply is final."""
-    is_read = run.graph_state.get("structured_response") is not None
-    return run.answer_format is not None and not is_read and not run.control["is_final"]
-
-
 def is_unreadable(reply: AIMessage) -> bool:
     """Does the reply hold neither an answer nor a call that can be used?"""
     found = flaws(reply)

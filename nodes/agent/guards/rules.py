@@ -5,7 +5,7 @@ from langchain_core.messages import AIMessage
 from surefoot.config.agent import Agent
 from surefoot.messages import say, stored
 from surefoot.nodes.agent import budgets
-from surefoot.nodes.agent.guards import calls, citations, form, loops, origins
+from surefoot.nodes.agent.guards import calls, form, loops, origins
 from surefoot.nodes.agent.guards.judging import Objection, Rule, for_replay, judge
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.types.calls import Call, Question
@@ -33,12 +33,6 @@ def call_rules(agent: Agent) -> list[Rule]:
     if agent.toolbox.has_untrusted:
         rules.append(origins.no_prompt_injection)
     return [*rules, calls.needs_a_yes, calls.within_call_budget]
-
-
-def answer_rules(agent: Agent) -> list[Rule]:
-    if agent.retriever:
-        return [form.fits_format, citations.cites_real_passages]
-    return [form.fits_format]
 
 
 async def admit(call: Call, run: RunView, details: StepDetails) -> Call | Stop:

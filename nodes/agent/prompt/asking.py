@@ -54,9 +54,10 @@ class Asker:
         self.used = state["run_counters"].copy()
         self.model = agent.model(backup=self.run["backup"])
         self.tools = list(agent.toolbox.allowed)  # those that the model is offered
-        self.messages, self.background = visible(state, agent, facts)
+        question = question_position(state["messages"], self.run["question"])
+        self.messages, self.background = visible(state, question, agent, facts)
         self.draft = Draft()
-        self._own_messages = state["messages"][question_position(state["messages"], self.run["question"]) :]
+        self._own_messages = state["messages"][question:]
         self._paid: list[ModelCall] = []
         self._last_usage: Usage | None = None
 

@@ -17,7 +17,7 @@ from surefoot.nodes.agent.prompt import facts_text
 from surefoot.nodes.agent.prompt.pairing import paired
 from surefoot.nodes.agent.prompt.shrink import cut_to_tokens, shrink
 from surefoot.nodes.agent.prompt.window import window_of
-from surefoot.nodes.agent.state import AgentState, Correction, Recalled, leading_system, question_position, summary_of
+from surefoot.nodes.agent.state import AgentState, Correction, Recalled, leading_system, summary_of
 from surefoot.types import passages
 from surefoot.types.passages import Passage
 
@@ -43,10 +43,11 @@ class Background:
     note: str = ""  # on failed calls that are left out
 
 
-def visible(state: AgentState, agent: Agent, facts: Mapping[str, str]) -> tuple[list[AnyMessage], Background]:
-    """The messages that the model may see, and the background of its next request."""
+def visible(
+    state: AgentState, question: int, agent: Agent, facts: Mapping[str, str]
+) -> tuple[list[AnyMessage], Background]:
+    """The messages that the model may see, and the background of its next request. `question` is a position."""
     messages, summary = state["messages"], summary_of(state)
-    question = question_position(messages, state["run"]["question"])
     window = window_of(messages, question, agent.limits.max_history_tokens, summary)
     background = Background(
         question=state["run"]["question"],
@@ -69,9 +70,12 @@ def compose(system: SystemMessage | None, messages: Sequence[AnyMessage], backgr
     lasting = _lasting_text(background)
     own = _text_for_the_question(background)
 
-    question = question_position(messages, background.question)
+    places = (position for position, message in enumerate(messages) if message.id == background.question)
+    question = next(places, len(leading))  # if a hook has removed it, all that is left counts as the run's
     taken: set[str] = set()
-    earlier = cut_to_tokens(paired(messages[len(leading) : question], taken), background.history_tokens)
+    earlier = paired(messages[len(leading) : question], taken)
+    if earlier:
+        earlier = cut_to_tokens(earlier, background.history_tokens)
     current = paired(messages[question:], taken)
 
     if background.room is None:
@@ -96,7 +100,7 @@ def joined(*texts: str) -> str:
 def _lasting_text(background: Background) -> str:
     """What holds for many questions in a row."""
     texts = []
-    if not background.recalled.get("facts_vary"):
+    if background.facts and not background.recalled.get("facts_vary"):
         texts.append(facts_text.render(background.facts))
     if background.summary:
         texts.append(SUMMARY_PREFACE + background.summary)
@@ -127,7 +131,8 @@ def _with_what_came_before(messages: list[BaseMessage], background: Background) 
     for message in messages:
         if message.id in background.earlier_passages:
             result += _as_data(passages.render(background.earlier_passages[message.id]))
-        result += _corrected(message.response_metadata.get(CORRECTED))
+        if CORRECTED in message.response_metadata:
+            result += _corrected(message.response_metadata[CORRECTED])
         result.append(message)
     return result
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from surefoot.messages import Language, Phrase, joined, restored, say, shown
+from surefoot.messages import Language, joined, restored, say, shown
 from surefoot.messages.stops import what_to_do, why_it_stopped
 from surefoot.nodes.agent.state import AgentState, Stopping, text_of
 from surefoot.text.strings import call_text, one_line, visible, whole_call_text
@@ -32,7 +32,7 @@ def unfinished(
     return list(dict.fromkeys([*state["run"].get("unfinished", ()), *worded]))
 
 
-def _awaiting(call: Call) -> Phrase:
+def _awaiting(call: Call) -> str:
     """That the tool's policy asks for approval goes without saying."""
     line = say("report.awaiting", call=whole_call_text(call.tool, call.args))
     reasons = [reason for reason in call.reasons if reason["rule"] != "asks.needs_approval"]
