@@ -1,6 +1,7 @@
 """Fill the parts of the docs that are made from the product: python scripts/make_docs.py
 
-Such a part follows a line `<!-- made by: surefoot ARGUMENTS -->`, and is one fenced block. A test keeps them current.
+Such a part follows a line `<!-- made by: surefoot ARGUMENTS -->`, and is one fenced block.
+The table of stop reasons follows `<!-- stop reasons: LANGUAGE -->`. A test keeps them all current.
 """
 
 import io
@@ -11,16 +12,20 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 from unittest.mock import patch
 
 import typer
 
 from surefoot.cli.main import app, run
+from surefoot.messages import shown
+from surefoot.messages.stops import what_to_do, why_it_stopped
+from surefoot.types.report import StopReason
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 MADE = re.compile(r"(<!-- made by: surefoot (.*?) -->\n```\w*\n).*?(^```$)", re.DOTALL | re.MULTILINE)
+STOPS = re.compile(r"(<!-- stop reasons: (\w+) -->\n\|.*\n\|.*\n)(?:\|.*\n)*")
 
 
 def output(arguments: list[str]) -> str:
@@ -59,10 +64,18 @@ def reference() -> str:
     return "\n".join(parts)
 
 
+def stop_reasons(language: Any) -> str:
+    return "".join(
+        f"| `{reason}` | {shown(why_it_stopped(reason), language)} | {shown(what_to_do(reason), language)} |\n"
+        for reason in get_args(StopReason)
+    )
+
+
 def current(page: Path) -> str:
     if page.name == "commands.md":
         return reference()
-    return MADE.sub(lambda found: found[1] + output(shlex.split(found[2])) + found[3], page.read_text(encoding="utf-8"))
+    text = STOPS.sub(lambda found: found[1] + stop_reasons(found[2]), page.read_text(encoding="utf-8"))
+    return MADE.sub(lambda found: found[1] + output(shlex.split(found[2])) + found[3], text)
 
 
 if __name__ == "__main__":

@@ -7,12 +7,10 @@ needs a key or a server is only checked for its flags.
 import re
 import shlex
 import textwrap
-from typing import get_args
 
 import pytest
 
 from scripts.make_docs import PAGES, current
-from surefoot.types.report import StopReason
 from tests.helpers import ROOT, write
 
 pytestmark = pytest.mark.thorough
@@ -53,11 +51,6 @@ def test_links_lead_somewhere(page):
         assert path.exists()
         headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]
-
-
-def test_every_stop_reason_can_be_looked_up():
-    text = (ROOT / "docs/troubleshooting.md").read_text(encoding="utf-8")
-    assert all(f"| `{reason}` |" in text for reason in get_args(StopReason))
 
 
 def test_the_readme_shows_the_real_answer(cli):

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from langchain.agents.structured_output import ToolStrategy
+from langchain_core.tools import StructuredTool
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
@@ -171,3 +172,14 @@ def test_an_idempotent_change_bears_out_its_own_verb(answer):
     model = ScriptedModel([call("set_theme", name="dark"), answer])
     ask(build_agent(model, [set_theme], policies={"set_theme": ToolPolicy(idempotent=True)}, careful=True), "Go dark.")
     model.assert_all_used()
+
+
+@pytest.mark.parametrize(
+    ("name", "claim"), [("refund_status", "I have refunded it."), ("order_info", "I've ordered it.")]
+)
+def test_a_lookup_that_is_named_after_a_change_bears_out_nothing(name, claim):
+    lookup = StructuredTool.from_function(lambda order: "open", name=name, description="Look it up.")
+    model = ScriptedModel([call(name, order="A-1"), claim, claim])
+    agent = build_agent(model, [lookup], policies={name: ToolPolicy(idempotent=True)}, careful=True)
+    (flag,) = ask(agent, "Please do that for A-1.")["unfinished"]
+    assert claim in flag

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from langchain.agents.middleware import PIIMiddleware
 from langchain.agents.structured_output import ToolStrategy
 from langgraph.store.memory import InMemoryStore
 
@@ -53,7 +54,13 @@ def test_a_plain_run_imports_none_of_it():
     code = "import sys, surefoot; surefoot.build_agent().invoke({'messages': ['1 + 1']}); print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "surefoot.nodes.agent.guard" in modules
-    assert "careful" not in modules
+    for option in ("careful", "nodes.agent.middleware", "langchain.agents", "nodes.agent.structured"):
+        assert option not in modules
+
+
+def test_the_detours_stay_beside_other_options(office):
+    options = {"response_format": {"type": "object"}, "middleware": [PIIMiddleware("ip")]}
+    assert edges_of(office.agent(**options)).keys() >= {("guard", "narrow"), ("guard", "wrap_up"), ("plan", "wrap_up")}
 
 
 def test_a_good_run_takes_only_one_more_step(office):

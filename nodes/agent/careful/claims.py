@@ -23,6 +23,7 @@ from surefoot.origins.tracing import explained, origins_of
 
 AFTER_A_REQUEST = 1.5  # the most that a request for a change adds to a sentence's score, and that its absence takes
 AFTER_A_LOOKUP = 1.0  # what is taken too, if the agent has only looked up what the user asked about
+_SETTER = re.compile(r"(?:set|update|enable|disable|create|delete|remove|assign|cancel|close)(?:[\W_]|$)")
 _ALREADY = re.compile(r"(?i)\b(?:already|earlier|still)\b|之前|刚才|早就|过了")
 
 
@@ -117,9 +118,12 @@ def _sums_up(claim: str, change: Evidence, *, is_request: bool) -> bool:
 
 
 def _calls_of_that_name(claim: str, run: RunView) -> list[Evidence]:
-    """An idempotent `set_theme` is on no receipt, and still bears out "I have set the theme"."""
+    """An idempotent `set_theme` is on no receipt, and still bears out "I have set the theme".
+
+    Only a plain verb counts: `refund_status` and `order_history` start with nouns, and change nothing.
+    """
     said = states.named_in(claim)
-    succeeded = [call for call in run.ended_calls if said and call.outcome == "ok"]
+    succeeded = [call for call in run.ended_calls if said and call.outcome == "ok" and _SETTER.match(call.tool)]
     named = [call for call in succeeded if states.all_are_in(said, states.done_by(call.tool))]
     return [Evidence(call.args, call.result) for call in named if not run.toolbox.is_agent(call.tool)]
 
@@ -168,8 +172,10 @@ def _value_of_a_failure(claim: str, evidence: Sequence[Evidence], run: RunView) 
 
 
 def _has(text: Text, value: object) -> bool:
-    is_a_number = type(value) in (int, float)
-    return Decimal(str(value)) in text.numbers if is_a_number else text.holds(str(value))
+    is_a_number = type(value) in (int, float) or str(value).isdecimal()
+    if is_a_number and Decimal(str(value)) in text.numbers:
+        return True
+    return type(value) not in (int, float) and text.holds(str(value))
 
 
 def _foreign_id(claim: str, evidence: Sequence[Evidence], run: RunView) -> str:
@@ -178,16 +184,12 @@ def _foreign_id(claim: str, evidence: Sequence[Evidence], run: RunView) -> str:
     kinds = {values.kind_of(each) for value in arguments for each in values.ids_in(str(value))}
     changed = values.ids_in(values.without_asides(claim))
     for each in values.ids_in(claim):
-        if any(_states(one.text, each) for one in evidence):
+        if any(_has(one.text, each) for one in evidence):
             continue
         is_a_rival = each in changed and values.kind_of(each) in kinds
-        if is_a_rival or not any(_states(source.text, each) for source in run.sources):
+        if is_a_rival or not any(_has(source.text, each) for source in run.sources):
             return each
     return ""
-
-
-def _states(text: Text, value: str) -> bool:
-    return text.holds(value) or (value.isdecimal() and int(value) in text.numbers)
 
 
 def _foreign_amount(claim: str, answer: str, evidence: Sequence[Evidence], run: RunView) -> str:
