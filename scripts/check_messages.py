@@ -1,8 +1,9 @@
 """Check the source's texts against `surefoot/messages`, as a linter would: python scripts/check_messages.py
 
 Each id must exist and be given exactly its values. Each entry must have both languages, and be in use.
-An id that is put together, as in `say(f"stops.{reason}")`, stands for all the entries that fit it.
-A page's script asks for a text by `t("topic.name")`, and its HTML by `data-t` or `data-label`.
+An id that is put together, as in `say(f"stops.{reason}")`, stands for all the entries that fit it,
+and so does `label("edges", name)`. A page's script asks for a text by `t("topic.name")`, its HTML by `data-t` or
+`data-label`, and an exercise's template by «topic.name».
 """
 
 import ast
@@ -17,7 +18,8 @@ from surefoot.messages import LANGUAGES, entries
 
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("surefoot", "graphs", "nodes", "stores", "scripts")
-_IN_A_PAGE = re.compile(r"""(?:\bt\(|data-t=|data-label=)["`](\w+\.[^"`]+)["`]""")
+KINDS = ("py", "js", "html", "py.txt", "md.txt")
+_IN_A_PAGE = re.compile(r"""(?:\bt\(|data-t=|data-label=|(?=«))["`«](\w+\.[^"`»]+)["`»]""")
 
 Use = tuple[str, str, set[str] | None]  # where, the id with * for what is filled in, and the values if they are known
 
@@ -32,13 +34,25 @@ def uses_in(path: Path) -> Iterator[Use]:
         yield from ((str(place), re.sub(r"\$\{.*?\}", "*", found), None) for found in _IN_A_PAGE.findall(text))
         return
     for node in ast.walk(ast.parse(text)):
-        if not (isinstance(node, ast.Call) and ast.unparse(node.func) in ("say", "messages.say") and node.args):
+        if not isinstance(node, ast.Call) or not node.args:
             continue
-        if isinstance(node.args[0], ast.Constant | ast.JoinedStr):
-            parts = getattr(node.args[0], "values", node.args[:1])
-            text_id = "".join(str(part.value) if isinstance(part, ast.Constant) else "*" for part in parts)
+        where, function = f"{place}:{node.lineno}", ast.unparse(node.func)
+        if function in ("say", "messages.say"):
             names = {keyword.arg or "" for keyword in node.keywords}
-            yield f"{place}:{node.lineno}", text_id, None if "" in names else names
+            yield from ((where, text_id, None if "" in names else names) for text_id in ids_in(node.args[0]))
+        elif function == "label":
+            yield from ((where, f"{group}.*", None) for group in ids_in(node.args[0]))
+
+
+def ids_in(argument: ast.expr) -> list[str]:
+    match argument:
+        case ast.Constant(value=text_id):
+            return [str(text_id)]
+        case ast.JoinedStr(values=parts):
+            return ["".join(str(part.value) if isinstance(part, ast.Constant) else "*" for part in parts)]
+        case ast.IfExp(body=one, orelse=other):
+            return [*ids_in(one), *ids_in(other)]
+    return []
 
 
 def problems() -> Iterator[str]:
@@ -47,7 +61,7 @@ def problems() -> Iterator[str]:
     for text_id, entry in texts.items():
         if len(entry) != len(LANGUAGES) or not all(entry):
             yield f"{text_id} needs its English and its Chinese."
-    paths = [path for folder in FOLDERS for kind in ("py", "js", "html") for path in (ROOT / folder).rglob(f"*.{kind}")]
+    paths = [path for folder in FOLDERS for kind in KINDS for path in (ROOT / folder).rglob(f"*.{kind}")]
     unused = set(texts)
     for where, pattern, given in (use for path in paths if "vendor" not in path.parts for use in uses_in(path)):
         fitting = [text_id for text_id in texts if fnmatchcase(text_id, pattern)]

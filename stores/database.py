@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from surefoot.errors import StorageError, UnwritableError
+from surefoot.errors import StorageError, UnwritableError, cause_of
+from surefoot.messages import say
 
 BUSY_SECONDS = 30
 
@@ -19,15 +20,11 @@ def explained(path: Path) -> Iterator[None]:
     except (sqlite3.Error, OSError) as error:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")):
-            raise StorageError(
-                f"{path} is damaged ({error}) and was left untouched. Restore a backup, or move it away to start anew."
-            ) from None
+            raise StorageError(say("stores.damaged", path=path, error=error)) from None
         if code.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            raise UnwritableError(f"{path} stays locked by another program. Close that, and try again.") from None
-        raise UnwritableError(
-            f"Cannot write {path} ({getattr(error, 'strerror', None) or error}). "
-            "Free some space, or set SUREFOOT_HOME to a folder that you can write to."
-        ) from None
+            raise UnwritableError(say("stores.locked", path=path)) from None
+        cause = cause_of(error) if isinstance(error, OSError) else error
+        raise UnwritableError(say("stores.cannot_write", path=path, cause=cause)) from None
 
 
 def connect(path: Path, version: int, schema: str = "", *, autocommit: bool = False) -> sqlite3.Connection:
@@ -47,10 +44,7 @@ def connect(path: Path, version: int, schema: str = "", *, autocommit: bool = Fa
         try:
             (found,) = connection.execute("PRAGMA user_version").fetchone()
             if found > version:
-                raise StorageError(
-                    f"{path} was written by a newer Surefoot (format {found}; this one reads {version}). "
-                    "Upgrade Surefoot, or set SUREFOOT_HOME to another folder."
-                )
+                raise StorageError(say("stores.newer_file", path=path, found=found, version=version))
             if found == 0:
                 _use_write_ahead_log(connection)
                 with connection:

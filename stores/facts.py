@@ -9,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from langgraph.store.base import BaseStore, GetOp, Item, PutOp
 
 from surefoot.errors import InputError, readable
+from surefoot.messages import say
 from surefoot.stores.items import DEFAULT_USER, EVERYTHING, namespace
 from surefoot.text.secrets import redact
 from surefoot.text.strings import check_name, estimate_tokens, well_formed
@@ -31,11 +32,11 @@ class Fact:
 
 
 def check_fact(fact_id: str, content: str, ttl_days: int) -> None:
-    check_name("A fact's id", fact_id)
+    check_name(say("stores.fact_id"), fact_id)
     if not 0 < len(content.strip()) <= MAX_CHARS:
-        raise InputError(f"A fact must hold 1 to {MAX_CHARS} characters. Put longer texts in the documents.")
+        raise InputError(say("stores.fact_length", most=MAX_CHARS))
     if isinstance(ttl_days, bool) or not 1 <= ttl_days <= MAX_DAYS:
-        raise InputError(f"A fact is kept for 1 to {MAX_DAYS} days, not {ttl_days}.")
+        raise InputError(say("stores.fact_days", most=MAX_DAYS, days=ttl_days))
 
 
 class Facts:
@@ -56,7 +57,7 @@ class Facts:
         """Keep a fact for `ttl_days`, in place of any with the same id."""
         check_fact(fact_id, content, ttl_days)
         if self._store.search(self._namespace, offset=MAX_FACTS - 1) and not self._store.get(self._namespace, fact_id):
-            raise InputError(f"There are {MAX_FACTS:,} facts already. Delete some, or run `surefoot memory purge`.")
+            raise InputError(say("stores.too_many_facts", most=MAX_FACTS))
         now = self._clock()
         stamps = (moment.isoformat(timespec="seconds") for moment in (now, now + timedelta(days=ttl_days)))
         fact = Fact(fact_id, redact(well_formed(content.strip().replace("\0", " "))), *stamps)
@@ -65,7 +66,7 @@ class Facts:
 
     def delete(self, fact_id: str) -> bool:
         """Remove a fact. False if there was none."""
-        found = self._store.get(self._namespace, check_name("A fact's id", fact_id))
+        found = self._store.get(self._namespace, check_name(say("stores.fact_id"), fact_id))
         self._store.delete(self._namespace, fact_id)
         return found is not None
 
@@ -103,7 +104,7 @@ class Facts:
         return chosen, True
 
     def _facts(self, items: Iterable[Item], *, expired: bool) -> list[Fact]:
-        values, now = (readable(item.value, FORMAT, f"The fact {item.key!r}") for item in items), self._clock()
+        values, now = (readable(item.value, FORMAT, say("stores.fact", name=item.key)) for item in items), self._clock()
         facts = (Fact(value["id"], value["content"], value["updated_at"], value["expires_at"]) for value in values)
         return [fact for fact in facts if (datetime.fromisoformat(fact.expires_at) <= now) == expired]
 

@@ -4,11 +4,12 @@ import os
 import uuid
 from pathlib import Path
 
-from surefoot.errors import InputError
+from surefoot.errors import InputError, cause_of
+from surefoot.messages import say
 
 
 def private_folder(path: Path) -> Path:
-    """Create a folder that only its owner can open and that git ignores. A user's own folder is left as it is."""
+    """Create a folder that only this user can open and that git ignores. A user's own folder is left as it is."""
     path.mkdir(parents=True, exist_ok=True, mode=0o700)
     if not any(path.iterdir()):
         path.chmod(0o700)
@@ -22,7 +23,7 @@ def write_named(path: Path, content: str | bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content)
     except OSError as error:
-        raise InputError(f"Cannot write {path} ({error.strerror}). Name another file.") from None
+        raise InputError(say("files.cannot_write", path=path, cause=cause_of(error))) from None
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:

@@ -22,6 +22,7 @@ from psycopg.rows import DictRow, dict_row
 from psycopg_pool import ConnectionPool
 
 from surefoot.errors import StorageError, UnwritableError
+from surefoot.messages import say
 from surefoot.stores.database import BUSY_SECONDS
 from surefoot.stores.threads import SCHEMA, Redacting, Threads
 from surefoot.text.secrets import redact_error
@@ -46,13 +47,11 @@ def explained() -> Iterator[None]:
     except psycopg.Error as error:
         # What libpq cannot parse it quotes, password and all.
         said = (
-            "it is no valid address"
+            say("stores.bad_address")
             if type(error) is psycopg.ProgrammingError
             else one_line(redact_error(str(error)), 200)
         )
-        raise UnwritableError(
-            f"The database at SUREFOOT_DATABASE_URL failed ({said}). Check it, and the address."
-        ) from None
+        raise UnwritableError(say("stores.database_failed", cause=said)) from None
 
 
 class Locks:
@@ -144,12 +143,12 @@ def _set_up(connection: Connection) -> None:
     deadline = time.monotonic() + BUSY_SECONDS
     while not connection.execute("SELECT pg_try_advisory_lock(hashtext('surefoot')) AS done").fetchall()[0]["done"]:
         if time.monotonic() > deadline:
-            raise UnwritableError("Another process is still setting the database up. Try again.")
+            raise UnwritableError(say("stores.being_set_up"))
         time.sleep(0.05)
     connection.execute("CREATE TABLE IF NOT EXISTS surefoot_format (version INTEGER PRIMARY KEY)")
     found = connection.execute("SELECT max(version) AS version FROM surefoot_format").fetchall()[0]["version"] or 0
     if found > FORMAT:
-        raise StorageError(f"The database was written by a newer Surefoot (format {found}). Upgrade Surefoot.")
+        raise StorageError(say("stores.newer_database", found=found))
     PostgresSaver(connection).setup()
     PostgresStore(connection).setup()
     connection.execute(SCHEMA)

@@ -1,8 +1,11 @@
 """The two exceptions that cross Surefoot's boundary."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from surefoot.messages import entries, say
 
 
 class TransientError(Exception):
@@ -21,9 +24,7 @@ def needing_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise InputError(
-            f'This needs the extra `{extra}` ({error}). In the checkout: pip install -e ".[{extra}]"'
-        ) from None
+        raise InputError(say("errors.extra", extra=extra, error=error)) from None
 
 
 class Notice(UserWarning):
@@ -40,5 +41,11 @@ class UnwritableError(StorageError):
 
 def readable(value: dict[str, Any], newest: int, what: str) -> dict[str, Any]:
     if value.get("format", 0) > newest:
-        raise StorageError(f"{what} was written by a newer Surefoot. Upgrade Surefoot to read it.")
+        raise StorageError(say("stores.newer", what=what))
     return value
+
+
+def cause_of(error: OSError) -> str:
+    """What the system says went wrong. The common causes have their Chinese."""
+    code, words = errno.errorcode.get(error.errno or 0), error.strerror or str(error)
+    return say(f"errors.system.{code}", words=words) if f"system.{code}" in entries("errors") else words

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from dotenv import dotenv_values
 
 from surefoot.errors import InputError
-from surefoot.messages import Language
+from surefoot.messages import Language, say
 from surefoot.text.files import read_text
 from surefoot.text.secrets import protect
 
@@ -66,7 +66,7 @@ def chosen_language() -> Language | None:
     """That of `SUREFOOT_LANG`, or else of the locale. None if neither names one."""
     chosen = environment().get("SUREFOOT_LANG", "").lower()
     if chosen and not re.match(r"(?:en|zh)(?:$|[_.-])", chosen):
-        raise InputError(f"SUREFOOT_LANG must be en or zh, not {chosen!r}.")
+        raise InputError(say("errors.bad_language", chosen=chosen))
     settings = (os.environ.get(name) for name in ("LC_ALL", "LC_MESSAGES", "LANG"))
     name = (chosen or next(filter(None, settings), None) or locale.getlocale()[0] or "c").lower()
     if name.partition(".")[0] in ("c", "posix"):
@@ -84,7 +84,7 @@ def database_url() -> str | None:
     if not (url := environment().get("SUREFOOT_DATABASE_URL")):
         return None
     if not url.startswith(("postgresql://", "postgres://")):
-        raise InputError("SUREFOOT_DATABASE_URL must be like postgresql://user:password@host/database.")
+        raise InputError(say("errors.bad_database_url"))
     credentials = url.partition("://")[2].rpartition("@")[0]
     password = credentials.partition(":")[2]
     if password:
@@ -113,11 +113,9 @@ def chat_endpoint(
         url = base_url or env.get("SUREFOOT_BASE_URL") or _official_url(env)
         model = model or env.get("OPENAI_MODEL", "gpt-5.4-mini-2026-03-17")
     else:
-        raise InputError(
-            f"Unknown provider {provider!r}. Use openai or deepseek; for any other, set SUREFOOT_BASE_URL."
-        )
+        raise InputError(say("errors.unknown_provider", provider=provider))
     if api not in (None, "responses", "chat"):
-        raise InputError(f"Unknown API {api!r}. Use responses or chat.")
+        raise InputError(say("errors.unknown_api", api=api))
     url = _checked_url(url, names[2])
     api = api or ("responses" if Endpoint(url, model, None).official else "chat")
     return _with_key_checked(Endpoint(url, model, api_key or env.get(names[0]), provider, api, *names))
@@ -144,9 +142,7 @@ def embedding_endpoint(chat: Endpoint) -> Endpoint | None:
 def _official_url(env: Mapping[str, str]) -> str:
     for name in ("OPENAI_BASE_URL", "OPENAI_API_BASE"):
         if env.get(name, OPENAI_URL).rstrip("/") != OPENAI_URL:
-            raise InputError(
-                f"{name} is set, but Surefoot never follows it. Set SUREFOOT_BASE_URL to the endpoint that you mean."
-            )
+            raise InputError(say("errors.ignored_url", name=name))
     return OPENAI_URL
 
 
@@ -158,16 +154,16 @@ def _checked_url(url: str, setting: str) -> str:
         valid = False
     # The value is not repeated in these messages: it may be a key pasted into the wrong place.
     if not valid or any(char.isspace() for char in url.strip()):
-        raise InputError(f"{setting} (or --base-url) is not an address. Write it like http://127.0.0.1:11434/v1.")
+        raise InputError(say("errors.bad_url", setting=setting))
     if parts.username or parts.password or parts.query:
-        raise InputError(f"{setting} (or --base-url) must hold no password or query. Put the key in its own setting.")
+        raise InputError(say("errors.secret_in_url", setting=setting))
     return url.strip().rstrip("/").removesuffix("/chat/completions").removesuffix("/responses")
 
 
 def _with_key_checked(endpoint: Endpoint) -> Endpoint:
     protect(endpoint.key)
     if not endpoint.key and not endpoint.loopback:
-        raise InputError(f"A live run needs {endpoint.key_setting}. Set it in the environment or in .env.")
+        raise InputError(say("errors.no_key", setting=endpoint.key_setting))
     if endpoint.key and not all("!" <= char <= "~" for char in endpoint.key):
-        raise InputError(f"{endpoint.key_setting} holds a space or a non-ASCII character. Paste the key again.")
+        raise InputError(say("errors.bad_key", setting=endpoint.key_setting))
     return endpoint

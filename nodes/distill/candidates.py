@@ -3,11 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from surefoot.messages import Language
+from surefoot.messages import Language, say, shown
 from surefoot.nodes.distill.checks import advises_guessing, is_a_check
 from surefoot.nodes.distill.habits import Habit, real_habits
 from surefoot.nodes.distill.procedures import procedure_candidates
-from surefoot.nodes.distill.sentences import say
 from surefoot.nodes.distill.state import Candidate
 from surefoot.nodes.distill.wording import Groups, Wording
 from surefoot.stores.experience.evidence import Evidence, Fix, Section, ToolError, listed
@@ -28,7 +27,9 @@ def candidates(family: str, runs: Sequence[Evidence]) -> list[Candidate]:
         for tool, _ in Counter(tool for run in traced for tool in run["tools"]).most_common(MAX_CAPABILITIES):
             found.append(_candidate("capabilities", f"`{tool}`", [run["id"] for run in traced if tool in run["tools"]]))
     if "applies_when" not in have and traced:
-        found.append(_candidate("applies_when", say("kind", language, what=family), [run["id"] for run in traced]))
+        found.append(
+            _candidate("applies_when", shown(say("lessons.kind", what=family), language), [run["id"] for run in traced])
+        )
     return found
 
 
@@ -63,20 +64,21 @@ def _from_errors(runs: Sequence[Evidence], language: Language) -> Iterator[Candi
             by_pattern[error["pattern"].casefold()].append((run["id"], error))
     for seen in by_pattern.values():
         pattern, tools = min(error["pattern"] for _, error in seen), ", ".join(sorted({e["tool"] for _, e in seen}))
-        mistake = _candidate("mistakes", say("error", language, tool=tools, pattern=pattern), [run for run, _ in seen])
+        text = shown(say("lessons.error", tool=tools, pattern=pattern), language)
+        mistake = _candidate("mistakes", text, [run for run, _ in seen])
         mistake["error"] = pattern
         if is_a_check(pattern):
-            mistake["advice"] = say("ask", language)
+            mistake["advice"] = shown(say("lessons.ask"), language)
         yield mistake
 
         tried: dict[tuple[str, str], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
         for run_id, error in seen:
             fix = error["mend"]
             if fix and _may_be_advised(fix, error):
-                advice = say(fix["how"], language, what=fix["what"])
+                advice = shown(say(f"lessons.fix.{fix['how']}", what=fix["what"]), language)
                 tried[error["tool"], advice][not error["mended"]].append(run_id)
         for (tool, advice), sides in tried.items():
-            text = say("if_it_fails", language, tool=tool, pattern=pattern, what=advice)
+            text = shown(say("lessons.if_it_fails", tool=tool, pattern=pattern, what=advice), language)
             yield {**_candidate("strategies", text, *sides), "error": pattern, "advice": advice}
 
 
@@ -94,7 +96,7 @@ def _from_habits(runs: Sequence[Evidence], language: Language) -> Iterator[Candi
         for habit in real_habits([run for run in runs if run["round"] <= last]):
             contrasts[habit].append(last)
     for habit, rounds in contrasts.items():
-        text = say(habit.kind, language, tool=habit.tool, what=habit.detail)
+        text = shown(say(f"lessons.habit.{habit.kind}", tool=habit.tool, what=habit.detail), language)
         yield {**_candidate("strategies", text, [run["id"] for run in runs if habit.followed(run)]), "contrast": rounds}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from langgraph.types import Command
 from typing_extensions import TypedDict
 
+from surefoot.messages import joined, phrase_of
 from surefoot.models.failures import ModelError
 from surefoot.models.hints import hint
 from surefoot.nodes.distill.particulars import choices, without_people
@@ -42,7 +43,7 @@ async def extract(order: Order, distiller: Distiller, step: Step) -> Command[Any
         try:
             evidence["proposed"] = await propose(run, distiller.model, distiller, step, details)
         except ModelError as failure:
-            extraction["failure"] = f"{failure} {hint(failure, distiller.model.endpoint)}"
+            extraction["failure"] = joined([phrase_of(failure), hint(failure, distiller.model.endpoint)], " ")
             extraction["fatal"] = failure.kind in ("auth", "quota", "not_found")
             if failure.kind in ("transient", "unreadable") and distiller.limits.may_retry(
                 attempts, failure.retry_after

@@ -5,6 +5,7 @@ from typing import Any
 
 from langgraph.types import Command
 
+from surefoot.messages import say
 from surefoot.nodes.distill.candidates import candidates
 from surefoot.nodes.distill.extract import next_wave
 from surefoot.nodes.distill.state import Distiller, DistillState
@@ -19,7 +20,7 @@ async def merge(state: DistillState, distiller: Distiller, step: Step) -> Comman
         return step.go("extract", f"{len(wave)} more run(s)", sends=wave)
     update = await step.wait.call(None, lambda: _merged(state, distiller))
     update["failed"] = {each["evidence"]["id"]: each["failure"] for each in done.values() if "failure" in each}
-    update["failed"] |= {run["id"]: "It was not tried." for run in state["runs"][len(done) :]}
+    update["failed"] |= {run["id"]: say("experience.not_tried") for run in state["runs"][len(done) :]}
     return step.go("vet", f"{sum(map(len, update['candidates'].values()))} candidate(s)", update)
 
 

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from statistics import mean
 from typing import NamedTuple
 
-from surefoot.messages import Language
-from surefoot.nodes.distill.sentences import say
+from surefoot.messages import Language, joined, say, shown
 from surefoot.nodes.distill.state import Candidate
 from surefoot.nodes.distill.ways import USER
 from surefoot.stores.experience.evidence import ENOUGH, Evidence, Step, tasks
@@ -74,10 +73,15 @@ def procedure_candidates(runs: Sequence[Evidence], language: Language) -> Iterat
         steps = _usual_steps(procedure)
         failed = [run for run in runs if grade(run["score"]) == "failure" and follows(run, procedure.tools)]
         shown_by = sorted(run["id"] for run in [*procedure.runs, *failed])
-        text = _in_words(steps, language)
+        text = _in_words(steps)
         if len(found) > 1:
             goal = procedure.tools[-1]
-            text = say("only_reading" if _READS.match(goal) else "for_goal", language, tool=goal, steps=text)
+            text = (
+                say("lessons.only_reading", steps=text)
+                if _READS.match(goal)
+                else say("lessons.for_goal", tool=goal, steps=text)
+            )
+        text = shown(text, language)
         yield {"section": "procedures", "text": text, "shown_by": shown_by, "opposed_by": [], "contrast": rounds}
         example = _example(procedure, steps, language) if position == 0 else None
         if example:
@@ -100,7 +104,7 @@ def _usual_steps(procedure: Procedure) -> list[Step]:
     return steps
 
 
-def _in_words(steps: Sequence[Step], language: Language) -> str:
+def _in_words(steps: Sequence[Step]) -> str:
     numbers = {step["tool"]: number for number, step in enumerate(steps, 1)}
     parts = []
     for number, step in enumerate(steps, 1):
@@ -109,19 +113,22 @@ def _in_words(steps: Sequence[Step], language: Language) -> str:
             if origin:
                 by_origin[origin].append(name)
         sources = [
-            say("from", language, names=", ".join(names), origin=_origin_in_words(origin, number, numbers, language))
+            say("lessons.from", names=", ".join(names), origin=_origin_in_words(origin, number, numbers))
             for origin, names in by_origin.items()
         ]
-        what = say("and", language).join(sources)
-        parts.append(say("step_with" if sources else "step", language, number=number, tool=step["tool"], what=what))
-    return " ".join(parts)
+        if sources:
+            what = joined(sources, say("lessons.and"))
+            parts.append(say("lessons.step_with", number=number, tool=step["tool"], what=what))
+        else:
+            parts.append(say("lessons.step", number=number, tool=step["tool"]))
+    return joined(parts, " ")
 
 
-def _origin_in_words(origin: str, step: int, numbers: dict[str, int], language: Language) -> str:
+def _origin_in_words(origin: str, step: int, numbers: dict[str, int]) -> str:
     if origin == USER:
-        return say("the_user", language)
+        return say("lessons.the_user")
     if numbers.get(origin, step) < step:
-        return say("earlier_step", language, number=numbers[origin])
+        return say("lessons.earlier_step", number=numbers[origin])
     return origin
 
 
@@ -138,9 +145,9 @@ def _example(procedure: Procedure, steps: Sequence[Step], language: Language) ->
         later = [
             name for other in steps[position + 1 :] for name, tool in other["origins"].items() if tool == step["tool"]
         ]
-        gives = say("gives", language, what=", ".join(f"<{name}>" for name in dict.fromkeys(later))) if later else ""
-        calls.append(f"`{step['tool']}({arguments})`{gives}")
-    return say("example", language, request=requests[0], calls=" → ".join(calls))
+        gives = say("lessons.gives", what=", ".join(f"<{name}>" for name in dict.fromkeys(later))) if later else ""
+        calls.append(f"`{step['tool']}({arguments})`{shown(gives, language)}")
+    return shown(say("lessons.example", request=requests[0], calls=" → ".join(calls)), language)
 
 
 def _awkwardness(request: str) -> tuple[bool, int, str]:

@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from surefoot.config.shapes import Shape
+from surefoot.messages import say
 from surefoot.models.client import Model
 from surefoot.models.failures import ModelError
 from surefoot.models.replies import flaws
@@ -84,7 +85,7 @@ def _read(reply: AIMessage) -> dict[str, Any]:
         if lists.keys().isdisjoint(_ABOUT):
             raise ValueError("it holds none of the lists")
     except ValueError as error:
-        raise ModelError("unreadable", f"The proposal cannot be read: {one_line(str(error))}.") from None
+        raise ModelError("unreadable", say("experience.bad_proposal", cause=one_line(str(error)))) from None
     return lists
 
 

@@ -11,19 +11,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from surefoot.messages import COMMA, SEMICOLON, joined, phrase_of, restored, say, stored
 from surefoot.stores.documents.bigram import BigramIndex
 from surefoot.stores.documents.chunking import Chunking, chunks
 from surefoot.stores.documents.folder import Folder
 from surefoot.stores.documents.readers.blocks import UnreadableError
-from surefoot.stores.documents.reading import ending_of, is_document, read
+from surefoot.stores.documents.reading import is_document, read, suffix_of
 from surefoot.stores.files import write_atomically
-from surefoot.text.strings import one_line
 from surefoot.types.passages import Hit
 
-FORMAT = 2  # raise it whenever reading, chunking or terms change: an index in another format is rebuilt
+FORMAT = 3  # raise it whenever reading, chunking or terms change: an index in another format is rebuilt
 # tantivy's term statistics go on counting deleted chunks. Past this share, they are cleared out.
 MAX_DELETED_SHARE = 0.02
-MAX_NAMED = 20  # files in a notice
+MAX_NAMED, MAX_KINDS = 20, 40  # files, and suffixes, in a notice
 
 Progress = Callable[[str, int, int], None]  # what is being done, how many are done, of how many
 
@@ -38,21 +38,21 @@ class IndexStatus:
     embedded: int = 0
     skipped: dict[str, str] = field(default_factory=dict)  # by file, why it could not be read
     incomplete: dict[str, str] = field(default_factory=dict)  # by file, what of it could not be read
-    other_files: dict[str, int] = field(default_factory=dict)  # by ending, how many are of a kind that is not read
+    other_files: dict[str, int] = field(default_factory=dict)  # by suffix, how many are of a kind that is not read
     notices: list[str] = field(default_factory=list)
     error: str | None = None
 
     def left_out(self, most: int | None = MAX_NAMED) -> list[str]:
         """Sentences that name what the index lacks: `most` files, and a count of the rest."""
-        lines = [f"Skipped {name}: {why}." for name, why in self.skipped.items()]
-        lines += [f"Read only in part, {name}: {why}." for name, why in self.incomplete.items()]
+        lines: list[str] = [say("documents.skipped", name=name, why=why) for name, why in self.skipped.items()]
+        lines += [say("documents.incomplete", name=name, why=why) for name, why in self.incomplete.items()]
         if most is not None and len(lines) > most:
-            lines[most:] = [
-                f"Skipped {len(lines) - most} more, wholly or in part. `surefoot docs index` names them all."
-            ]
+            lines[most:] = [say("documents.more_skipped", count=len(lines) - most)]
         if self.other_files:
-            counts = ", ".join(f"{count} {ending}" for ending, count in self.other_files.items())
-            lines.append(f"Files of other kinds are not searched: {one_line(counts, 400)}.")
+            kinds = [say("documents.kind", count=count, suffix=suffix) for suffix, count in self.other_files.items()]
+            if len(kinds) > MAX_KINDS:
+                kinds[MAX_KINDS:] = ["…"]
+            lines.append(say("documents.other_files", kinds=joined(kinds, COMMA)))
         return lines
 
     def __str__(self) -> str:
@@ -78,7 +78,7 @@ class CachedIndex:
             if is_document(name):
                 present[name] = (path, [info.st_size, info.st_mtime_ns, info.st_ctime_ns])
             else:
-                others[ending_of(name) or "no ending"] += 1
+                others[suffix_of(name) or say("documents.no_suffix")] += 1
         known: dict[str, dict[str, Any]] = self._manifest.get("files", {})
         kept = {name: entry for name, entry in known.items() if name in present and entry["stamp"] == present[name][1]}
         changed = [name for name in present if name not in kept]
@@ -90,11 +90,11 @@ class CachedIndex:
                 try:
                     reading = read(Path(path))
                     found = chunks(name, reading.blocks, self.chunking)
-                    kept[name] = {"stamp": stamp, "chunks": len(found), "gaps": reading.gaps}
+                    kept[name] = {"stamp": stamp, "chunks": len(found), "gaps": [*map(_with_id, reading.gaps)]}
                     yield from found
                 except UnreadableError as error:
-                    kept[name] = {"stamp": stamp, "chunks": 0, "skipped": str(error)}
-                progress("Reading", done, len(changed))
+                    kept[name] = {"stamp": stamp, "chunks": 0, "skipped": _with_id(phrase_of(error))}
+                progress(say("documents.reading"), done, len(changed))
 
         if changed or gone or not self._manifest:
             status.index, status.read = "updated" if self._manifest else "built", len(changed)
@@ -107,8 +107,9 @@ class CachedIndex:
                 generation, deleted = self._build(itertools.chain(old if known else (), read_changed())), 0
             self._save({"recipe": self._recipe, "generation": generation, "deleted": deleted, "files": kept})
         self.index.deleted = self._manifest["deleted"]
-        status.skipped = {name: entry["skipped"] for name, entry in kept.items() if "skipped" in entry}
-        status.incomplete = {name: "; ".join(entry["gaps"]) for name, entry in kept.items() if entry.get("gaps")}
+        status.skipped = {name: restored(*entry["skipped"]) for name, entry in kept.items() if "skipped" in entry}
+        gaps = {name: itertools.starmap(restored, entry["gaps"]) for name, entry in kept.items() if entry.get("gaps")}
+        status.incomplete = {name: joined(each, SEMICOLON) for name, each in gaps.items()}
         status.other_files = dict(others.most_common())
         status.files, status.passages = len(kept) - len(status.skipped), len(self.index)
 
@@ -132,7 +133,7 @@ class CachedIndex:
             self._manifest = {}
             manifest = json.loads(saved)
             if manifest["recipe"] != self._recipe:
-                status.notices.append("The chunking or the index format changed, so the index is rebuilt.")
+                status.notices.append(say("documents.recipe_changed"))
                 return
             if manifest["checksum"] != _checksum(self.path, manifest):
                 raise ValueError("checksum")
@@ -140,7 +141,7 @@ class CachedIndex:
             self._manifest, self._saved, self.version = manifest, saved, self.version + 1
         except (OSError, ValueError, LookupError, TypeError):
             if (self.path / "manifest.json").exists():
-                status.notices.append("The index was damaged, so it is rebuilt.")
+                status.notices.append(say("documents.index_damaged"))
             self._manifest = {}
 
     def _save(self, manifest: dict[str, Any]) -> None:
@@ -152,6 +153,11 @@ class CachedIndex:
             for old in self.path.glob("bigram-*"):
                 if old.name != manifest["generation"]:
                     shutil.rmtree(old, ignore_errors=True)
+
+
+def _with_id(why: str) -> list[Any]:
+    """For the manifest, so that the next process can give the reason in either language."""
+    return [why, stored(why)]
 
 
 def _checksum(path: Path, manifest: dict[str, Any]) -> int:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.stores.documents.readers.blocks import Block
 from surefoot.text.strings import CJK, estimate_tokens, one_line
 from surefoot.text.terms import sentence_spans
@@ -30,13 +31,13 @@ class Chunking:
     overlap: int = 0
 
     def __post_init__(self) -> None:
-        check_count("chunk overlap", self.overlap, least=0)
+        check_count(say("documents.chunk_overlap"), self.overlap, least=0)
         if self.size is not None:
-            check_count("chunk size", self.size, least=MIN_SIZE)
+            check_count(say("documents.chunk_size"), self.size, least=MIN_SIZE)
             if self.size > MAX_SIZE:
-                raise InputError(f"chunk size must be at most {MAX_SIZE}, not {self.size}.")
+                raise InputError(say("documents.large_chunks", most=MAX_SIZE, size=self.size))
         if self.overlap > (most := (self.size or DEFAULT_TOKENS) // 2):
-            raise InputError(f"chunk overlap must be at most half the chunk size ({most}), not {self.overlap}.")
+            raise InputError(say("documents.large_overlap", most=most, overlap=self.overlap))
 
     def room(self, text: str) -> int:
         return self.size or DEFAULT_TOKENS * len(text) // estimate_tokens(text)

@@ -7,6 +7,7 @@ from pathlib import Path, PureWindowsPath
 
 from surefoot import corpus
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.text.files import decode
 
 MAX_FILES = 200_000
@@ -23,8 +24,8 @@ class Folder:
     def __init__(self, root: str | Path) -> None:
         self.root = Path(root).expanduser().resolve()
         if not str(root).strip() or not self.root.is_dir():
-            problem = "is a file" if self.root.is_file() else "does not exist"
-            raise InputError(f"The documents folder '{root}' {problem}. Name the folder that holds your documents.")
+            problem = say("documents.is_a_file") if self.root.is_file() else say("documents.does_not_exist")
+            raise InputError(say("documents.bad_folder", root=root, problem=problem))
 
     def locate(self, name: str) -> Path:
         """The real path of `name`. Raises `PermissionError` unless it is visible and inside the folder."""
@@ -59,7 +60,7 @@ class Folder:
                         pending.append((entry.path, f"{name}/"))
                     elif entry.is_file():
                         if (count := count + 1) > MAX_FILES:
-                            raise InputError(f"{self.root} holds more than {MAX_FILES:,} files. Name a smaller folder.")
+                            raise InputError(say("documents.too_many_files", root=self.root, most=MAX_FILES))
                         yield name, entry.path, entry.stat()
                 except OSError:
                     continue
@@ -82,6 +83,4 @@ def _readable(name: str) -> str:
 
 
 def _denied(name: str) -> PermissionError:
-    return PermissionError(
-        f"permission_denied: {name!r} is hidden or outside the documents folder. Use a path from list_files."
-    )
+    return PermissionError(say("tools.denied", name=name))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from surefoot.messages import say
 from surefoot.stores.documents.readers.blocks import Block
 from surefoot.stores.documents.reading import READER_OF, is_legible, read, read_legible
 
@@ -21,7 +22,7 @@ class Shown:
             end = starts[-1] + PAGE_CHARS
             starts.append(text.rfind("\n", end - PAGE_CHARS // 2, end) + 1 or end)
         if number > len(starts):
-            raise ValueError(f"there is no page {number}; the last is {len(starts)}")
+            raise ValueError(say("tools.no_page", number=number, last=len(starts)))
         if len(starts) == 1:
             return text
         start, end = [*starts, len(text)][number - 1 : number + 1]

@@ -1,4 +1,4 @@
-"""Read a file with the reader for its ending. One that cannot be read raises `UnreadableError` with the reason."""
+"""Read a file with the reader for its suffix. One that cannot be read raises `UnreadableError` with the reason."""
 
 import os
 import re
@@ -8,6 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from surefoot.errors import cause_of
+from surefoot.messages import SEMICOLON, joined, phrase_of, say
 from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError
 from surefoot.text.files import decode
 from surefoot.text.secrets import redact
@@ -35,7 +37,7 @@ _READERS = {
     "office.read_slides": ".pptx .pptm .ppsx",
     "pdf.read_pdf": ".pdf",
 }
-READER_OF = {ending: reader for reader, endings in _READERS.items() for ending in endings.split()}
+READER_OF = {suffix: reader for reader, suffixes in _READERS.items() for suffix in suffixes.split()}
 _PACKED = ("sheets.read_workbook", "office.read_word", "office.read_slides", "pdf.read_pdf")
 SAVE_AS = {
     **dict.fromkeys((".doc", ".rtf", ".odt", ".wps"), ".docx"),
@@ -54,13 +56,13 @@ class Reading:
 
 def is_document(name: str) -> bool:
     """Is a file of this name read, or else named as one to save in another format?"""
-    ending = ending_of(name)
-    if READER_OF.get(ending) == "text.read_code":
+    suffix = suffix_of(name)
+    if READER_OF.get(suffix) == "text.read_code":
         return _INSTALLED.isdisjoint(name.split("/"))
-    return ending in READER_OF or ending in SAVE_AS
+    return suffix in READER_OF or suffix in SAVE_AS
 
 
-def ending_of(name: str) -> str:
+def suffix_of(name: str) -> str:
     return os.path.splitext(name)[1].lower()
 
 
@@ -79,9 +81,10 @@ def read(path: Path) -> Reading:
     except UnreadableError:
         raise
     except Exception as error:  # the parsers raise almost anything on a damaged file
-        raise UnreadableError(f"it is damaged or protected ({one_line(str(error), 80)}); save it again") from None
+        raise UnreadableError(say("documents.damaged", cause=one_line(str(error), 80))) from None
     if not any(block.text.strip() for block in reading.blocks):
-        raise UnreadableError("; ".join(reading.gaps) or ("it is empty" if is_legible(path) else "it has no text"))
+        nothing = say("documents.empty") if is_legible(path) else say("documents.no_text")
+        raise UnreadableError(joined(reading.gaps, SEMICOLON) or nothing)
     return reading
 
 
@@ -91,11 +94,11 @@ def read_legible(path: Path) -> str:
     try:
         text = redact(decode(data))
     except ValueError as error:
-        raise UnreadableError(str(error)) from None
+        raise UnreadableError(phrase_of(error)) from None
     if len(_CONTROLS.findall(text, 0, 20_000)) > min(len(text), 20_000) / 20:
-        raise UnreadableError("it is not a text file")
+        raise UnreadableError(say("files.not_text"))
     if text.count("\n") > MAX_LINES:
-        raise UnreadableError(f"it has more than the limit of {MAX_LINES:,} lines; split it")
+        raise UnreadableError(say("documents.too_many_lines", most=MAX_LINES))
     return text
 
 
@@ -107,24 +110,23 @@ def _gathered(found: Found) -> Reading:
             continue
         size += len(each.text)
         if size > 2 * MAX_TEXT_BYTES or len(reading.blocks) >= MAX_BLOCKS:
-            limit = f"{MAX_BLOCKS:,} paragraphs and rows, or {2 * MAX_TEXT_BYTES:,} characters"
-            raise UnreadableError(f"it holds more than the limit of {limit}; split it")
+            raise UnreadableError(say("documents.too_many_blocks", blocks=MAX_BLOCKS, characters=2 * MAX_TEXT_BYTES))
         text, header = redact(well_formed(each.text)), redact(well_formed(each.header))
         reading.blocks.append(
             each if (text, header) == (each.text, each.header) else replace(each, text=text, header=header)
         )
     if not reading.gaps and any("\ufffd" in block.text for block in reading.blocks):
-        reading.gaps.append("some characters could not be read, and are shown as \ufffd")
+        reading.gaps.append(say("documents.lost_characters"))
     return reading
 
 
 def _bytes(path: Path) -> bytes:
     if path.suffix.lower() in SAVE_AS:
-        raise UnreadableError(f"this format is not read; save it as {SAVE_AS[path.suffix.lower()]}")
+        raise UnreadableError(say("documents.other_format", suffix=SAVE_AS[path.suffix.lower()]))
     limit = MAX_TEXT_BYTES if is_legible(path) else MAX_PACKED_BYTES
     try:
         if path.stat().st_size > limit:
-            raise UnreadableError(f"it is larger than the limit of {limit // 1_000_000} MB; split it")
+            raise UnreadableError(say("documents.too_large", most=limit // 1000000))
         return path.read_bytes()
     except OSError as error:
-        raise UnreadableError(f"it cannot be opened ({error.strerror})") from None
+        raise UnreadableError(say("documents.cannot_open", cause=cause_of(error))) from None

@@ -16,6 +16,7 @@ from filelock import FileLock
 from langchain_core.embeddings import Embeddings
 
 from surefoot.errors import InputError, Notice, UnwritableError
+from surefoot.messages import joined, say
 from surefoot.models.embeddings import embed_question, offers_none
 from surefoot.models.failures import ModelError
 from surefoot.models.local_embeddings import LocalEmbeddings, embeddings_from
@@ -100,9 +101,9 @@ class Retriever:
         protect_environment()  # a key in a document must not reach the index
         check_count("top", top)
         if top > MAX_TOP:
-            raise InputError(f"top must be at most {MAX_TOP}, not {top}.")
+            raise InputError(say("documents.large_top", most=MAX_TOP, top=top))
         if threshold is not None and not (math.isfinite(threshold) and threshold >= 0):
-            raise InputError(f"threshold must be a number of 0 or more, not {threshold}.")
+            raise InputError(say("documents.bad_threshold", threshold=threshold))
         self.folder, self.top, self.threshold = Folder(docs), top, threshold
         self.embeddings = embeddings_from(embeddings)
         is_local = isinstance(self.embeddings, LocalEmbeddings)
@@ -132,7 +133,7 @@ class Retriever:
             except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError
                 if not self._cache.path or (isinstance(error, InputError) and not isinstance(error, UnwritableError)):
                     raise
-                notice = f"The index cannot be kept in {self._home}, so it is built in memory ({error})."
+                notice = say("documents.in_memory", home=self._home, error=error)
                 self._cache, self._vectors = CachedIndex(self.folder, self._cache.chunking, None), None
                 self._sync(status := IndexStatus(notices=[notice]), progress)
             took = time.monotonic() - started
@@ -157,12 +158,12 @@ class Retriever:
         if self._vectors and self.embeddings and not problem and question.strip():
             try:
                 found = self._by_vectors(question, embed_question(self.embeddings, question))
-                return replace(found, index=index, notice="\n".join(left_out) or None)
+                return replace(found, index=index, notice=joined(left_out, "\n") or None)
             except ModelError as failure:
                 problem = _failed(failure)
         # A threshold that was chosen for cosines means nothing for bigram scores.
         threshold = scoring.THRESHOLD if self.threshold is None or self.embeddings else self.threshold
-        notice = "\n".join(filter(None, [problem, *left_out])) or None
+        notice = joined(filter(None, [problem, *left_out]), "\n") or None
         return Found(self._cache.index.search(question, self.top), threshold, index, notice, by="words")
 
     def _by_vectors(self, question: str, vector: list[float]) -> Found:
@@ -178,7 +179,7 @@ class Retriever:
             with self._lock, self._file_lock():
                 self._embed(self.status, lambda *_: None, wrong_dimension=True)
             if self.status.error or self._without_vectors or not self._vectors.fits(vector):
-                raise ModelError("invalid", "the vectors of the question and the documents differ in size") from None
+                raise ModelError("invalid", say("documents.sizes_differ")) from None
             cosines = self._vectors.cosines(vector, CANDIDATES, list(lexical))
         with self._lock:
             floor = self._vectors.floor(language(question)) if self._calibrates else 0
@@ -220,25 +221,23 @@ class Retriever:
         self._vectors = self._vectors or VectorIndex(self.embeddings, file)
         if wrong_dimension:
             self._vectors.clear()
-            status.notices.append("The stored vectors have the wrong dimension, so the index is rebuilt.")
+            status.notices.append(say("documents.wrong_dimension"))
         texts = {bigram.key(chunk): f"{chunk['title']}\n{chunk['text']}" for chunk in self._cache.index.chunks()}
         try:
             self._vectors.sync(texts, status, progress)
             status.retriever = "faiss+bigram"
         except WrongDimensionError:
             if wrong_dimension:
-                status.error = _failed("the server returns vectors of changing size")
+                status.error = _failed(say("documents.changing_size"))
             else:
                 self._embed(status, progress, wrong_dimension=True)
         except ModelError as failure:
             if offers_none(failure):
-                self._without_vectors = (
-                    f"The endpoint offers no embeddings, so documents are searched by bigrams ({failure})."
-                )
+                self._without_vectors = say("documents.no_embeddings", failure=failure)
                 status.notices.append(self._without_vectors)
             else:
                 status.error = _failed(failure)
 
 
 def _failed(cause: object) -> str:
-    return f"Embedding failed, so documents are searched by bigrams for now ({cause}). Vectors already made are kept."
+    return say("documents.embedding_failed", cause=cause)

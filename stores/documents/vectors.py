@@ -16,7 +16,7 @@ from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 
 from surefoot.errors import StorageError, UnwritableError
-from surefoot.messages import Language
+from surefoot.messages import Language, say
 from surefoot.models.embeddings import embed_in_batches, embed_question, identity
 from surefoot.models.failures import ModelError
 from surefoot.stores.database import connect, explained
@@ -60,7 +60,7 @@ class VectorIndex:
             new = dict(zip(missing[done : done + len(batch)], map(self._unit, batch), strict=True))
             self._keep(new)
             done = status.embedded = done + len(batch)
-            progress("Embedding", done, len(missing))
+            progress(say("documents.embedding"), done, len(missing))
         self._store = self._faiss(list(texts)) if texts else None
         self._floors = {}
 
@@ -78,7 +78,7 @@ class VectorIndex:
     def _ask(self, probe: str) -> None:
         vector = embed_question(self.embeddings, probe)
         if not self.fits(vector):
-            raise ModelError("invalid", "the server returns vectors of changing size")
+            raise ModelError("invalid", say("documents.changing_size"))
         with suppress(StorageError):  # the next process then asks again
             self._keep({probe: self._unit(vector)})
 
@@ -124,16 +124,16 @@ class VectorIndex:
                 rows = database.execute("SELECT key, model, vector FROM vectors").fetchall()
             vectors = {key: np.frombuffer(blob, dtype=np.float32) for key, _, blob in rows}
             if any(model != self._model for _, model, _ in rows):
-                problem = "The embedding model changed"
+                problem = say("documents.model_changed")
             elif len({len(vector) for vector in vectors.values()}) > 1:
-                problem = "The stored vectors have the wrong dimension"
+                problem = say("documents.wrong_dimension")
             else:
                 return vectors
         except UnwritableError:
             raise
         except (StorageError, ValueError, TypeError):
-            problem = "The stored vectors were damaged"
-        status.notices.append(f"{problem}, so the index is rebuilt.")
+            problem = say("documents.vectors_damaged")
+        status.notices.append(problem)
         self.clear()
         return {}
 

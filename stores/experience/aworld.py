@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from surefoot.messages import say
 from surefoot.text.records import Record
 
 
@@ -37,10 +38,10 @@ def join(records: Sequence[tuple[Path, Record]]) -> list[Record]:
                 messages = _messages(row)
                 names = [record.text("task_id"), (row.get("exp_meta") or row.get("meta") or {}).get("task_id")]
                 if not (task := _task([*names, file.stem, file.parent.name], messages, results)):
-                    record.fail("no score was found for this AWorld trajectory; name its results file too")
+                    record.fail(say("experience.aworld_no_score"))
                 trajectories[file, task] = max(trajectories.get((file, task), []), messages, key=len)
         except (AttributeError, TypeError):
-            record.fail("this is no AWorld trajectory; its rows need exp_data.messages or state.messages")
+            record.fail(say("experience.not_aworld"))
     traced = {task for _, task in trajectories}
     runs = [(task, messages) for (_, task), messages in trajectories.items()]
     return plain + [
@@ -67,7 +68,7 @@ def _task(names: list[Any], messages: list[dict[str, Any]], results: dict[str, R
 
 def _run(result: Record, messages: list[dict[str, Any]]) -> Record:
     if result.get("is_correct") is None:
-        result.fail("is_correct is missing; add the verifier's true or false")
+        result.fail(say("experience.no_is_correct"))
     digest = hashlib.sha256(json.dumps(messages, sort_keys=True).encode()).hexdigest()[:6]
     own = {"id": f"{result.text('task_id')}-{digest}", "environment_score": float(result.flag("is_correct"))}
     return Record(result.where, {**result.fields, **own, "messages": messages})

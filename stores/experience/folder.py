@@ -10,7 +10,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from surefoot.errors import InputError, StorageError, readable
+from surefoot.errors import InputError, StorageError, cause_of, readable
+from surefoot.messages import say
 from surefoot.stores.experience.evidence import Document, Evidence
 from surefoot.stores.files import write_atomically
 from surefoot.text.files import read_text
@@ -18,7 +19,7 @@ from surefoot.text.records import MAX_BYTES
 
 FORMAT = 2
 WITHDRAWN = "withdrawn"  # the subfolder for documents that no agent is given
-ENDING = ".evidence.json"
+SUFFIX = ".evidence.json"
 _RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # Windows has no such files
 
 
@@ -32,7 +33,7 @@ class ExperienceFolder:
     def __init__(self, path: str | Path, *, must_exist: bool = False) -> None:
         self.path = Path(path).expanduser().absolute()
         if self.path.is_file() or (must_exist and not self.path.is_dir()):
-            raise InputError(f"{path} is no folder of experience. `surefoot distill FILE --out DIR` makes one.")
+            raise InputError(say("experience.no_folder", path=path))
 
     def markdown_path(self, family: str) -> Path:
         return self.path / f"{file_stem(family)}.md"
@@ -44,17 +45,17 @@ class ExperienceFolder:
 
     def families(self) -> list[dict[str, Any]]:
         """Each one's `document` and `evidence`."""
-        return [self._read(path) for path in sorted(self.path.glob(f"*{ENDING}"))]
+        return [self._read(path) for path in sorted(self.path.glob(f"*{SUFFIX}"))]
 
     def stored(self, family: str) -> dict[str, Any]:
-        path, markdown = self.path / f"{file_stem(family)}{ENDING}", self.markdown_path(family)
+        path, markdown = self.path / f"{file_stem(family)}{SUFFIX}", self.markdown_path(family)
         if not path.exists() and markdown.exists():
-            raise StorageError(f"{markdown} has no evidence beside it, and would be overwritten. Move it away.")
+            raise StorageError(say("experience.no_evidence", path=markdown))
         return self._read(path) if path.exists() else {"evidence": [], "document": None}
 
     def stamp(self, families: Iterable[str]) -> list[str]:
         """It changes whenever one of these families does."""
-        paths = [self.path / f"{file_stem(family)}{ENDING}" for family in families]
+        paths = [self.path / f"{file_stem(family)}{SUFFIX}" for family in families]
         return [hashlib.sha256(path.read_bytes()).hexdigest() if path.exists() else "" for path in paths]
 
     def write(self, document: Document, evidence: Sequence[Evidence]) -> None:
@@ -64,7 +65,7 @@ class ExperienceFolder:
         text = json.dumps(
             {"format": FORMAT, "document": kept, "evidence": evidence}, ensure_ascii=False, sort_keys=True
         )
-        write_atomically(self.path / f"{file_stem(family)}{ENDING}", text + "\n")
+        write_atomically(self.path / f"{file_stem(family)}{SUFFIX}", text + "\n")
         path, in_use = self.path_of(document), self.markdown_path(family)
         for other in {in_use, self.path / WITHDRAWN / in_use.name} - {path}:
             other.unlink(missing_ok=True)
@@ -78,9 +79,7 @@ class ExperienceFolder:
             with FileLock(self.path / ".lock"):
                 yield
         except OSError as error:
-            raise StorageError(
-                f"Cannot write to {self.path} ({error.strerror}). Free space, or name another folder."
-            ) from None
+            raise StorageError(say("experience.cannot_write", path=self.path, cause=cause_of(error))) from None
 
     def cached(self, key: str) -> Any:
         try:
@@ -106,4 +105,4 @@ class ExperienceFolder:
             raise
         except (ValueError, LookupError, TypeError, AttributeError):
             pass
-        raise StorageError(f"{path} is damaged, and was left untouched. Restore it, or move it away and distil again.")
+        raise StorageError(say("experience.damaged", path=path))

@@ -3,9 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from surefoot.messages import Language
-from surefoot.messages.catalogue import entry
-from surefoot.stores.experience.evidence import Document, Lesson, Section, Trial
+from surefoot.messages import Language, in_both, joined, say, shown
+from surefoot.stores.experience.evidence import Document, Lesson, Section
 from surefoot.text.strings import printable
 
 # These are read back, so they are a part of the format: in English, in Chinese, and as older documents have it.
@@ -21,25 +20,6 @@ HEADINGS: dict[Section, tuple[str, ...]] = {
 MAX_MARKS = 3  # runs that one line names
 MAX_ERRORS = 5  # tool errors in one section
 FEW_RUNS = 12  # so many are all listed, whether or not a line names them
-_TEXTS = {
-    "none": "None yet.",
-    "instead": "Instead: ",
-    "unshown": "The runs do not show what to do instead.",
-    "more_errors": "The evidence file holds {count} rarer error(s).",
-    "trial": "Trial",
-    "untried": "None: this text has not been tried against no experience.",
-    "tried": (
-        "{date}, on {tasks} other task(s): it helped {helped} and harmed {harmed}. "
-        "The mean score was {score_with:.2f} with it, and {score_without:.2f} without."
-    ),
-    "withdrawn": "**Withdrawn:** {reason}",
-    "verified": "Last verified",
-    "runs": "Source runs",
-    "more_runs": "The evidence file holds {count} more.",
-    "success": "success",
-    "partial": "partial",
-    "failure": "failure",
-}
 _SOURCES = re.compile(r" \[\d+(?:, \d+)*(?: \+\d+)?\]$| \((?:runs|来源): (?!.* \((?:runs|来源): ).*\)$")
 _TOOL_ERROR = re.compile(r"[^`]+ (?:failed with|报错) `[^`]*`(?:$|[.。])")
 _CODE_OR_MARKUP = re.compile(r"(`[^`]*`)|(<|(?<=\])\(|^[#>])")
@@ -51,19 +31,18 @@ def render(document: Document) -> str:
     marks: dict[str, int] = {}
     lines = [f"# {_escaped(document['task_family'])}"]
     if "withdrawn" in document:
-        lines += ["", _say("withdrawn", language, reason=_escaped(document["withdrawn"]))]
+        lines += ["", say("lessons.document.withdrawn", reason=_escaped(document["withdrawn"]))]
     for section, headings in HEADINGS.items():
         items = _items(_lessons_of(section, document), marks, language)
         if items or section != "example":
-            lines += ["", f"## {headings[language == 'zh']}", "", *(items or [_say("none", language)])]
-    lines += ["", f"## {_say('trial', language)}", "", trial_text(document.get("trial"), language)]
-    lines += ["", f"## {_say('verified', language)}", "", document["last_verified"]]
-    lines += ["", f"## {_say('runs', language)}", "", *_run_lines(document["runs"], marks, language), ""]
-    return "\n".join(lines)
-
-
-def trial_text(trial: Trial | None, language: Language) -> str:
-    return _say("tried", language, **trial) if trial else _say("untried", language)
+            lines += ["", f"## {headings[language == 'zh']}", "", *(items or [say("lessons.document.none")])]
+    trial = (
+        say("lessons.document.tried", **document["trial"]) if "trial" in document else say("lessons.document.untried")
+    )
+    lines += ["", say("lessons.document.trial"), "", trial]
+    lines += ["", say("lessons.document.verified"), "", document["last_verified"]]
+    lines += ["", say("lessons.document.runs"), "", *_run_lines(document["runs"], marks), ""]
+    return shown(joined(lines, "\n"), language)
 
 
 def _lessons_of(section: Section, document: Document) -> list[Lesson]:
@@ -79,7 +58,7 @@ def _items(lessons: Sequence[Lesson], marks: dict[str, int], language: Language)
     rare = [lesson for lesson in lessons if is_tool_error(lesson["text"])][MAX_ERRORS:]
     items = [f"- {_text(lesson, language)} {_marks(lesson['runs'], marks)}" for lesson in lessons if lesson not in rare]
     if rare:
-        items += ["", _say("more_errors", language, count=len(rare))]
+        items += ["", say("lessons.document.more_errors", count=len(rare))]
     return items
 
 
@@ -87,8 +66,9 @@ def _text(lesson: Lesson, language: Language) -> str:
     text = _escaped(lesson["text"])
     if "instead" not in lesson:
         return text
-    advice = _say("instead", language) + _escaped(lesson["instead"]) if lesson["instead"] else _say("unshown", language)
-    return f"{text.rstrip('.。')}{'。' if language == 'zh' else '.'} {advice}"
+    instead = _escaped(lesson["instead"])
+    advice = say("lessons.document.instead", advice=instead) if instead else say("lessons.document.unshown")
+    return f"{text.rstrip('.。')}{'。' if language == 'zh' else '.'} {shown(advice, language)}"
 
 
 def _marks(runs: Sequence[str], marks: dict[str, int]) -> str:
@@ -99,11 +79,13 @@ def _marks(runs: Sequence[str], marks: dict[str, int]) -> str:
     return f"[{', '.join(map(str, numbers))}{more}]"
 
 
-def _run_lines(grades: Mapping[str, str], marks: dict[str, int], language: Language) -> list[str]:
+def _run_lines(grades: Mapping[str, str], marks: dict[str, int]) -> list[str]:
     listed = list(dict.fromkeys([*marks, *grades])) if len(grades) <= FEW_RUNS else list(marks)
-    lines = [f"{number}. {_escaped(run)}: {_say(grades[run], language)}" for number, run in enumerate(listed, 1)]
+    lines: list[str] = [
+        say(f"lessons.grade.{grades[run]}", number=number, run=_escaped(run)) for number, run in enumerate(listed, 1)
+    ]
     if len(grades) > len(listed):
-        lines += ["", _say("more_runs", language, count=len(grades) - len(listed))]
+        lines += ["", say("lessons.document.more_runs", count=len(grades) - len(listed))]
     return lines
 
 
@@ -112,7 +94,7 @@ def parse(text: str) -> tuple[str, dict[Section, list[str]]]:
     sections = {heading.lower(): section for section, headings in HEADINGS.items() for heading in headings}
     family, lessons = "", {section: list[str]() for section in HEADINGS}
     current: Section | None = None
-    unshown = f"[.。] (?:{_say('unshown', 'en')}|{_say('unshown', 'zh')})"
+    unshown = "|".join(f"[.。] {words}" for words in in_both(say("lessons.document.unshown")).values())
     for line in map(str.strip, re.sub(r"\\([<(#>])", r"\1", text).split("\n")):
         if line.startswith("# "):
             family = family or line[2:].strip()
@@ -126,10 +108,6 @@ def parse(text: str) -> tuple[str, dict[Section, list[str]]]:
 def is_tool_error(lesson: str) -> bool:
     """Such a line is for people. What a model can do about the error stands among the strategies."""
     return bool(_TOOL_ERROR.match(lesson))
-
-
-def _say(key: str, language: Language, **values: object) -> str:
-    return entry("experience", _TEXTS[key], language).format(**values)
 
 
 def _escaped(text: str) -> str:

@@ -12,6 +12,7 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.models.arguments import MAX_DEPTH, parse_arguments
 from surefoot.stores.experience import aworld
 from surefoot.stores.experience.evidence import topic_words
@@ -75,7 +76,7 @@ def read_runs(paths: Sequence[Path], family: str | None = None) -> list[Record]:
             sorted(p for p in path.rglob("*") if p.suffix.lower() in (".json", ".jsonl")) if path.is_dir() else [path]
         )
         if not inside:
-            raise InputError(f"{path} holds no .json or .jsonl file. Name the files of scored runs.")
+            raise InputError(say("experience.no_files", path=path))
         for file in inside:
             found = read_records(file, "learning_trajectories", "trajectories", "runs", "results")
             is_other = path.is_dir() and not any(r.get("question") or aworld.is_step(r) for r in found)
@@ -95,10 +96,10 @@ def distinct_runs(records: Iterable[Record]) -> list[ScoredRun]:
         try:
             run = _scored(record)
         except RecursionError:
-            record.fail(f"a message is nested more than {MAX_DEPTH} deep; give its content as text")
+            record.fail(say("experience.too_deep", most=MAX_DEPTH))
         first, where = found.setdefault((run["family"], run["id"]), (run, record))
         if first != run:
-            record.fail(f"another run has this id ({where.where}); give each run its own")
+            record.fail(say("experience.same_id", where=where.where))
     return [found[key][0] for key in sorted(found)]
 
 
@@ -111,23 +112,23 @@ def _scored(record: Record) -> ScoredRun:
     try:
         score = float(score)
     except (TypeError, ValueError, OverflowError):
-        record.fail("environment_score is missing or no number; add an outside verifier's or a person's score, 0 to 1")
+        record.fail(say("experience.no_score"))
     if not 0 <= score <= 1:
-        record.fail(f"environment_score is {score:g}; give a score from 0 to 1")
+        record.fail(say("experience.bad_score", score=score))
     messages = record.get("messages") or []
     if not isinstance(messages, list) or not all(isinstance(message, dict) for message in messages):
-        record.fail("messages must be a list of messages in OpenAI's format")
+        record.fail(say("experience.bad_messages"))
     said = [_text(message.get("content")) for message in messages if message.get("role") == "user"]
     lists = {name: record.texts(name) for name in LISTS}
     if any(len(text) > MAX_LESSON_CHARS for texts in lists.values() for text in texts):
-        record.fail(f"a lesson is longer than {MAX_LESSON_CHARS} characters; shorten it")
+        record.fail(say("experience.long_lesson", most=MAX_LESSON_CHARS))
     run_id, family = record.text("id", required=True), record.text("task_family", required=True)
     if max(len(run_id), len(family)) > MAX_NAME_CHARS:
-        record.fail(f"its id or task_family is longer than {MAX_NAME_CHARS} characters; shorten it")
+        record.fail(say("experience.long_name", most=MAX_NAME_CHARS))
     try:
         calls = _calls(messages)
     except (AttributeError, KeyError, TypeError):
-        record.fail("a tool call is not in OpenAI's format; each needs function.name and function.arguments")
+        record.fail(say("experience.bad_call"))
     return ScoredRun(
         id=" ".join(run_id.split()),
         task=record.text("task_id"),

@@ -10,21 +10,21 @@ from surefoot.cli import terminal
 from surefoot.cli.flags import DOCS, LIMITS, LIVE, SAVE, VERBOSE, Flags, Json, Lang, Words, group, takes
 from surefoot.cli.setup import options_from, refresh
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.text.strings import checked_question, one_line
 
 if TYPE_CHECKING:
     from surefoot.stores.documents.retriever import Retriever
     from surefoot.types.passages import Hit
 
-app = group("Search and ask the documents, without the agent.")
+app = group(say("help.group.docs"))
 SEARCH = {**DOCS, **LIVE, **SAVE, **VERBOSE}
 ANSWER = {**SEARCH, "timeout": LIMITS["timeout"], "max_output_tokens": LIMITS["max_output_tokens"]}
 
 
-@app.command()
+@app.command(help=say("help.command.docs.index"))
 @takes(SEARCH)
 def index(flags: Flags, json: Json = False) -> None:
-    """Build the index, or bring it up to date."""
     from surefoot.assembly import retriever_for
 
     status = refresh(retriever_for(options_from(flags)), quiet=True, every_file=True)
@@ -32,10 +32,9 @@ def index(flags: Flags, json: Json = False) -> None:
     raise typer.Exit(1 if status.error else 0)
 
 
-@app.command()
+@app.command(help=say("help.command.docs.search"))
 @takes(SEARCH)
 def search(flags: Flags, question: Words = None, json: Json = False) -> None:
-    """Show the best passages and their scores."""
     text = checked_question(terminal.question_from(question))
     from surefoot.assembly import retriever_for
 
@@ -45,13 +44,12 @@ def search(flags: Flags, question: Words = None, json: Json = False) -> None:
         terminal.warn(found.notice)
     lines = [f"{_hit_line(hit, found.threshold)}\n{hit['text']}" for hit in found.hits]
     result = {"question": text, "hits": found.hits, "threshold": found.threshold, "index": found.index}
-    terminal.show(result, "\n\n".join(lines) or "No passage shares a word with the question.", json=json)
+    terminal.show(result, "\n\n".join(lines) or say("documents.no_passage"), json=json)
 
 
-@app.command()
+@app.command(help=say("help.command.docs.ask"))
 @takes(ANSWER)
 def ask(flags: Flags, question: Words = None, json: Json = False) -> None:
-    """Answer with citations, or refuse. Offline, the answer is an extract."""
     text = checked_question(terminal.question_from(question))
     from surefoot.cli.display import Display, show_sources
     from surefoot.evals.documents import REFUSALS
@@ -67,49 +65,46 @@ def ask(flags: Flags, question: Words = None, json: Json = False) -> None:
         terminal.out(state["answer"])
         show_sources(state["citations"], text)
         for hit in state["hits"] if state["refused"] else ():
-            terminal.out(f"{terminal.said('Nearest: ')}{_hit_line(hit, state['threshold'])}")
+            terminal.out(say("documents.nearest", hit=_hit_line(hit, state["threshold"])))
     if used := [record["usage"] for record in state["step_records"] if "usage" in record]:
-        terminal.note(f"Tokens: {sum(u['input_tokens'] for u in used)} in, {sum(u['output_tokens'] for u in used)} out")
+        sent, written = (sum(usage[name] for usage in used) for name in ("input_tokens", "output_tokens"))
+        terminal.note(say("documents.tokens", sent=sent, written=written))
     raise typer.Exit(0 if state["reason"] in (None, *REFUSALS) else 1)
 
 
-@app.command("eval")
+@app.command("eval", help=say("help.command.docs.eval"))
 @takes(ANSWER)
 def evaluate(
     flags: Flags,
-    file: Annotated[Path | None, typer.Argument(help="JSON, JSON Lines or CSV. Default: the bundled set.")] = None,
-    questions: Annotated[Path | None, typer.Option(metavar="FILE", help="The same, as a flag.")] = None,
+    file: Annotated[Path | None, typer.Argument(help=say("help.questions_file"))] = None,
+    questions: Annotated[Path | None, typer.Option(metavar="FILE", help=say("help.questions_flag"))] = None,
     lang: Lang = None,
     json: Json = False,
 ) -> None:
-    """Run a questions file, and exit with 1 on a miss.
-
-    A record has `question`, and `source`, `keywords` or `must_refuse`.
-    """
     from surefoot.evals import documents
 
     if not (file := file or questions) and "docs" in flags:
-        raise InputError("The bundled questions are about the samples. Name a questions file for your documents.")
+        raise InputError(say("documents.name_your_questions"))
     asked = documents.read_questions(file, lang)
     rag, retriever = _rag(flags)
     with terminal.progress() as progress:
         result = documents.evaluate(rag, asked, progress)
     rows = [
         [
-            terminal.label("pass" if row["passed"] else "MISS"),
+            say("terminal.pass" if row["passed"] else "terminal.miss"),
             f"{row['score']:.2f}",
             one_line(row["question"], 60),
-            _outcome(row),
+            row["miss"] or ", ".join(row["sources"]) or say("documents.refused"),
         ]
         for row in result["results"]
     ]
-    lines = ["{passed} of {total} passed.".format(**result)]
+    lines = [say("terminal.passed", passed=result["passed"], total=result["total"])]
     if file and (threshold := documents.suggest_threshold(_rescored(result["results"], retriever))) is not None:
         result["suggested_threshold"] = threshold
-        lines.append(f"Suggested: --threshold {threshold}")
-        lines += [] if any(each.refuse for each in asked) else ["Add questions that must be refused, to make it sound."]
-    table = terminal.table([["", "score", "question", "outcome"], *rows])
-    terminal.show(result, "\n".join([table, *map(terminal.said, lines)]), json=json)
+        lines.append(say("documents.suggested", threshold=threshold))
+        lines += [] if any(each.refuse for each in asked) else [say("documents.add_refusals")]
+    table = terminal.table([terminal.headings(say("documents.columns")), *rows])
+    terminal.show(result, table, *lines, json=json)
     raise typer.Exit(0 if result["passed"] == result["total"] else 1)
 
 
@@ -135,9 +130,5 @@ def _rescored(rows: list[dict[str, Any]], retriever: "Retriever") -> list[dict[s
 def _hit_line(hit: "Hit", threshold: float) -> str:
     from surefoot.types.passages import place
 
-    below = f", below {threshold:g}" if hit["score"] < threshold else ""
-    return f"{place(hit)}  " + terminal.said(f"score {hit['score']:.2f}{below}")
-
-
-def _outcome(row: dict[str, Any]) -> str:
-    return terminal.said(row["miss"] or ", ".join(row["sources"]) or "refused")
+    below = say("documents.below", threshold=threshold) if hit["score"] < threshold else ""
+    return terminal.said(say("documents.score", place=place(hit), score=hit["score"], below=below))

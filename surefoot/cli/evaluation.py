@@ -8,35 +8,45 @@ import typer
 from surefoot.cli import terminal
 from surefoot.cli.flags import AGENT, Flags, Json, group, takes
 from surefoot.cli.setup import options_from
+from surefoot.messages import say
 
-app = group("Measure the agent on scored tasks, with and without experience.")
+app = group(say("help.group.eval"))
+_FIGURES = {
+    "tasks": "{}",
+    "transfer_success_rate": "{:.0%}",
+    "negative_transfer_rate": "{:.0%}",
+    "helped": "{}",
+    "harmed": "{}",
+    "gain_interval": "{0[0]:+.0%} {to} {0[1]:+.0%}",
+    "average_retrieved_characters": "{:.0f}",
+    "average_tokens": "{:.0f}",
+    "average_seconds": "{:.2f}",
+}
 
 
-@app.command()
+@app.command(help=say("help.command.eval.transfer"))
 def transfer(
-    file: Annotated[Path | None, typer.Argument(help="Learning runs and transfer cases. Default: the sample.")] = None,
-    experience: Annotated[Path | None, typer.Option(metavar="DIR", help="Check these documents instead.")] = None,
+    file: Annotated[Path | None, typer.Argument(help=say("help.transfer_file"))] = None,
+    experience: Annotated[Path | None, typer.Option(metavar="DIR", help=say("help.check_instead"))] = None,
     json: Json = False,
 ) -> None:
-    """The quick text check. No agent runs."""
     from surefoot.evals.transfer import SAMPLE, check_transfer
 
     result = check_transfer(file or SAMPLE, experience)
-    terminal.show(result, f"{conditions_table(result['conditions'])}\n{terminal.said(result['note'])}", json=json)
+    terminal.show(result, conditions_table(result["conditions"]), result["note"], json=json)
 
 
-@app.command()
+@app.command(help=say("help.command.eval.tasks"))
 @takes(AGENT)
 def tasks(
     flags: Flags,
-    file: Annotated[Path, typer.Argument(help="Tasks in GAIA's format, with their attachments beside them.")],
-    compare: Annotated[bool, typer.Option("--compare", help="Run each task in all conditions: four times.")] = False,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="For the scored runs. Default: in the home.")] = None,
-    family: Annotated[str | None, typer.Option(metavar="NAME", help="The family of tasks that name none.")] = None,
-    workers: Annotated[int, typer.Option(min=1, max=64, metavar="N", help="Tasks that run at once.")] = 4,
+    file: Annotated[Path, typer.Argument(help=say("help.tasks_file"))],
+    compare: Annotated[bool, typer.Option("--compare", help=say("help.compare"))] = False,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help=say("help.scored_out"))] = None,
+    family: Annotated[str | None, typer.Option(metavar="NAME", help=say("help.tasks_family"))] = None,
+    workers: Annotated[int, typer.Option(min=1, max=64, metavar="N", help=say("help.workers"))] = 4,
     json: Json = False,
 ) -> None:
-    """Run the agent on tasks and score it. The same command goes on after an interruption."""
     from surefoot.evals.session import run_tasks
 
     with terminal.reserved_stdout() as resources, terminal.progress() as progress:
@@ -46,42 +56,22 @@ def tasks(
         )
         figures = result["conditions"] | ({"control": result["control"]} if "control" in result else {})
         lines = [conditions_table(figures)] if figures else []
-        lines += [
-            "A gain is real only if its interval lies above 0. The control "
-            "repeats no_experience, to show what chance does."
-        ] * compare
-        lines += [] if options.live else ["The model was offline rules, not a language model."]
-        lines += [f"Scored runs, {result['resumed']} of them from before: {result['out']}"] if result["out"] else []
-        terminal.show(result, terminal.said("\n".join(lines)), json=json)
+        lines += [say("evals.about_gain")] * compare
+        lines += [] if options.live else [say("evals.was_offline")]
+        lines += [say("evals.scored_runs", resumed=result["resumed"], out=result["out"])] if result["out"] else []
+        terminal.show(result, *lines, json=json)
     if result["unscored"]:
-        terminal.error(
-            f"{result['unscored']} run(s) have no score; the same command goes on with them. {result['problem'] or ''}"
-        )
+        terminal.error(say("evals.unscored_runs", count=result["unscored"], problem=result["problem"] or ""))
         raise typer.Exit(1)
 
 
 def conditions_table(conditions: dict[str, dict[str, Any]]) -> str:
-    columns = {
-        "tasks": ("tasks", "{}"),
-        "transfer_success_rate": ("success", "{:.0%}"),
-        "negative_transfer_rate": ("negative", "{:.0%}"),
-        "helped": ("helped", "{}"),
-        "harmed": ("harmed", "{}"),
-        "gain_interval": ("gain, 95%", "{0[0]:+.0%} to {0[1]:+.0%}"),
-        "average_retrieved_characters": ("characters", "{:.0f}"),
-        "average_tokens": ("tokens", "{:.0f}"),
-        "average_seconds": ("seconds", "{:.2f}"),
-    }
-    shown = {
-        name: column
-        for name, column in columns.items()
-        if any(row.get(name) is not None for row in conditions.values())
-    }
-    rows = [
-        [
-            terminal.label(condition),
-            *("" if row[name] is None else form.format(row[name]) for name, (_, form) in shown.items()),
+    names = [name for name in _FIGURES if any(row.get(name) is not None for row in conditions.values())]
+    rows: list[list[str]] = [[say(f"evals.column.{name}") for name in ("condition", *names)]]
+    for condition, row in conditions.items():
+        figures = [
+            "" if row[name] is None else _FIGURES[name].format(row[name], to=terminal.said(say("evals.to")))
+            for name in names
         ]
-        for condition, row in conditions.items()
-    ]
-    return terminal.table([["condition", *(title for title, _ in shown.values())], *rows])
+        rows.append([say(f"evals.condition.{condition}"), *figures])
+    return terminal.table(rows)

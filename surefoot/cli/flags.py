@@ -8,93 +8,71 @@ from typing import Annotated, Any, Literal
 import typer
 
 from surefoot.cli import terminal
+from surefoot.cli.usage import Command, Group
+from surefoot.messages import say
 
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on standard output.")]
-Words = Annotated[list[str] | None, typer.Argument(help="Left out, it is read from standard input.")]
-_LANG_HELP = "English or Chinese. Default: SUREFOOT_LANG, or else the locale."
-Lang = Annotated[
-    Literal["en", "zh"] | None,
-    typer.Option(case_sensitive=False, is_eager=True, callback=terminal.choose_language, help=_LANG_HELP),
-]
-User = Annotated[str, typer.Option(metavar="ID", help="Whose facts and runs.")]
+Json = Annotated[bool, typer.Option("--json", help=say("help.json"))]
+Words = Annotated[list[str] | None, typer.Argument(help=say("help.question"))]
+Lang = Annotated[Literal["en", "zh"] | None, typer.Option(case_sensitive=False, help=say("help.lang"))]
+User = Annotated[str, typer.Option(metavar="ID", help=say("help.whose"))]
 Flags = dict[str, Any]
 Flag = tuple[Any, str, str]  # its type, what stands for its value in the help, and the help
 
 LIVE: dict[str, Flag] = {
-    "live": (
-        bool,
-        "--live/--offline",
-        "Use a real model. This sends questions, tool results and documents to its provider, and costs money.",
-    ),
-    "model": (str, "NAME", "The live model, in place of OPENAI_MODEL."),
-    "base_url": (str, "URL", "Any OpenAI-compatible endpoint, in place of SUREFOOT_BASE_URL."),
-    "provider": (str, "openai|deepseek", "Whose settings to read."),
-    "api": (str, "responses|chat", "By default, Responses for OpenAI itself and Chat Completions elsewhere."),
+    "live": (bool, "--live/--offline", say("help.live")),
+    "model": (str, "NAME", say("help.model")),
+    "base_url": (str, "URL", say("help.base_url")),
+    "provider": (str, "openai|deepseek", say("help.provider")),
+    "api": (str, "responses|chat", say("help.api")),
 }
 DOCS: dict[str, Flag] = {
-    "docs": (str, "DIR", "Your documents, in place of the samples: text, PDF, Office, tables and code."),
-    "embeddings": (str, "local[:MODEL]", "Search by meaning too, with a model in this process. It is downloaded once."),
-    "top": (int, "N", "Passages that a search returns. Default: 2."),
-    "threshold": (float, "SCORE", "The least score that counts as a match. `docs eval` suggests one."),
-    "chunk_size": (int, "CHARS", "The longest passage. Default: about 250 Chinese or 1000 Latin characters."),
-    "chunk_overlap": (int, "CHARS", "What neighbouring passages of one paragraph share. Default: 0."),
+    "docs": (str, "DIR", say("help.docs")),
+    "embeddings": (str, "local[:MODEL]", say("help.embeddings")),
+    "top": (int, "N", say("help.top")),
+    "threshold": (float, "SCORE", say("help.threshold")),
+    "chunk_size": (int, "CHARS", say("help.chunk_size")),
+    "chunk_overlap": (int, "CHARS", say("help.chunk_overlap")),
 }
 LIMITS: dict[str, Flag] = {
-    "limits": (str, "default|classroom", "The set of limits. Neither limits money: --max-cost does."),
-    "max_turns": (int, "N", "Model replies for one question. Default: 30."),
-    "max_calls": (int, "N", "Tool calls for one question. Default: 40."),
-    "max_tokens": (int, "N", "Input plus output tokens for one question. Default: no limit."),
-    "max_cost": (float, "DOLLARS", "What the model calls for one question may cost. Default: no limit."),
-    "price": (
-        list[str],
-        "[MODEL=]IN,OUT[,CACHED]",
-        "Dollars for a million tokens, for a model whose price is not known. May be repeated.",
-    ),
-    "max_seconds": (float, "SECONDS", "Working time for one question. Default: no limit."),
-    "max_output_tokens": (int, "N", "The length of one reply, thinking included. 0 sends no cap. Default: 32768."),
-    "max_history_tokens": (int, "N", "How much of the thread the model is sent. Default: 16000."),
-    "timeout": (float, "SECONDS", "For one model call. Default: 120."),
-    "tool_timeout": (float, "SECONDS", "For one tool call. Default: 60."),
+    "limits": (str, "default|classroom", say("help.limits")),
+    "max_turns": (int, "N", say("help.max_turns")),
+    "max_calls": (int, "N", say("help.max_calls")),
+    "max_tokens": (int, "N", say("help.max_tokens")),
+    "max_cost": (float, "DOLLARS", say("help.max_cost")),
+    "price": (list[str], "[MODEL=]IN,OUT[,CACHED]", say("help.price")),
+    "max_seconds": (float, "SECONDS", say("help.max_seconds")),
+    "max_output_tokens": (int, "N", say("help.max_output_tokens")),
+    "max_history_tokens": (int, "N", say("help.max_history_tokens")),
+    "timeout": (float, "SECONDS", say("help.timeout")),
+    "tool_timeout": (float, "SECONDS", say("help.tool_timeout")),
 }
-SAVE: dict[str, Flag] = {"save": (bool, "--save/--no-save", "With --no-save, nothing is stored.")}
-VERBOSE: dict[str, Flag] = {"verbose": (bool, "--verbose", "Log each step, and a tool's traceback, on standard error.")}
+SAVE: dict[str, Flag] = {"save": (bool, "--save/--no-save", say("help.save"))}
+VERBOSE: dict[str, Flag] = {"verbose": (bool, "--verbose", say("help.verbose"))}
 AGENT: dict[str, Flag] = {
     **LIVE,
-    "backup_model": (str, "NAME", "A model at the same endpoint, for when the first stays down."),
-    "system": (str, "TEXT", "The system prompt."),
+    "backup_model": (str, "NAME", say("help.backup_model")),
+    "system": (str, "TEXT", say("help.system")),
     **DOCS,
-    "experience": (str, "DIR", "Documents that `distill` wrote. The one that fits the question is recalled."),
-    "tools": (
-        str,
-        "FILE.py",
-        "Your TOOLS, in place of the samples, and any POLICIES, CALL_GUARDS, ANSWER_GUARDS and MIDDLEWARE. It is run.",
-    ),
-    "mcp": (str, "FILE", "MCP servers, as `mcpServers` JSON. They are started, and their tools offered."),
-    "trust_mcp": (bool, "--trust-mcp", "Let every MCP tool run without approval."),
-    "web": (bool, "--web", "With --live, search the real web. Queries go to public search engines."),
-    "allow": (list[str], "NAME", "Allow only this tool. May be repeated."),
-    "careful": (
-        bool,
-        "--careful",
-        "Send invented values back, and give a model that gives up, loops or claims too much a second chance.",
-    ),
-    "untrusted": (
-        list[str],
-        "TOOL",
-        "Its results are outside text, which may hold a prompt injection. May be repeated.",
-    ),
+    "experience": (str, "DIR", say("help.experience")),
+    "tools": (str, "FILE.py", say("help.tools")),
+    "mcp": (str, "FILE", say("help.mcp")),
+    "trust_mcp": (bool, "--trust-mcp", say("help.trust_mcp")),
+    "web": (bool, "--web", say("help.web")),
+    "allow": (list[str], "NAME", say("help.allow")),
+    "careful": (bool, "--careful", say("help.careful")),
+    "untrusted": (list[str], "TOOL", say("help.untrusted")),
     **LIMITS,
-    "user": (str, "ID", "Whose facts and runs. Default: default."),
+    "user": (str, "ID", say("help.user")),
     **SAVE,
     **VERBOSE,
 }
 
 
 class _Group(typer.Typer):
-    """Each of its commands takes --lang."""
+    """Each of its commands takes --lang, and has its help in that language."""
 
     def command(self, *args: Any, **options: Any) -> Any:
-        register = super().command(*args, **options)
+        register = super().command(*args, cls=Command.with_help(options.get("help")), **options)
         return lambda command: register(_with_lang(command))
 
 
@@ -122,6 +100,7 @@ def group(about: str | None = None) -> typer.Typer:
     """Plain help loads fast, and reads the same in every console."""
     return _Group(
         help=about,
+        cls=Group.with_help(about),
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,

@@ -8,6 +8,7 @@ import threading
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
+from itertools import pairwise, takewhile
 from typing import Annotated
 
 import typer
@@ -28,14 +29,10 @@ from surefoot.cli import (
 )
 from surefoot.cli.flags import Lang, group
 from surefoot.errors import InputError, Notice
-from surefoot.messages import phrase_of
+from surefoot.messages import LANGUAGES, Language, say
+from surefoot.settings import chosen_language
 
-app = group(
-    "A tool-using agent that always ends with an honest report.\n\n"
-    "It runs offline, with no key, unless you pass --live. That sends your questions, tool results and documents to "
-    "the model's provider, and costs money. --max-cost limits that for each question.\n\n"
-    "Exit status: 0 done, 1 stopped or a check failed, 2 bad usage, settings or input, 3 waiting for approval."
-)
+app = group(say("help.surefoot"))
 for commands in (agent.app, doctor.app, experience.app, teaching.app, serving.app):
     app.add_typer(commands)
 for name, commands in {
@@ -58,29 +55,41 @@ def _version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
-    verbose: Annotated[bool, typer.Option("--verbose", help="Log on standard error, whatever the command.")] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_version, help=say("help.version"))] = False,
+    verbose: Annotated[bool, typer.Option("--verbose", help=say("help.verbose_everywhere"))] = False,
     lang: Lang = None,
 ) -> None:
-    from surefoot.settings import chosen_language
-
-    terminal.choose_language(lang or chosen_language())
+    if not terminal.chosen_language:
+        chosen_language()  # raises for a bad setting, which must not keep --help from showing
     if verbose:
         terminal.show_logs()
 
 
+def _language_for(arguments: Sequence[str]) -> Language | None:
+    """Found before the command line is parsed, since help and a usage error need it too."""
+    words = [*takewhile(lambda word: word != "--", arguments), ""]
+    for word, following in reversed(list(pairwise(words))):
+        for language in LANGUAGES:
+            if f"--lang={language}" in (word.lower(), f"{word}={following.lower()}"):
+                return language
+    try:
+        return chosen_language()
+    except InputError:
+        return None
+
+
 def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
-    terminal.prepare()
+    terminal.prepare(_language_for(arguments))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", Notice)
-            warnings.showwarning = lambda message, *_, **__: terminal.warn(str(message))
+            warnings.showwarning = lambda message, *_, **__: terminal.warn(message)
             app(args=list(arguments), prog_name="surefoot", windows_expand_args=False, obj=run)  # labs run commands too
     except SystemExit as end:
         return 1 if end.code == 130 else int(end.code or 0)
     except InputError as error:
-        terminal.error(phrase_of(error))
+        terminal.error(error)
         return 2
     return 0
 

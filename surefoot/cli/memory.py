@@ -8,15 +8,17 @@ import typer
 from surefoot.cli import terminal
 from surefoot.cli.flags import Json, User, group
 from surefoot.errors import InputError
+from surefoot.messages import say
+from surefoot.messages.labels import label
 from surefoot.text.strings import message_text, one_line, whole_call_text
 
 if TYPE_CHECKING:
     from surefoot.stores.facts import Facts
 
-memory = group("The facts that the agent remembers about you.")
-threads = group("Stored conversations.")
-FactId = Annotated[str, typer.Option("--id", metavar="ID", help="The fact's name.")]
-Thread = Annotated[str, typer.Argument(help="The thread's name.")]
+memory = group(say("help.group.memory"))
+threads = group(say("help.group.threads"))
+FactId = Annotated[str, typer.Option("--id", metavar="ID", help=say("help.fact_id"))]
+Thread = Annotated[str, typer.Argument(help=say("help.thread_name"))]
 
 
 def _facts(user: str) -> "Facts":
@@ -26,137 +28,141 @@ def _facts(user: str) -> "Facts":
     return Facts(existing_store("facts"), user)
 
 
-@memory.command("set")
+@memory.command("set", help=say("help.command.memory.set"))
 def set_fact(
     fact_id: FactId,
-    content: Annotated[str, typer.Option(metavar="TEXT", help="The fact.")],
-    confirmed: Annotated[bool, typer.Option("--confirmed", help="Say yes without being asked.")] = False,
-    ttl_days: Annotated[int, typer.Option(metavar="N", help="Days until it expires, from 1 to 365.")] = 30,
+    content: Annotated[str, typer.Option(metavar="TEXT", help=say("help.fact"))],
+    confirmed: Annotated[bool, typer.Option("--confirmed", help=say("help.confirmed"))] = False,
+    ttl_days: Annotated[int, typer.Option(metavar="N", help=say("help.ttl_days"))] = 30,
     user: User = "default",
     json: Json = False,
 ) -> None:
-    """Remember a fact, or replace the one with this id."""
     from surefoot.stores.facts import Facts, check_fact
     from surefoot.stores.opening import open_store
 
     check_fact(fact_id, content, ttl_days)
-    if not confirmed and not (terminal.is_interactive() and terminal.confirm(f"Remember {fact_id}: {content}?")):
-        raise InputError("Nothing was saved, as a fact needs your yes. Add --confirmed to give it.")
+    if not confirmed and not (
+        terminal.is_interactive() and terminal.confirm(say("runs.remember", name=fact_id, content=content))
+    ):
+        raise InputError(say("runs.unconfirmed"))
     fact = Facts(open_store(), user).set(fact_id, content, ttl_days)
-    terminal.show(asdict(fact), f"Remembered {fact.id} until {terminal.local_time(fact.expires_at)}.", json=json)
+    terminal.show(
+        asdict(fact), say("runs.remembered", name=fact.id, date=terminal.local_time(fact.expires_at)), json=json
+    )
 
 
-@memory.command("list")
+@memory.command("list", help=say("help.command.memory.list"))
 def list_facts(
-    expired: Annotated[bool, typer.Option("--expired", help="Show the expired ones instead.")] = False,
+    expired: Annotated[bool, typer.Option("--expired", help=say("help.expired"))] = False,
     user: User = "default",
     json: Json = False,
 ) -> None:
-    """Show the facts."""
     facts = _facts(user).list(expired=expired)
     rows = [[fact.id, terminal.local_time(fact.expires_at), fact.content] for fact in facts]
-    nothing = "No expired facts." if expired else "No facts."
-    text = terminal.table([["id", "expires", "content"], *rows]) if rows else nothing
+    nothing = say("runs.no_expired_facts") if expired else say("runs.no_facts")
+    text = terminal.table([terminal.headings(say("runs.fact_columns")), *rows]) if rows else nothing
     terminal.show({"facts": [*map(asdict, facts)]}, text, json=json)
 
 
-@memory.command("delete")
+@memory.command("delete", help=say("help.command.memory.delete"))
 def delete_fact(fact_id: FactId, user: User = "default", json: Json = False) -> None:
-    """Delete a fact. Threads and saved runs that mention it stay."""
     if not _facts(user).delete(fact_id):
-        raise InputError(f"There is no fact {fact_id!r}. See `surefoot memory list`.")
-    terminal.show({"deleted": fact_id}, f"Deleted {fact_id}.", json=json)
+        raise InputError(say("runs.no_fact", name=fact_id))
+    terminal.show({"deleted": fact_id}, say("runs.fact_deleted", name=fact_id), json=json)
 
 
-@memory.command()
+@memory.command(help=say("help.command.memory.purge"))
 def purge(user: User = "default", json: Json = False) -> None:
-    """Remove the expired facts."""
     count = _facts(user).purge()
-    terminal.show({"purged": count}, f"Removed {count} expired fact(s).", json=json)
+    terminal.show({"purged": count}, say("runs.purged", count=count), json=json)
 
 
-@threads.command("list")
+@threads.command("list", help=say("help.command.threads.list"))
 def list_threads(json: Json = False) -> None:
-    """Show the threads, the newest first."""
     from surefoot.runs import storage
 
     found = storage.list_threads()
-    rows = [[t["id"], terminal.local_time(t["updated_at"]), t["status"], one_line(t["answer"], 50)] for t in found]
-    text = terminal.table([["thread", "updated", "status", "last answer"], *rows]) if rows else "No threads."
+    rows = [
+        [t["id"], terminal.local_time(t["updated_at"]), label("runs.status", t["status"]), one_line(t["answer"], 50)]
+        for t in found
+    ]
+    text = terminal.table([terminal.headings(say("runs.thread_columns")), *rows]) if rows else say("runs.no_threads")
     terminal.show({"threads": found}, text, json=json)
 
 
-@threads.command("show")
+@threads.command("show", help=say("help.command.threads.show"))
 def show_thread(thread: Thread, json: Json = False) -> None:
-    """Show a thread's whole history."""
     from langchain_core.messages import convert_to_openai_messages
 
     from surefoot.nodes.agent.state import summary_of
     from surefoot.runs import storage
 
-    state, lines = storage.read_thread(thread), []
-    for message in state["messages"]:
-        lines.append(f"{message.type}: {message_text(message)}")
+    state = storage.read_thread(thread)
+    lines = [
+        say("marks.about", subject=label("runs.role", each.type), text=message_text(each)) for each in state["messages"]
+    ]
     kept = summary_of(state)
     summary = kept["text"] if kept else None
-    lines += [f"\nSummary of the older messages: {summary}"] if summary else []
+    lines += [say("runs.summary", summary=summary)] if summary else []
     messages = convert_to_openai_messages(state["messages"])
     result = {"id": thread, "messages": messages, "summary": summary, "report": state.get("report")}
-    terminal.show(result, "\n".join(lines), json=json)
+    terminal.show(result, *lines, json=json)
 
 
-@threads.command("score", context_settings={"ignore_unknown_options": True})  # so that -1 is a bad score, not a flag
+@threads.command(
+    "score", help=say("help.command.threads.score"), context_settings={"ignore_unknown_options": True}
+)  # so that -1 is a bad score, not a flag
 def score_thread(
     thread: Thread,
-    score: Annotated[float, typer.Argument(help="From 0 to 1, by a person or an outside verifier.")],
-    family: Annotated[str, typer.Option(metavar="NAME", help="The kind of task.")],
-    task: Annotated[str | None, typer.Option(metavar="ID", help="The task. Default: what the user said.")] = None,
+    score: Annotated[float, typer.Argument(help=say("help.score"))],
+    family: Annotated[str, typer.Option(metavar="NAME", help=say("help.kind_of_task"))],
+    task: Annotated[str | None, typer.Option(metavar="ID", help=say("help.thread_task"))] = None,
     user: User = "default",
     json: Json = False,
 ) -> None:
-    """Score a whole conversation, as it stands now. `runs export` then gives it as one run."""
     from surefoot.runs import scoring
 
     result = scoring.score_thread(thread, score, family, task, user)
-    terminal.show(result, "Thread {thread_id} has the score {score:g} in {task_family}.".format(**result), json=json)
+    terminal.show(result, say("runs.thread_scored", **result), json=json)
 
 
-@threads.command("unknown")
+@threads.command("unknown", help=say("help.command.threads.unknown"))
 def list_unknown(
-    thread: Annotated[str | None, typer.Argument(help="The thread's name. Without one, all threads.")] = None,
+    thread: Annotated[str | None, typer.Argument(help=say("help.any_thread"))] = None,
     json: Json = False,
 ) -> None:
-    """Show the calls that may or may not have taken effect. Until settled, their tools need a yes on that thread."""
     from surefoot.runs import storage
 
     found = storage.list_unknown(thread)
     lines = [f"{call['thread_id']}  {call['id'][:8]}  {whole_call_text(call['tool'], call['args'])}" for call in found]
-    hint = "Check each one. Then: surefoot threads settle THREAD ID --done, or --not-done"
-    terminal.show({"unknown": found}, "\n".join([*lines, hint]) if found else "No unknown calls.", json=json)
+    hint = say("runs.how_to_settle")
+    terminal.show({"unknown": found}, *lines, hint if found else say("runs.no_unknown_calls"), json=json)
 
 
-@threads.command("settle")
+@threads.command("settle", help=say("help.command.threads.settle"))
 def settle_call(
     thread: Thread,
-    call: Annotated[str, typer.Argument(metavar="ID", help="The call's id, from `threads unknown`.")],
-    done: Annotated[bool, typer.Option("--done", help="It took effect.")] = False,
-    not_done: Annotated[bool, typer.Option("--not-done", help="It did not.")] = False,
+    call: Annotated[str, typer.Argument(metavar="ID", help=say("help.call_id"))],
+    done: Annotated[bool, typer.Option("--done", help=say("help.done"))] = False,
+    not_done: Annotated[bool, typer.Option("--not-done", help=say("help.not_done"))] = False,
     json: Json = False,
 ) -> None:
-    """Record whether an unknown call took effect."""
     from surefoot.runs import storage
 
     if done == not_done:
-        raise InputError("Say what you found: give one of --done and --not-done.")
+        raise InputError(say("runs.done_or_not"))
     storage.settle_call(thread, call, done=done)
-    terminal.show({"settled": call, "done": done}, f"Settled {call} as {'done' if done else 'not done'}.", json=json)
+    terminal.show(
+        {"settled": call, "done": done},
+        say("runs.settled_as_done" if done else "runs.settled_as_not_done", call=call),
+        json=json,
+    )
 
 
-@threads.command("delete")
+@threads.command("delete", help=say("help.command.threads.delete"))
 def delete_thread(thread: Thread, json: Json = False) -> None:
-    """Delete a thread and its ledger. Its saved runs stay."""
     from surefoot.runs import storage
 
     storage.delete_thread(thread)
-    text = f"Deleted {thread}. To erase its saved runs too: surefoot runs delete --thread {thread}"
+    text = say("runs.thread_deleted", thread=thread)
     terminal.show({"deleted": thread}, text, json=json)

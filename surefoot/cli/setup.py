@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from surefoot.cli import terminal
 from surefoot.cli.flags import Flags
 from surefoot.errors import Notice
+from surefoot.messages import say
 from surefoot.options import Options
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 def options_from(flags: Flags) -> Options:
     options = Options.of(flags)
     if idle := options.idle_flags():
-        terminal.warn(f"Without --live this runs offline, and ignores {', '.join(idle)}.")
+        terminal.warn(say("terminal.idle_flags", flags=", ".join(idle)))
     return options
 
 
@@ -27,7 +28,7 @@ def refresh(retriever: "Retriever", *, quiet: bool = False, every_file: bool = F
     for notice in filter(None, [*left_out, *status.notices, status.error]):
         terminal.warn(notice)
     if not status.files:
-        terminal.warn(f"{retriever.folder.root} holds no readable document, table, notebook or source file.")
+        terminal.warn(say("documents.none_readable", folder=retriever.folder.root))
     if not quiet:
         terminal.note(str(status))
     return status

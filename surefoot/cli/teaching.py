@@ -14,28 +14,25 @@ from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, User, group, takes
 from surefoot.cli.runs import saved_runs
 from surefoot.cli.setup import options_from
 from surefoot.errors import InputError
-from surefoot.messages.catalogue import entry
+from surefoot.messages import say
 
 app = group()
 
 
-@app.command()
+@app.command(help=say("help.command.diagram"))
 def diagram(
-    graph: Annotated[str, typer.Argument(help="agent, rag or distill.")] = "agent",
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help=".mmd, .svg, or with the extra `diagram` .png.")
-    ] = None,
-    view: Annotated[str, typer.Option(metavar="loop|guards|recovery|careful|all", help="A part of the agent.")] = "all",
-    run: Annotated[str | None, typer.Option(metavar="ID", help="Number the steps that this run took.")] = None,
+    graph: Annotated[str, typer.Argument(help=say("help.graph"))] = "agent",
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help=say("help.diagram_file"))] = None,
+    view: Annotated[str, typer.Option(metavar="loop|guards|recovery|careful|all", help=say("help.view"))] = "all",
+    run: Annotated[str | None, typer.Option(metavar="ID", help=say("help.numbered_run"))] = None,
     user: User = "default",
     json: Json = False,
 ) -> None:
-    """Draw a graph, as Mermaid text or a picture."""
     from surefoot.runs.read import own_steps
     from surefoot.teaching import diagrams, views
 
     if run is not None and graph.lower() != "agent":
-        raise InputError("Saved runs are the agent's. Use: surefoot diagram agent --run ID")
+        raise InputError(say("diagrams.runs_are_the_agents"))
     edges = diagrams.graph_edges(graph.lower())
     part = views.view_of(graph.lower(), view.lower())
     if part is views.VIEWS["careful"]:
@@ -51,14 +48,16 @@ def diagram(
     if out:
         drawing.write(out)
     text = drawing.mermaid()
-    terminal.show({"graph": graph, "mermaid": text, "out": out}, f"Wrote {out}." if out else text, json=json)
+    terminal.show(
+        {"graph": graph, "mermaid": text, "out": out}, say("diagrams.written", file=out) if out else text, json=json
+    )
 
 
-@app.command()
+@app.command(help=say("help.command.lab"))
 @takes(
     {
         **LIVE,
-        **{name: (*LIMITS[name][:2], "In place of the classroom's.") for name in ("max_turns", "max_calls", "timeout")},
+        **{name: (*LIMITS[name][:2], say("help.lab_limit")) for name in ("max_turns", "max_calls", "timeout")},
     }
 )
 def lab(
@@ -66,35 +65,29 @@ def lab(
     flags: Flags,
     name: Annotated[
         str | None,
-        typer.Argument(help="A lab, a FILE.py of your own, `new` or `check`. Left out, the labs are listed."),
+        typer.Argument(help=say("help.lab_name")),
     ] = None,
-    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help="For `new` and `check`.")] = None,
+    folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help=say("help.exercise_folder"))] = None,
     scenario: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME", help="Of guardrails: repeat, malformed, bad-json, docs, retry, fallback, skip or abort."
-        ),
+        typer.Option(metavar="NAME", help=say("help.scenario")),
     ] = None,
     json: Json = False,
 ) -> None:
-    """Run a lesson on the real graphs. Exit with 1 if what it should show was not observed.
-
-    `lab new DIR` writes six exercises. `lab check DIR` runs and judges them, and exits with 1 until all pass.
-    """
     from surefoot.teaching.course import LABS, SCENARIOS, Lab, run_lab
 
     if name is None:
-        titles = {each: entry("labs", title, terminal.language()) for each, title in LABS.items()}
-        terminal.show({"labs": titles}, terminal.table(list(titles.items()), has_header=False), json=json)
+        titles = {each: terminal.said(say(f"labs.title.{each}")) for each in LABS}
+        terminal.show({"labs": titles}, terminal.table(list(titles.items())), json=json)
         return
     if name.lower() in ("new", "check"):
         _exercises(name.lower(), folder, json=json)
         return
     if folder is not None:
-        raise InputError("Only `lab new` and `lab check` take a folder.")
+        raise InputError(say("labs.no_folder_wanted"))
     has_scenarios = name.lower() == "guardrails" or name.lower().endswith(".py")
     if scenario is not None and not (has_scenarios and scenario.lower() in SCENARIOS):
-        raise InputError(f"--scenario is for the guardrails lab, and is one of: {', '.join(SCENARIOS)}.")
+        raise InputError(say("labs.bad_scenario", names=", ".join(SCENARIOS)))
     from surefoot.assembly import model_for
 
     options = options_from({"limits": "classroom", **flags})
@@ -122,19 +115,17 @@ def _exercises(action: str, folder: Path | None, *, json: bool) -> None:
 
     if action == "new":
         if folder is None:
-            raise InputError("Name the folder: surefoot lab new DIR")
+            raise InputError(say("exercises.name_the_folder"))
         files = write_project(folder, terminal.language())
-        text = f"Wrote six exercises to {folder}. Fill in each TODO, then run: surefoot lab check {folder}"
+        text = say("exercises.written", folder=folder)
         terminal.show({"folder": folder, "files": files}, text, json=json)
         return
     verdicts = check_project(folder or Path(), terminal.language())
     passed = sum(verdict["passed"] for verdict in verdicts)
-    lines = [
-        f"[{terminal.label('pass' if each['passed'] else 'MISS')}] {each['exercise']}  {each['hint']}".rstrip()
-        for each in verdicts
-    ]
-    lines.append(terminal.said(f"{passed} of {len(verdicts)} passed."))
-    terminal.show({"passed": passed == len(verdicts), "exercises": verdicts}, "\n".join(lines), json=json)
+    marks = {True: terminal.said(say("terminal.pass")), False: terminal.said(say("terminal.miss"))}
+    lines = [f"[{marks[each['passed']]}] {each['exercise']}  {each['hint']}".rstrip() for each in verdicts]
+    lines.append(say("terminal.passed", passed=passed, total=len(verdicts)))
+    terminal.show({"passed": passed == len(verdicts), "exercises": verdicts}, *lines, json=json)
     raise typer.Exit(0 if passed == len(verdicts) else 1)
 
 
@@ -142,5 +133,5 @@ def _execute(run: Callable[[Sequence[str]], int], arguments: Sequence[str]) -> t
     """Run a command for a lab. Of its progress, only errors and notes are kept."""
     with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
         status = run(arguments)
-    kept = (terminal.said("Error: "), terminal.said("Note: "))
+    kept = (terminal.said(say("terminal.error", text="")), terminal.said(say("terminal.note", text="")))
     return status, out.getvalue() + "".join(line for line in err.getvalue().splitlines(True) if line.startswith(kept))

@@ -13,8 +13,7 @@ from datetime import datetime
 from typing import IO, Any
 
 from surefoot.errors import InputError
-from surefoot.messages import Language, Phrase, say, shown
-from surefoot.messages.catalogue import entry, translated
+from surefoot.messages import Language, joined, say, shown
 from surefoot.text.files import decode
 from surefoot.text.secrets import redact
 from surefoot.text.strings import MAX_QUESTION_CHARS, printable
@@ -25,10 +24,10 @@ _warned: set[str] = set()
 chosen_language: Language | None = None  # by --lang, the settings or the locale
 
 
-def prepare() -> None:
-    """A console that lacks a character, as GBK lacks emoji, shows its code instead of failing."""
+def prepare(wanted: Language | None) -> None:
+    """Start a command. A console that lacks a character, as GBK lacks emoji, shows its code instead of failing."""
     global chosen_language
-    chosen_language = None
+    chosen_language = wanted
     _warned.clear()
     logging.getLogger("surefoot").removeHandler(_LOG)
     for stream in (sys.stdout, sys.stderr):
@@ -36,24 +35,16 @@ def prepare() -> None:
             stream.reconfigure(errors="backslashreplace")
 
 
-def choose_language(wanted: Language | None) -> Language | None:
-    global chosen_language
-    chosen_language = wanted or chosen_language
-    return wanted
-
-
 def language() -> Language:
     return chosen_language or "en"
 
 
-def said(text: str) -> str:
-    """Surefoot's own words, in the reader's language. A user's or a model's do not go through here."""
-    return translated(text, language())
+def said(text: object) -> str:
+    """A phrase in the reader's language, to build a line with. Anybody else's words stay as they are."""
+    return shown(text, language())
 
 
-def label(english: str) -> str:
-    """A word in a table."""
-    return entry("tables", english, language())
+label = said
 
 
 def stdout() -> IO[str]:
@@ -77,7 +68,7 @@ def reserved_stdout() -> Iterator[ExitStack]:
 
 
 def out(text: str = "", *, end: str = "\n", style: str = "") -> None:
-    _write(stdout(), shown(text, language()), end, style)
+    _write(stdout(), said(text), end, style)
 
 
 def note(text: str = "", *, end: str = "\n", style: str = "dim") -> None:
@@ -99,7 +90,7 @@ class _Log(logging.Handler):
 _LOG = _Log()
 
 
-def warn(text: str) -> None:
+def warn(text: str | Warning) -> None:
     """Each note once, though the index and every search of it may bring the same."""
     for line in said(text).split("\n"):
         if line not in _warned:
@@ -107,8 +98,8 @@ def warn(text: str) -> None:
             note(say("terminal.note", text=line), style="yellow")
 
 
-def error(text: str) -> None:
-    note(say("terminal.error", text=said(text)), style="red")
+def error(text: str | Exception) -> None:
+    note(say("terminal.error", text=text), style="red")
 
 
 def out_json(value: Any, *, indent: int | None = 2) -> None:
@@ -119,23 +110,24 @@ def out_json(value: Any, *, indent: int | None = 2) -> None:
     out(text)
 
 
-def show(value: Any, text: str, *, json: bool) -> None:
-    """A text of one line is Surefoot's own, and is translated."""
+def show(value: Any, *lines: str, json: bool) -> None:
+    """A command's result: the value as JSON, or else the lines."""
     if json:
         out_json(value)
     else:
-        out(text if "\n" in text else said(text))
+        out(joined(lines, "\n"))
 
 
-def table(rows: Sequence[Sequence[object]], *, has_header: bool = True) -> str:
+def headings(text: str) -> list[str]:
+    """A table's first row, from one text with a `|` between its columns."""
+    return said(text).split("|")
+
+
+def table(rows: Sequence[Sequence[object]]) -> str:
     """Columns of numbers align right."""
     from rich.cells import cell_len
 
-    if has_header:
-        rows = [[cell if isinstance(cell, Phrase) else label(str(cell)) for cell in rows[0]], *rows[1:]]
-    cells = [
-        [" ".join(printable("" if cell is None else shown(cell, language())).split()) for cell in row] for row in rows
-    ]
+    cells = [[" ".join(printable("" if cell is None else said(cell)).split()) for cell in row] for row in rows]
     columns = []
     for column in zip(*cells, strict=True):
         width = max(map(cell_len, column))
@@ -180,7 +172,7 @@ def question_from(words: Sequence[str] | None) -> str:
     if words and list(words) != ["-"]:
         return " ".join(words)
     if not sys.stdin or (is_interactive() and not words):
-        raise InputError("There is no question. Give it in quotes, or on standard input.")
+        raise InputError(say("terminal.no_question"))
     return _piped(sys.stdin.buffer.read(4 * MAX_QUESTION_CHARS + 4)).strip()
 
 
@@ -214,7 +206,7 @@ def _piped(data: bytes) -> str:
     try:
         return decode(data)
     except ValueError:
-        raise InputError("Standard input is not text. Send the question as text.") from None
+        raise InputError(say("terminal.not_text")) from None
 
 
 def _write(stream: IO[str], text: str, end: str, style: str) -> None:

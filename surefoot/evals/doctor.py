@@ -7,22 +7,23 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
 from surefoot.graphs.agent import build_agent
+from surefoot.messages import Language, say, shown
 from surefoot.types.report import Report
 
-QUESTION = "What is 1234 * 5678? Use the calculator."
 # A weak model may loop or cite what it was not given. That is no fault of the set-up.
 _WEAK_MODEL = ("repeated_action", "turn_limit", "tool_limit", "unverified_citation")
 
 
-def check(arguments: Mapping[str, Any], *, streams: bool) -> dict[str, Any]:
+def check(arguments: Mapping[str, Any], *, streams: bool, language: Language = "en") -> dict[str, Any]:
     """Nothing is retried. The offline model's reply is `fixed`: it proves the install, not a connection."""
     limits = replace(arguments["limits"], retries=0, max_turns=3)
     agent = build_agent(**{**arguments, "limits": limits})
     model = agent.parts.main
-    reports = [_run(agent, [HumanMessage("ping" if model.offline else QUESTION)], streams)]
+    question = HumanMessage(shown(say("evals.doctor_question"), language))  # a report follows its language
+    reports = [_run(agent, [HumanMessage("ping") if model.offline else question], streams)]
     made_a_call = any(call["outcome"] != "rejected" for call in reports[0]["calls"])
     if not model.offline and not made_a_call and reports[0]["status"] == "completed":
-        reports.append(_run(agent, _round_trip(), streams))
+        reports.append(_run(agent, _round_trip(question), streams))
 
     last = reports[-1]
     is_ok = last["status"] == "completed" or last["stop_reason"] in _WEAK_MODEL
@@ -42,8 +43,8 @@ def _run(agent: Any, messages: list[BaseMessage], streams: bool) -> Report:
     return report
 
 
-def _round_trip() -> list[BaseMessage]:
+def _round_trip(question: HumanMessage) -> list[BaseMessage]:
     """For a model that made no call of its own: its server must still accept one, and its result."""
     call = {"id": "call00001", "name": "calculator", "args": {"expression": "1234 * 5678"}}
     result = ToolMessage(str(1234 * 5678), tool_call_id="call00001")
-    return [HumanMessage(QUESTION), AIMessage("", tool_calls=[call]), result]
+    return [question, AIMessage("", tool_calls=[call]), result]

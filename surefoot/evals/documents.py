@@ -8,6 +8,8 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 
+from surefoot.messages import say
+from surefoot.messages.stops import reason_label
 from surefoot.text.records import Record, read_records
 from surefoot.text.strings import folded, language
 
@@ -47,7 +49,7 @@ def evaluate(
                 "score": state["hits"][0]["score"] if state["hits"] else 0.0,
             }
         )
-        progress("Asking", done, len(questions))
+        progress(say("documents.asking"), done, len(questions))
     return {"passed": sum(result["passed"] for result in results), "total": len(results), "results": results}
 
 
@@ -72,18 +74,27 @@ def _question(record: Record) -> Question:
     says_so = [folded(source).replace("_", " ") for source in sources] == ["must refuse"]
     refuse = says_so or record.flag("must_refuse", "refuse", "should_refuse")
     if not (sources or keywords or refuse):
-        record.fail('nothing is expected; add "source", "keywords" or "must_refuse": true')
+        record.fail(say("documents.nothing_expected"))
     return Question(text, sources, keywords, refuse)
 
 
 def _miss(question: Question, state: dict[str, Any]) -> str | None:
     if state["refused"]:
-        return None if question.refuse and state["reason"] in REFUSALS else f"refused ({state['reason']})"
+        return (
+            None
+            if question.refuse and state["reason"] in REFUSALS
+            else say("documents.refused_for", reason=_in_words(state["reason"]))
+        )
     cited = [citation["source"] for citation in state["citations"]]
     if question.refuse:
-        return f"answered from {cited[0]}, but must refuse"
+        return say("documents.must_refuse", source=cited[0])
     expected = tuple("/" + folded(source).replace("\\", "/").removeprefix("./") for source in question.sources)
     if expected and not any(f"/{folded(source)}".endswith(expected) for source in cited):
-        return f"cited {', '.join(cited)}, not {' or '.join(question.sources)}"
+        return say("documents.wrong_source", cited=", ".join(cited), wanted=" or ".join(question.sources))
     lacking = [word for word in question.keywords if folded(word) not in folded(state["answer"])]
-    return f"the answer lacks: {', '.join(lacking)}" if lacking else None
+    return say("documents.lacks", words=", ".join(lacking)) if lacking else None
+
+
+def _in_words(reason: str) -> str:
+    """The rag graph has two reasons of its own."""
+    return say(f"documents.reason.{reason}") if reason in ("no_match", "not_in_passages") else reason_label(reason)

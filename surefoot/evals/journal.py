@@ -5,7 +5,8 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from surefoot.errors import StorageError, readable
+from surefoot.errors import StorageError, cause_of, readable
+from surefoot.messages import say
 from surefoot.text.secrets import redact
 
 FORMAT = 1
@@ -32,9 +33,7 @@ class Journal:
             if not all("condition" in record for record in records) or not b'{"format": '.startswith(torn[:11]):
                 raise ValueError
         except (ValueError, TypeError):
-            raise StorageError(
-                f"{path} was not written by `eval tasks`, and was left untouched. Name another."
-            ) from None
+            raise StorageError(say("evals.not_a_journal", path=path)) from None
         self.records = {record["id"]: readable(record, FORMAT, str(path)) for record in records}
         if torn:  # the process died in mid-line
             with path.open("r+b") as file:
@@ -47,6 +46,4 @@ class Journal:
                 with self.path.open("ab") as file:
                     file.write(data)
         except OSError as error:
-            raise StorageError(
-                f"Cannot write {self.path} ({error.strerror}). Free space, or name another file."
-            ) from None
+            raise StorageError(say("evals.cannot_write", path=self.path, cause=cause_of(error))) from None

@@ -14,6 +14,7 @@ from surefoot.evals.journal import Journal
 from surefoot.evals.progress import Progress, show_progress
 from surefoot.evals.tasks import UNSCORED
 from surefoot.evals.trials import Pair, judged
+from surefoot.messages import say
 from surefoot.nodes.distill.candidates import candidates
 from surefoot.nodes.distill.extract import evidence_of
 from surefoot.nodes.distill.merge import joined
@@ -127,7 +128,7 @@ class _Learner:
 
     def learn(self, family: str, tasks: Sequence[_Task]) -> Document | None:
         """Nothing is written until the trial is over, so an agent never meets a document that is being tried."""
-        plain = self._run_all(tasks, _Condition("none", self._run), f"{family}: without experience")
+        plain = self._run_all(tasks, _Condition("none", self._run), say("evals.without_experience", family=family))
         known = self._folder.stored(family)
         learning, trying = self._sides(family, [task for task in tasks if task.id in plain], plain, known["evidence"])
         records = [plain[task.id] for task in learning] + self._solved_at_second_try(family, learning, plain)
@@ -138,7 +139,7 @@ class _Learner:
         document = document_of(family, candidates(family, evidence), evidence)
         advice = advice_in(document)
         trial = _Condition("document", self._run, advice)
-        advised = self._run_all(trying, trial, f"{family}: with its document") if advice else {}
+        advised = self._run_all(trying, trial, say("evals.with_document", family=family)) if advice else {}
         if advice and len(advised) < len(trying):
             return None
         pairs = [Pair(task.id, plain[task.id]["score"], advised[task.id]["score"]) for task in trying if advice]
@@ -154,7 +155,9 @@ class _Learner:
         if self._second_try is None:
             return []
         failed = [task for task in tasks if grade(plain[task.id]["score"]) != "success"]
-        records = self._run_all(failed, _Condition("second try", self._second_try), f"{family}: second try")
+        records = self._run_all(
+            failed, _Condition("second try", self._second_try), say("evals.second_try", family=family)
+        )
         return [record for record in records.values() if grade(record["score"]) == "success"]
 
     def _sides(

@@ -14,7 +14,8 @@ from surefoot.errors import InputError
 from surefoot.evals.journal import Journal
 from surefoot.evals.learning import learn
 from surefoot.evals.progress import Progress
-from surefoot.evals.tasks import UNSCORED, Trial, answer_and_score, conditions_for, read_tasks, run_task
+from surefoot.evals.tasks import UNSCORED, Trial, answer_and_score, conditions_for, read_tasks, run_task, why_unscored
+from surefoot.messages import say
 from surefoot.options import Options
 from surefoot.runs.save import open_runs
 from surefoot.runtime.waiting import until_interrupted
@@ -34,7 +35,7 @@ def run_tasks(
     progress: Callable[[str, int, int], None],
 ) -> dict[str, Any]:
     if compare and options.experience is None:
-        raise InputError("--compare needs documents to compare. Add --experience DIR.")
+        raise InputError(say("evals.nothing_to_compare"))
     _keep_the_answers_hidden(path, options)
     tasks = read_tasks(path, family)
     conditions = conditions_for(
@@ -60,7 +61,7 @@ def learn_tasks(
 ) -> dict[str, Any]:
     """Tasks that name no family belong to the one that is given, or else to one named after the file."""
     if options.experience is not None:
-        raise InputError("learn tries its own documents against none. Name their folder with --out, not --experience.")
+        raise InputError(say("evals.learn_takes_out"))
     _keep_the_answers_hidden(path, options)
     tasks = {task.id: task for task in read_tasks(path, family or path.stem)}
     arguments, cancel = agent_arguments(options, resources), threading.Event()
@@ -71,7 +72,7 @@ def learn_tasks(
         _, state = run_task(task, {**arguments, **changed}, experience, cancel, task.id)
         report = state["report"]
         if report["stop_reason"] in UNSCORED:
-            result["problem"] = result["problem"] or f"{report['stop_reason']}: {report['next_step']}"
+            result["problem"] = result["problem"] or why_unscored(report)
         if report["stop_reason"] in ("auth_error", "quota_exceeded"):  # the other tasks would fail alike
             cancel.set()
         return state, answer_and_score(task, report)[1]
@@ -86,7 +87,7 @@ def learn_tasks(
 
 def _keep_the_answers_hidden(path: Path, options: Options) -> None:
     if options.docs is not None and path.resolve().is_relative_to(Path(options.docs).resolve()):
-        raise InputError(f"{path} is inside --docs, where the agent could read the answers. Move it out.")
+        raise InputError(say("evals.answers_in_docs", path=path))
 
 
 def _label(options: Options) -> str:

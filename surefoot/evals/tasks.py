@@ -22,6 +22,8 @@ from surefoot.evals.scoring import ANSWER_INSTRUCTION, final_answer, gain_interv
 from surefoot.evals.transfer import CONDITIONS, refuse_seen
 from surefoot.graphs.agent import build_agent
 from surefoot.graphs.compiled import AgentGraph
+from surefoot.messages import say
+from surefoot.messages.stops import reason_label
 from surefoot.runs.save import save_run
 from surefoot.runtime.waiting import until_interrupted
 from surefoot.stores.documents.folder import Folder
@@ -53,17 +55,17 @@ def read_tasks(path: Path, family: str | None = None) -> list[Task]:
         try:
             attachment = Folder(path.parent).locate(name) if name else None
         except PermissionError:
-            record.fail(f"file_name {name!r} is hidden or outside the folder of the tasks; put the file there")
+            record.fail(say("evals.hidden_attachment", name=name))
         if attachment and (not attachment.is_file() or attachment == path.resolve()):
-            record.fail(f"the attachment {name!r} is missing; put it beside the tasks")
+            record.fail(say("evals.no_attachment", name=name))
         task_id, question = record.text("task_id", "id", required=True), record.text("question", required=True)
         if (truth := record.text("final_answer", required=True)) == "?":
-            record.fail("its answer is hidden, so it cannot be scored; use tasks with answers")
+            record.fail(say("evals.hidden_answer"))
         task = Task(
             record, task_id, checked_question(question), truth, record.text("task_family") or family or "", attachment
         )
         if tasks.setdefault(task_id, task) is not task:
-            record.fail("another task has this id; give each its own")
+            record.fail(say("evals.same_id"))
     return list(tasks.values())
 
 
@@ -94,6 +96,10 @@ def run_task(
             if pauses := state.get("__interrupt__"):
                 state = agent.invoke(Command(resume={pause.id: False for pause in pauses}), config)
     return agent, state
+
+
+def why_unscored(report: Report) -> str:
+    return say("marks.about", subject=reason_label(str(report["stop_reason"])), text=report["next_step"])
 
 
 def answer_and_score(task: Task, report: Report) -> tuple[str, float]:
@@ -131,7 +137,7 @@ class Trial:
             with ThreadPoolExecutor(self.workers) as pool:
                 try:
                     for done, _ in enumerate(pool.map(one, pending), 1):
-                        progress("Running", done, len(pending))
+                        progress(say("evals.running"), done, len(pending))
                 finally:
                     cancel.set()
 
@@ -166,7 +172,7 @@ class Trial:
         if report["stop_reason"] in UNSCORED:
             if report["stop_reason"] != "model_error":
                 cancel.set()
-            return f"{report['stop_reason']}: {report['next_step']}"
+            return why_unscored(report)
         answer, score = answer_and_score(task, report)
         family = task.family or self.family
         self.journal.add(

@@ -8,6 +8,7 @@ from typing import Any
 from surefoot import trajectories
 from surefoot.errors import InputError
 from surefoot.graphs.distill import build_distiller
+from surefoot.messages import say
 from surefoot.stores.experience.matching import Documents, Family, SingleRun, summary, within_budget
 from surefoot.stores.experience.scored import question_key, read_runs
 from surefoot.text.records import Record, read_records
@@ -15,7 +16,6 @@ from surefoot.text.strings import folded
 
 SAMPLE = Path(trajectories.__file__).with_name("sample.json")
 CONDITIONS = ("no_experience", "single_trajectory_summary", "knowledge_document")
-NOTE = "No agent ran: this only checks which phrases the retrieved strategies hold."
 
 
 def refuse_seen(tasks: Iterable[tuple[Record, str, str]], documents: Documents) -> None:
@@ -30,16 +30,14 @@ def refuse_seen(tasks: Iterable[tuple[Record, str, str]], documents: Documents) 
             questions.get(question_key(question)),
         ):
             if known:
-                record.fail(
-                    f"its id or question is that of the learning run {known}; use a task that was not learnt from"
-                )
+                record.fail(say("evals.seen_task", run=known))
 
 
 def check_transfer(path: Path = SAMPLE, experience: Path | None = None) -> dict[str, Any]:
     """The documents are distilled from the file's own `learning_trajectories`, unless a folder of them is given."""
     cases, whole = read_records(path, "transfer_cases"), read_records(path)[0]
     if not experience and not (whole.get("learning_trajectories") and whole.get("transfer_cases")):
-        raise InputError(f"{path} must hold transfer_cases, and learning_trajectories unless --experience is given.")
+        raise InputError(say("evals.no_cases", path=path))
     documents = Documents(experience) if experience else _distilled(path)
     refuse_seen(
         [(case, case.text("id", required=True), case.text("query", required=True)) for case in cases], documents
@@ -53,7 +51,8 @@ def check_transfer(path: Path = SAMPLE, experience: Path | None = None) -> dict[
         }
         for name in CONDITIONS
     }
-    return {"note": NOTE, "documents": [f.name for f in documents.families], "conditions": conditions, "cases": results}
+    note = say("evals.no_agent_ran")
+    return {"note": note, "documents": [f.name for f in documents.families], "conditions": conditions, "cases": results}
 
 
 def _distilled(path: Path) -> Documents:
@@ -70,7 +69,7 @@ def _check(case: Record, documents: Documents) -> dict[str, Any]:
     query, family = case.text("query"), case.text("task_family")
     expected, harmful = case.texts("expected_guidance"), case.texts("harmful_guidance")
     if not expected and not harmful:
-        case.fail("expected_guidance is missing; list the phrases that the advice must hold")
+        case.fail(say("evals.no_guidance"))
     best, nearest = documents.best(query, family), SingleRun(documents).nearest(query, family)
     retrieved = [None, summary(nearest[1]) if nearest else None, best.lessons if best else None]
 

@@ -5,18 +5,12 @@ from datetime import date
 from statistics import fmean
 from typing import NamedTuple
 
-from surefoot.messages.catalogue import entry
+from surefoot.messages import say, shown
 from surefoot.stores.experience import markdown
 from surefoot.stores.experience.evidence import ENOUGH, Document, Trial
 from surefoot.stores.experience.matching import advice_in, digest_of
 
 MAX_NAMED = 5  # tasks in a reason
-_REASONS = {
-    "empty": "it has nothing to teach yet: that takes two tasks that succeeded.",
-    "untried": "no task was left to try it on; add tasks.",
-    "harm": "it did harm on {tasks}.",
-    "stale": "it has stopped helping: it did nothing for {tasks}.",
-}
 
 
 class Pair(NamedTuple):
@@ -40,9 +34,8 @@ def judged(document: Document, pairs: Sequence[Pair], before: Document | None) -
 
     reason, tasks = _objection(document, pairs, earlier)
     if reason:
-        document["withdrawn"] = entry("experience", _REASONS[reason], document["language"]).format(
-            tasks=", ".join(tasks[:MAX_NAMED])
-        )
+        why = say(f"lessons.withdrawn.{reason}", tasks=", ".join(tasks[:MAX_NAMED]))
+        document["withdrawn"] = shown(why, document["language"])
     return {**document, "markdown": markdown.render(document)}
 
 

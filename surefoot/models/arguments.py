@@ -4,6 +4,7 @@ import json
 import math
 from typing import Any
 
+from surefoot.messages import say
 from surefoot.text.strings import well_formed
 
 MAX_DEPTH = 50
@@ -17,25 +18,25 @@ def parse_arguments(raw: object) -> dict[str, Any]:
             if isinstance(value, str):
                 value = json.loads(value, strict=False) if value.strip() else None
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"they are not valid JSON ({error})") from None
+        raise ValueError(say("tools.not_json", error=error)) from None
     if value is None or value == []:
         return {}
     if not isinstance(value, dict):
-        raise ValueError("they are not a JSON object")
+        raise ValueError(say("tools.not_an_object"))
     arguments: dict[str, Any] = _storable(value, 0)
     return arguments
 
 
 def _storable(value: Any, depth: int) -> Any:
     if depth > MAX_DEPTH:
-        raise ValueError(f"they are nested more than {MAX_DEPTH} deep")
+        raise ValueError(say("tools.too_deep", most=MAX_DEPTH))
     match value:
         case str():
             return well_formed(value)
         case float() if not math.isfinite(value):
-            raise ValueError("NaN and Infinity are not valid JSON")
+            raise ValueError(say("tools.not_finite"))
         case int() if not -(2**63) <= value < 2**64:
-            raise ValueError("a whole number does not fit in 64 bits; write it as a string or with an exponent")
+            raise ValueError(say("tools.huge_number"))
         case dict():
             return {well_formed(str(key)): _storable(item, depth + 1) for key, item in value.items()}
         case list() | tuple():

@@ -12,6 +12,7 @@ from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
 from pydantic import SecretStr
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.text.secrets import protect
 from surefoot.types.limits import DEFAULT_CAP, Limits
 
@@ -93,7 +94,7 @@ class Binding:
                 bound = bound.bind_tools(list(self._schemas), **self._settings)
             except NotImplementedError:
                 name = type(self.chat).__name__
-                raise InputError(f"{name} cannot call tools. Use another model, or pass tools=[].") from None
+                raise InputError(say("errors.no_tool_calls", name=name)) from None
         if options:
             bound = bound.bind(**options)
         if self._config:

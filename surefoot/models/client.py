@@ -12,6 +12,7 @@ from langchain_core.runnables.config import merge_configs, var_child_runnable_co
 from langgraph.constants import TAG_NOSTREAM
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.models import history, roles
 from surefoot.models.binding import Binding, members
 from surefoot.models.endings import ending_of, providers_word
@@ -251,10 +252,10 @@ def _check_ending(message: AIMessage, *, must_be_said: bool) -> None:
     """Raise for an ending that the guard has nothing to say about: the model must be asked again."""
     ending = ending_of(message)
     if ending == "unsaid" and must_be_said:
-        raise ModelError("transient", "the stream ended before the reply did")
+        raise ModelError("transient", say("errors.stream_ended"))
     if ending == "broken off":
-        raise ModelError("transient", f"the server broke off the reply ({providers_word(message)[:60]})")
+        raise ModelError("transient", say("errors.broken_off", ending=providers_word(message)[:60]))
     if ending == "overflow":
-        raise ModelError("overflow", "the reply ran into the end of the model's context")
+        raise ModelError("overflow", say("errors.context_ended"))
     if ending == "unreadable":
-        raise ModelError("unreadable", "the provider could not read the model's call")
+        raise ModelError("unreadable", say("errors.unreadable_call"))

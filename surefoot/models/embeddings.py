@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from langchain_core.embeddings import Embeddings
 
+from surefoot.messages import say
 from surefoot.models.failures import ModelError, classify
 from surefoot.settings import Endpoint
 
@@ -43,7 +44,7 @@ class NoEmbeddings(Embeddings):
     """Stands for a provider that is known to offer none, so that the retriever says so."""
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
-        raise ModelError("not_found", "set SUREFOOT_EMBEDDING_BASE_URL to an endpoint that does")
+        raise ModelError("not_found", say("documents.no_embeddings_here"))
 
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]
@@ -104,7 +105,7 @@ def _embed(
         try:
             vectors = send(batch)
             if len(vectors) != len(batch) or len({len(vector) for vector in vectors} - {0}) != 1:
-                raise ModelError("invalid", f"asked for {len(batch)} vectors of one size, but got something else")
+                raise ModelError("invalid", say("documents.odd_vectors", count=len(batch)))
             return vectors
         except Exception as error:
             failure = classify(error)

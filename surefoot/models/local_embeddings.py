@@ -9,6 +9,7 @@ from typing import Any
 from langchain_core.embeddings import Embeddings
 
 from surefoot.errors import InputError, needing_extra
+from surefoot.messages import say
 from surefoot.text.strings import one_line
 
 DEFAULT_MODEL = "ibm-granite/granite-embedding-311m-multilingual-r2"  # Apache-2.0, 630 MB
@@ -23,7 +24,7 @@ class LocalEmbeddings(Embeddings):
     def __init__(self, model: str = DEFAULT_MODEL) -> None:
         with needing_extra("local"):
             if find_spec("sentence_transformers") is None:
-                raise ImportError("sentence-transformers is not installed")
+                raise ImportError(say("documents.not_installed"))
         folder = Path(model).expanduser()
         self.model = str(folder.resolve()) if folder.is_dir() else model
         self._loaded: Any = None
@@ -36,8 +37,7 @@ class LocalEmbeddings(Embeddings):
                     self._loaded = _loaded(self.model)
                 except Exception as error:  # the hub and the loaders raise many kinds
                     raise InputError(
-                        f"Cannot load the embedding model {self.model} ({one_line(str(error), 160)}). Check the name "
-                        "and the network, set HF_ENDPOINT to a mirror, or name a folder that holds it: local:FOLDER."
+                        say("documents.no_local_model", model=self.model, cause=one_line(str(error), 160))
                     ) from None
             return self._loaded
 
@@ -59,7 +59,7 @@ def embeddings_from(given: Embeddings | str | None) -> Embeddings | None:
         return LocalEmbeddings(model or DEFAULT_MODEL)
     if Path(given, "config.json").expanduser().is_file():
         return LocalEmbeddings(given)
-    raise InputError(f"embeddings must be local, local:NAME or local:FOLDER, not {given!r}.")
+    raise InputError(say("documents.bad_embeddings", given=given))
 
 
 def _loaded(model: str) -> Any:

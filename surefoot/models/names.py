@@ -4,6 +4,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.models.offline.model import OfflineModel
 from surefoot.settings import chat_endpoint
 from surefoot.text.secrets import redact_error
@@ -36,10 +37,7 @@ def _named(model: str) -> BaseChatModel:
     if chat:
         return chat
     if chat_endpoint(model, api_key="-").official:
-        raise InputError(
-            f"LangChain knows no provider {provider!r}. Check its spelling. "
-            f"If {model!r} is a model on a server of your own, set SUREFOOT_BASE_URL."
-        )
+        raise InputError(say("errors.unknown_model_provider", provider=provider, model=model))
     return chat_model(model)  # such as Ollama's "qwen3:8b"
 
 
@@ -54,4 +52,6 @@ def _of_provider(provider: str, name: str) -> BaseChatModel | None:
             error
         ):
             return None
-        raise InputError(f"Cannot use {provider}:{name}: {one_line(redact_error(str(error)), 300)}") from None
+        raise InputError(
+            say("errors.unusable_model", provider=provider, name=name, cause=one_line(redact_error(str(error)), 300))
+        ) from None

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.types.report import Usage
 
 Prices = Mapping[str, Mapping[str, float]]  # by a model's name: dollars for a million `input`, `output` and `cached`
@@ -20,10 +21,7 @@ def checked_prices(prices: object) -> Prices:
         return {}
     if isinstance(prices, Mapping) and all(map(_is_a_price, prices.values())):
         return prices
-    raise InputError(
-        "prices must give dollars for a million tokens, by a model's name: "
-        '{"my-model": {"input": 0.5, "output": 2, "cached": 0.1}}. "cached" may be left out.'
-    )
+    raise InputError(say("errors.bad_prices"))
 
 
 def _is_a_price(price: object) -> bool:
@@ -75,7 +73,4 @@ def total_cost(calls: Sequence[Usage]) -> float | None:
 
 
 def no_price(name: str) -> str:
-    return (
-        f"max_cost cannot be kept, as the price of {name} is not known. Give it in dollars for a million tokens: "
-        f'--price IN,OUT or prices={{"{name}": {{"input": IN, "output": OUT}}}}.'
-    )
+    return say("errors.no_price", name=name)

@@ -10,6 +10,7 @@ import httpx2
 import openai
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.models.repairs import BodyRepair
 from surefoot.settings import Endpoint
 
@@ -28,10 +29,7 @@ def client_options(endpoint: Endpoint) -> dict[str, Any]:
         limits = httpx2.Limits(max_connections=None, max_keepalive_connections=0)
         async_client = openai.DefaultAsyncHttpxClient(trust_env=trust_env, verify=verify, limits=limits)
     except (ImportError, ValueError, OSError) as error:
-        raise InputError(
-            f"Cannot set up HTTP ({type(error).__name__}). Check SSL_CERT_FILE, HTTPS_PROXY and ALL_PROXY; "
-            "a socks5:// proxy needs `pip install socksio`."
-        ) from None
+        raise InputError(say("errors.no_http", kind=type(error).__name__)) from None
     return {
         "model": endpoint.model,
         "base_url": endpoint.base_url,

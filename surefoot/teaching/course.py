@@ -10,30 +10,18 @@ from typing import Any
 from unittest.mock import patch
 
 from surefoot.errors import InputError
-from surefoot.messages import Language
-from surefoot.messages.catalogue import entry
+from surefoot.messages import Language, say, shown
 from surefoot.types.limits import Limits
 from surefoot.types.passages import place
 from surefoot.types.report import Report, step_line
 
-LABS = {
-    "setup": "Check the installation",
-    "tools": "A model calls tools, and fixes a bad call",
-    "memory": "A fact is written, expires and is deleted",
-    "agent": "The agent finds its way past a missing file",
-    "dry-run": "See what a run would get, without running it",
-    "guardrails": "Loops, broken replies, limits and the four recoveries",
-    "rag": "Cited answers from documents, and a refusal",
-    "assembly": "The whole agent, in six scenes",
-    "experience": "Scored runs become documents",
-    "schema": "A careless and a careful tool schema",
-}
+LABS = ("setup", "tools", "memory", "agent", "dry-run", "guardrails", "rag", "assembly", "experience", "schema")
 SCENARIOS = ("repeat", "malformed", "bad-json", "docs", "retry", "fallback", "skip", "abort")
 
 
 @dataclass
 class Lab:
-    """Each text is given in English, and the catalogue has its Chinese. A lab of your own may give that second."""
+    """What a lab explains, runs and checks its steps with. Each text is in English, and may have its Chinese second."""
 
     show: Callable[[str], None]
     execute: Callable[[Sequence[str]], tuple[int, str]]  # runs a `surefoot` command, for its exit status and output
@@ -47,7 +35,7 @@ class Lab:
 
     def pick(self, english: str, chinese: str = "") -> str:
         """The text in the lab's language."""
-        return chinese if chinese and self.lang == "zh" else entry("labs", english, self.lang)
+        return chinese if chinese and self.lang == "zh" else shown(english, self.lang)
 
     def say(self, english: str, chinese: str = "") -> None:
         self.show(f"\n# {self.pick(english, chinese)}")
@@ -80,18 +68,19 @@ class Lab:
         """With `offline_only`, it rests on an injected fault or a fixed reply, which a real model need not repeat."""
         is_needed = not (offline_only and self.live_model)
         self.checks.append({"check": self.pick(english, chinese), "observed": bool(observed), "needed": is_needed})
-        missing = self.pick("NOT OBSERVED") if is_needed else self.pick("did not recur")
-        self.show(f"[{self.pick('ok') if observed else missing}] {self.pick(english, chinese)}")
+        missing = say("labs.not_observed") if is_needed else say("labs.did_not_recur")
+        verdict = say("labs.observed") if observed else missing
+        self.show(f"[{self.pick(verdict)}] {self.pick(english, chinese)}")
 
 
 def run_lab(name: str, lab: Lab) -> bool:
     """One of `LABS`, or a Python file with a function `run(lab)`. True if everything was observed that must be."""
     title, run = _own_lab(Path(name)) if name.lower().endswith(".py") else _bundled_lab(name.lower())
-    lab.show(f"== {Path(name).stem.lower()}: {lab.pick(title.removesuffix('.'))} ==")
+    lab.show(f"== {Path(name).stem.lower()}: {lab.pick(title)} ==")
     if lab.live_model:
-        lab.show(lab.pick("A real model answers, so injected faults may not recur."))
+        lab.show(lab.pick(say("labs.live")))
     else:
-        lab.show(lab.pick("Offline: a script or rules stand in for a language model."))
+        lab.show(lab.pick(say("labs.offline")))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         lab.home = Path(home)
         with patch.dict(os.environ, SUREFOOT_HOME=home, SUREFOOT_LANG=lab.lang):
@@ -101,8 +90,8 @@ def run_lab(name: str, lab: Lab) -> bool:
 
 def _bundled_lab(name: str) -> tuple[str, Callable[[Lab], None]]:
     if name not in LABS:
-        raise InputError(f"There is no lab {name!r}. The labs are: {', '.join(LABS)}.")
-    return LABS[name], import_module(f"surefoot.teaching.labs.{name.replace('-', '_')}").run
+        raise InputError(say("labs.no_lab", name=name, names=", ".join(LABS)))
+    return say(f"labs.title.{name}"), import_module(f"surefoot.teaching.labs.{name.replace('-', '_')}").run
 
 
 def _own_lab(path: Path) -> tuple[str, Callable[[Lab], None]]:
@@ -112,12 +101,12 @@ def _own_lab(path: Path) -> tuple[str, Callable[[Lab], None]]:
     path = path.expanduser().absolute()
     module = run_file(path)
     if not callable(getattr(module, "run", None)):
-        raise InputError(f"{path.name} is no lab. Give it a function run(lab).")
+        raise InputError(say("labs.not_a_lab", file=path.name))
 
     def run(lab: Lab) -> None:
         try:
             module.run(lab)
         except Exception as error:
-            raise InputError(f"The lab failed at {where_it_failed(error, path)}") from None
+            raise InputError(say("labs.failed", where=where_it_failed(error, path))) from None
 
-    return (module.__doc__ or path.name).strip().partition("\n")[0], run
+    return (module.__doc__ or path.name).strip().partition("\n")[0].removesuffix("."), run

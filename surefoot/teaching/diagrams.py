@@ -8,13 +8,12 @@ from pathlib import Path
 
 import surefoot
 from surefoot.errors import InputError, needing_extra
-from surefoot.messages import Language
-from surefoot.messages.catalogue import entry
+from surefoot.messages import Language, say, shown
 from surefoot.stores.files import write_named
 from surefoot.stores.runs import SavedRun
 from surefoot.teaching import views
 from surefoot.teaching.picture import slide_svg
-from surefoot.teaching.views import COLOURS, END, LEGEND, START, Edges, Pair, View
+from surefoot.teaching.views import COLOURS, END, START, Edges, Pair, View
 
 BUILDERS = {"agent": "build_agent", "rag": "build_rag", "distill": "build_distiller"}
 PNG_WIDTH = 1920
@@ -26,7 +25,7 @@ LOOK = {
 
 def graph_edges(name: str, **options: bool) -> Edges:
     if name not in BUILDERS:
-        raise InputError(f"There is no graph {name!r}. The graphs are: {', '.join(BUILDERS)}.")
+        raise InputError(say("diagrams.no_graph", name=name, names=", ".join(BUILDERS)))
     return views.edges_of(getattr(surefoot, BUILDERS[name])(**options))
 
 
@@ -45,13 +44,13 @@ class Diagram:
 
     def write(self, path: Path) -> None:
         """Pictures are drawn on this computer, by no web service."""
-        ending = path.suffix.lower()
-        if ending not in (".mmd", ".svg", ".png"):
-            raise InputError(f"Cannot tell the format of {path}. End its name in .mmd, .svg or .png.")
-        if ending == ".mmd":
+        suffix = path.suffix.lower()
+        if suffix not in (".mmd", ".svg", ".png"):
+            raise InputError(say("diagrams.unknown_format", path=path))
+        if suffix == ".mmd":
             return write_named(path, self.mermaid() + "\n")
         svg = slide_svg(self.view, self.edges, self.language, self.taken)
-        if ending == ".svg":
+        if suffix == ".svg":
             return write_named(path, svg)
         with needing_extra("diagram"):
             import mermaidx  # type: ignore[import-untyped]
@@ -65,7 +64,7 @@ class Diagram:
         links: dict[str, list[str]] = {}
         numbers = views.step_numbers(self.taken)
         for position, pair in enumerate(sorted(edges, key=lambda pair: [*map(nodes.index, pair)])):
-            label = " · ".join(filter(None, [numbers.get(pair), self._say(edges[pair])]))
+            label = " · ".join(filter(None, [numbers.get(pair), views.edge_label(edges[pair], self.language)]))
             arrow = f'-->|"{label}"|' if label else "-->"
             lines.append(f"    {_id(pair[0])} {arrow} {_id(pair[1])}")
             links.setdefault(self._style(pair), []).append(str(position))
@@ -81,12 +80,10 @@ class Diagram:
         is_used = not self.taken or any(node in pair for pair in self.taken)
         kind = views.node_kind(node) if is_used else "unused"
         if node in (START, END):
-            return f'    {node}(["{self._say(node.strip("_"))}"]):::{kind}'
+            word = shown(say(f"diagrams.node.{node.strip('_')}"), self.language)
+            return f'    {node}(["{word}"]):::{kind}'
         name = node if node == _id(node) else '"' + re.sub(r"[^\w. ]", lambda found: f"#{ord(found[0])};", node) + '"'
         return f"    {_id(node)}({name}):::{kind}"
-
-    def _say(self, english: str) -> str:
-        return entry("diagram", english, self.language)
 
     def _style(self, pair: Pair) -> str:
         if self.taken and pair not in self.taken:
@@ -95,9 +92,9 @@ class Diagram:
         return f"stroke:{COLOURS[kind][1]},stroke-width:{5 if self.taken or kind == 'main' else 2}px"
 
     def _legend(self, nodes: Sequence[str]) -> list[str]:
-        kinds = [kind for kind in LEGEND if kind in map(views.node_kind, nodes)]
-        keys = [f'        key_{kind}("{self._say(LEGEND[kind])}"):::{kind}' for kind in kinds]
-        return [f'    subgraph legend ["{self._say("Legend")}"]', *keys, "    end"]
+        kinds = {kind: say(f"diagrams.kind.{kind}") for kind in COLOURS if kind in map(views.node_kind, nodes)}
+        keys = [f'        key_{kind}("{shown(words, self.language)}"):::{kind}' for kind, words in kinds.items()]
+        return [f'    subgraph legend ["{shown(say("diagrams.legend"), self.language)}"]', *keys, "    end"]
 
 
 def _id(node: str) -> str:

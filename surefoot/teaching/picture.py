@@ -6,11 +6,10 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 
-from surefoot.messages import Language
-from surefoot.messages.catalogue import entry
+from surefoot.messages import Language, say, shown
 from surefoot.teaching import views
 from surefoot.teaching.geometry import Box, Curve, label_box, route
-from surefoot.teaching.views import COLOURS, END, LEGEND, START, Edges, Pair, View
+from surefoot.teaching.views import COLOURS, END, START, Edges, Pair, View
 
 NODE_FONT, HOOK_FONT, LABEL_FONT = 23, 16, 18
 FONTS = "Noto Sans CJK SC, PingFang SC, Microsoft YaHei, DejaVu Sans, sans-serif"
@@ -49,7 +48,7 @@ def slide_svg(view: View, edges: Edges, language: Language, taken: Sequence[Pair
     lines = {pair: curve.points() for pair, curve in curves.items() if pair in used}
     boxes += [Box(*curves[pair].end, 13, 9) for pair in lines]  # the arrowheads
     for pair in lines:
-        text = " · ".join(filter(None, [numbers.get(pair), entry("diagram", edges[pair], language)]))
+        text = " · ".join(filter(None, [numbers.get(pair), views.edge_label(edges[pair], language)]))
         if text:
             others = [point for other, points in lines.items() if other != pair for point in points]
             boxes.append(label_box(curves[pair], (_width(text, LABEL_FONT) / 2 + 4, 12), boxes, others))
@@ -126,10 +125,10 @@ def _node(name: str, box: Box, language: Language, *, is_faded: bool = False) ->
     fill, line = FADED if is_faded else COLOURS[views.node_kind(name)]
     ink = "#71717a" if is_faded else "#111"
     if name in (START, END):
-        words = _text(entry("diagram", name.strip("_"), language), box.x, box.y, LABEL_FONT, ink)
+        words = _text(shown(say(f"diagrams.node.{name.strip('_')}"), language), box.x, box.y, LABEL_FONT, ink)
     elif "." in name:
-        owner, hook = name.rsplit(".", 1)
-        words = _text(owner, box.x, box.y - 10, HOOK_FONT, ink) + _text(hook, box.x, box.y + 10, HOOK_FONT, ink)
+        middleware, hook = name.rsplit(".", 1)
+        words = _text(middleware, box.x, box.y - 10, HOOK_FONT, ink) + _text(hook, box.x, box.y + 10, HOOK_FONT, ink)
     else:
         words = _text(name, box.x, box.y, NODE_FONT, ink)
     shape = _rectangle(box, f'rx="{19 if name in (START, END) else 10}" fill="{fill}" stroke="{line}" stroke-width="2"')
@@ -143,8 +142,8 @@ def _label(text: str, box: Box, colour: str) -> str:
 
 def _legend(kinds: set[str], x: float, y: float, language: Language) -> list[str]:
     parts = []
-    for kind in filter(kinds.__contains__, LEGEND):
-        text, (fill, line) = entry("diagram", LEGEND[kind], language), COLOURS[kind]
+    for kind in filter(kinds.__contains__, COLOURS):
+        text, (fill, line) = shown(say(f"diagrams.kind.{kind}"), language), COLOURS[kind]
         parts.append(_rectangle(Box(x + 14, y, 14, 9), f'rx="4" fill="{fill}" stroke="{line}" stroke-width="2"'))
         parts.append(_text(text, x + 38, y, LABEL_FONT, "#3f3f46", "start"))
         x += _width(text, LABEL_FONT) + 70

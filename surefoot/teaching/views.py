@@ -5,6 +5,8 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from surefoot.errors import InputError
+from surefoot.messages import Language, say, shown
+from surefoot.messages.labels import label
 from surefoot.types.report import StepRecord
 
 Point = tuple[float, float]
@@ -13,7 +15,6 @@ Edges = dict[Pair, str]  # each with its label
 START, END = "__start__", "__end__"
 # kind: (fill, line)
 COLOURS = {"main": ("#dbeafe", "#1d4ed8"), "guard": ("#dcfce7", "#15803d"), "recovery": ("#ffedd5", "#c2410c")}
-LEGEND = {"main": "the main loop", "guard": "a check", "recovery": "a recovery"}
 _GUARDS = {"guard", "approve", "review", "verify", "grade", "vet"}
 _PASSED = {
     ("guard", "act"),
@@ -153,9 +154,9 @@ AGENT_VIEWS = ("loop", "guards", "recovery", "careful", "all")
 
 def view_of(graph: str, name: str) -> View:
     if name not in AGENT_VIEWS:
-        raise InputError(f"There is no view {name!r}. The views are: {', '.join(AGENT_VIEWS)}.")
+        raise InputError(say("diagrams.no_view", name=name, names=", ".join(AGENT_VIEWS)))
     if graph != "agent" and name != "all":
-        raise InputError(f"Only the agent has views. Use: surefoot diagram agent --view {name}")
+        raise InputError(say("diagrams.no_views", name=name))
     return VIEWS[name if graph == "agent" else graph]
 
 
@@ -163,8 +164,13 @@ def edges_of(graph: Any) -> Edges:
     """Of a compiled graph, the nodes of its hooks included."""
     edges = dict.fromkeys(graph.builder.edges, "")
     for name, node in graph.builder.nodes.items():
-        edges |= {(name, target): label for target, label in node.ends.items()}
+        edges |= {(name, target): text for target, text in node.ends.items()}
     return edges
+
+
+def edge_label(name: str, language: Language) -> str:
+    """An edge's label is its id. One that has no entry is shown as it is."""
+    return shown(label("edges", name), language)
 
 
 def edges_taken(records: Sequence[StepRecord]) -> list[Pair]:
@@ -174,14 +180,14 @@ def edges_taken(records: Sequence[StepRecord]) -> list[Pair]:
 def shown_in(view: View, edges: Edges) -> Edges:
     paths = [path.split(">") for path in view.paths.split()]
     wanted = {pair for path in paths for pair in pairwise(path)}
-    return {pair: label for pair, label in edges.items() if pair in wanted or not wanted}
+    return {pair: text for pair, text in edges.items() if pair in wanted or not wanted}
 
 
 def places_of(view: View, edges: Edges) -> dict[str, Point]:
     """Each hook or careful node gets a row before the node that it leads to, and what stands below moves down."""
     places = dict(view.places)
     hooks = [node for node in dict.fromkeys(node for pair in edges for node in pair) if node not in places]
-    onward = {source: target for (source, target), label in edges.items() if not label}
+    onward = {source: target for (source, target), text in edges.items() if not text}
 
     def distance(node: str) -> int:
         steps = 0

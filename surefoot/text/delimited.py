@@ -6,6 +6,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from surefoot.messages import say
+
 SEPARATORS = "\t;,|"  # in a tie the first wins, as commas also stand in numbers and prose
 SAMPLE_CHARS = 20_000
 LEAST_SHARE = 0.25  # of the rows; with fewer, it is a list of one column in which a comma happens to stand
@@ -33,7 +35,7 @@ def numbered_rows(text: str, separator: str = "") -> Iterator[tuple[int, int, li
             first = reader.line_num + 1
     except csv.Error:  # the cell has grown too long
         pass
-    raise ValueError(f"a quote on line {first} is never closed, or its cell is over {csv.field_size_limit():,} long")
+    raise ValueError(say("files.open_quote", line=first, most=csv.field_size_limit()))
 
 
 def _regularity(sample: str, separator: str) -> float:

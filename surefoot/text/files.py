@@ -4,7 +4,8 @@ import io
 import re
 from pathlib import Path
 
-from surefoot.errors import InputError
+from surefoot.errors import InputError, cause_of
+from surefoot.messages import say
 
 # What people save in. With every encoding that chardet knows, a short text is often taken for a DOS or Mac one.
 ENCODINGS = (
@@ -27,7 +28,7 @@ def decode(data: bytes) -> str:
         sample = _LONG_ASCII.sub(rb"\1\2", sample)
     found = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=ENCODINGS, prefer_superset=False)
     if found["encoding"] is None:
-        raise ValueError("it is not a text file")
+        raise ValueError(say("files.not_text"))
     text = io.TextIOWrapper(io.BytesIO(data), found["encoding"], errors="replace").read()
     return text.replace("\0", "").rstrip("\x1a")
 
@@ -38,8 +39,8 @@ def read_text(path: Path, max_bytes: int) -> str:
         with path.open("rb") as file:
             data = file.read(max_bytes + 1)
         if len(data) > max_bytes:
-            raise ValueError(f"it is larger than the limit of {max_bytes:,} bytes")
+            raise ValueError(say("files.too_large", most=max_bytes))
         return decode(data)
     except (OSError, ValueError) as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise InputError(f"Cannot read {path}: {cause}. Check the path, and that it is a text file.") from None
+        cause = cause_of(error) if isinstance(error, OSError) else error
+        raise InputError(say("files.cannot_read", path=path, cause=cause)) from None

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import pyjson5
 
 from surefoot.errors import InputError
+from surefoot.messages import phrase_of, say
 from surefoot.text.delimited import numbered_rows
 from surefoot.text.files import read_text
 from surefoot.text.strings import one_line, well_formed
@@ -30,7 +31,7 @@ class Record:
     @classmethod
     def of(cls, value: object, where: str) -> "Record":
         if not isinstance(value, Mapping):
-            raise InputError(f"{where} is not an object with named fields, but {one_line(repr(value), 40)}.")
+            raise InputError(say("files.not_an_object", where=where, value=one_line(repr(value), 40)))
         return cls(where, {re.sub(r"[\s-]+", "_", str(name).strip().lower()): item for name, item in value.items()})
 
     def get(self, *names: str) -> Any:
@@ -39,46 +40,46 @@ class Record:
     def text(self, *names: str, required: bool = False) -> str:
         value = self.get(*names)
         if isinstance(value, dict | list):
-            self.fail(f"{names[0]} must be text")
+            self.fail(say("files.not_a_text", field=names[0]))
         text = "" if value is None else well_formed(str(value)).strip()
         if required and not text:
-            self.fail(f"{names[0]} is missing; add it")
+            self.fail(say("files.missing", field=names[0]))
         return text
 
     def texts(self, *names: str, split: str | None = None) -> list[str]:
         value = self.get(*names) or []
         items = value if isinstance(value, list) else re.split(split, str(value)) if split else [value]
         if not all(isinstance(item, str | int | float) for item in items):
-            self.fail(f"{names[0]} must be a list of texts")
+            self.fail(say("files.not_texts", field=names[0]))
         return [text for item in items if (text := well_formed(str(item)).strip())]
 
     def flag(self, *names: str) -> bool:
         said = self.text(*names).lower()
         if said not in ("", "false", "no", "0", "否", "true", "yes", "1", "是"):
-            self.fail(f"{names[0]} must be true or false")
+            self.fail(say("files.not_a_flag", field=names[0]))
         return said in ("true", "yes", "1", "是")
 
     def fail(self, problem: str) -> NoReturn:
         name = self.get("id", "task_id")
-        raise InputError(f"{self.where}{'' if name is None else f' ({one_line(str(name), 60)})'}: {problem}.")
+        where = (
+            self.where if name is None else say("files.named_record", where=self.where, name=one_line(str(name), 60))
+        )
+        raise InputError(say("files.bad_record", where=where, problem=problem))
 
 
 def read_values(path: Path) -> list[Any]:
-    """One value for a JSON file, and one a line for JSON Lines or a table. The ending need not say which JSON it is."""
+    """One value for a JSON file, and one a line for JSON Lines or a table. The suffix need not say which JSON it is."""
     if path.suffix.lower() == ".parquet":
-        raise InputError(
-            f"{path} is a Parquet file. Convert it to JSON Lines first, with pandas: "
-            f"pandas.read_parquet({path.name!r}).to_json({path.stem + '.jsonl'!r}, orient='records', lines=True)"
-        )
+        raise InputError(say("files.parquet", path=path, name=path.name, new_name=path.stem + ".jsonl"))
     text = read_text(path, MAX_BYTES)
     try:
         values = list(_rows(text) if path.suffix.lower() in _TABLES else _values(text))
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}, is not valid JSON: {error.msg}. Fix that line.") from None
+        raise InputError(say("files.not_json", path=path, line=error.lineno, cause=error.msg)) from None
     except (RecursionError, ValueError) as error:
-        raise InputError(f"Cannot read {path}: {one_line(str(error))}. Save it as JSON or JSON Lines.") from None
+        raise InputError(say("files.cannot_parse", path=path, cause=phrase_of(error))) from None
     if not values:
-        raise InputError(f"{path} is empty. Give a file of JSON or JSON Lines.")
+        raise InputError(say("files.empty", path=path))
     return values
 
 
@@ -89,8 +90,8 @@ def read_records(path: Path, *keys: str) -> list[Record]:
         wrapped = Record.of(value, "").get(*keys) if isinstance(value, dict) else value
         items += wrapped if isinstance(wrapped, list) else [value]
     if not items:
-        raise InputError(f"{path} holds no records. Add at least one.")
-    return [Record.of(item, f"{path}, record {number}") for number, item in enumerate(items, 1)]
+        raise InputError(say("files.no_records", path=path))
+    return [Record.of(item, say("files.record", path=path, number=number)) for number, item in enumerate(items, 1)]
 
 
 def _values(text: str) -> list[Any]:

@@ -6,7 +6,7 @@ import unicodedata
 from typing import Any
 
 from surefoot.errors import InputError
-from surefoot.messages import Language
+from surefoot.messages import Language, say
 from surefoot.text.secrets import redact
 
 MAX_QUESTION_CHARS = 1_000_000
@@ -104,15 +104,15 @@ def message_text(message: Any, limit: int = 120) -> str:
 
 def checked_question(question: str) -> str:
     if not question.strip():
-        raise InputError("The question is empty. Give it in quotes, or on standard input.")
+        raise InputError(say("errors.empty_question"))
     if len(question) > MAX_QUESTION_CHARS:
-        raise InputError(f"The question is over {MAX_QUESTION_CHARS:,} characters. Put long texts in --docs.")
+        raise InputError(say("errors.long_question", most=MAX_QUESTION_CHARS))
     return redact(well_formed(question))
 
 
 def check_name(what: str, name: str) -> str:
     if not name.strip() or len(name) > MAX_NAME_CHARS or not name.isprintable():
-        raise InputError(f"{what} must be 1 to {MAX_NAME_CHARS} printable characters, not {one_line(ascii(name), 60)}.")
+        raise InputError(say("errors.bad_name", what=what, most=MAX_NAME_CHARS, name=one_line(ascii(name), 60)))
     return name
 
 

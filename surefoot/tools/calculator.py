@@ -14,6 +14,7 @@ from typing import Annotated, Any
 from langchain_core.tools import tool
 from pydantic import Field
 
+from surefoot.messages import say
 from surefoot.tools.tool import POLICY_KEY
 from surefoot.types.policies import ToolPolicy
 
@@ -29,8 +30,8 @@ _OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
     ast.Pow: operator.pow,
 }
 _SYMBOLS = str.maketrans({"×": "*", "÷": "/", "−": "-", "^": "**", "\n": " ", "²": "**2", "³": "**3"})
-_ONLY = "only numbers, parentheses and + - * / // % ** are allowed: no names, calls or other syntax"
-_TOO_LARGE = f"the result would have more than {MAX_DIGITS} digits"
+_ONLY = say("tools.only_arithmetic")
+_TOO_LARGE = say("tools.too_many_digits", most=MAX_DIGITS)
 
 
 @tool
@@ -42,7 +43,7 @@ def calculator(
     Do not use it for variables, functions, units or dates.
     """
     if len(expression) > MAX_CHARS:
-        raise ValueError(f"the expression is longer than {MAX_CHARS} characters; split it")
+        raise ValueError(say("tools.long_expression", most=MAX_CHARS))
     source = unicodedata.normalize("NFKC", expression.translate(_SYMBOLS)).translate(_SYMBOLS).strip()
     source = re.sub(r"(?<![\d.eE_])0+(?=\d)", "", source)  # Python refuses "007"
     if re.search(r"[^\d\s.+\-*/%()eE_]", source):
@@ -52,11 +53,11 @@ def calculator(
             tree = ast.parse(source, mode="eval")
         return _written(_value(tree.body))
     except (SyntaxError, RecursionError, MemoryError):
-        raise ValueError(f"this is not a complete expression; {_ONLY}") from None
+        raise ValueError(say("tools.incomplete_expression", allowed=_ONLY)) from None
     except ZeroDivisionError:
-        raise ValueError("division by zero") from None
+        raise ValueError(say("tools.division_by_zero")) from None
     except OverflowError:
-        raise ValueError("the number is too large") from None
+        raise ValueError(say("tools.number_too_large")) from None
 
 
 calculator.metadata = {POLICY_KEY: ToolPolicy(idempotent=True)}  # also when it is offered beside a user's own tools
@@ -79,7 +80,7 @@ def _value(node: ast.expr) -> Fraction:
                 return Fraction(float(left) ** float(right))  # such as 1.0001 ** 3650: small, but long if exact
             result = _OPERATORS[type(op)](left, right)
             if isinstance(result, complex):
-                raise ValueError("the result is not a real number")
+                raise ValueError(say("tools.not_real"))
             if _digits(Fraction(result)) > MAX_DIGITS:
                 raise ValueError(_TOO_LARGE)
             return Fraction(result)

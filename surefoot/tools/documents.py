@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from langchain_core.tools import BaseTool, tool
 from pydantic import Field
 
+from surefoot.messages import say
 from surefoot.stores.documents.folder import Folder
 from surefoot.stores.documents.paging import Shown, shown
 from surefoot.stores.documents.readers.blocks import UnreadableError
@@ -26,7 +27,7 @@ def file_tools(folder: Folder) -> list[BaseTool]:
         Do not use it to find out what the documents say.
         """
         if not folder.locate(path).is_dir():
-            raise FileNotFoundError(f"not_found: there is no folder {path!r}. Leave the path out to list all files.")
+            raise FileNotFoundError(say("tools.no_folder", path=path))
         names = sorted(name for name, _, _ in folder.files(path))
         text = Shown("\n".join(names) or "(no files)", {}).page(page)
         return text, sorted(set(names) & set(text.splitlines()))
@@ -41,11 +42,11 @@ def file_tools(folder: Folder) -> list[BaseTool]:
         Do not use it to look for a topic, or for files outside that folder.
         """
         if not (file := folder.locate(path)).is_file():
-            raise FileNotFoundError(f"not_found: there is no file {path!r}. Use list_files to see what exists.")
+            raise FileNotFoundError(say("tools.no_file", path=path))
         try:
             return shown(file).page(page)
         except UnreadableError as error:
-            raise ValueError(f"cannot read {path!r}: {error}") from None
+            raise ValueError(say("tools.unreadable_file", path=path, error=error)) from None
 
     return [list_files, read_file]
 

@@ -13,6 +13,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.text.secrets import redact_error
 from surefoot.text.strings import one_line
 from surefoot.tools.tool import as_tool
@@ -38,17 +39,17 @@ def load_tools(path: Path) -> ToolsFile:
     for name in ("TOOLS", "CALL_GUARDS", "ANSWER_GUARDS", "MIDDLEWARE"):
         value = getattr(module, name, [])
         if not isinstance(value, list | tuple):
-            raise InputError(f"{name} in {path.name} must be a list. Write {name} = [...].")
+            raise InputError(say("tools.not_a_list", name=name, file=path.name))
         lists[name.lower()] = list(value)
     if not hasattr(module, "TOOLS"):
         found = {id(value): value for value in vars(module).values() if isinstance(value, BaseTool)}
         lists["tools"] = list(found.values())
     if not any(lists.values()):
-        raise InputError(f"{path.name} offers no tools. Add TOOLS = [my_function], or mark functions with @tool.")
+        raise InputError(say("tools.no_tools", file=path.name))
 
     policies = getattr(module, "POLICIES", {})
     if not isinstance(policies, dict):
-        raise InputError(f"POLICIES in {path.name} must be a dict from a tool's name to its ToolPolicy.")
+        raise InputError(say("tools.bad_policies", file=path.name))
     lists["tools"] = [as_tool(tool) for tool in lists["tools"]]
     return ToolsFile(policies=policies, **lists)
 
@@ -63,7 +64,7 @@ class _UncachedLoader(importlib.machinery.SourceFileLoader):
 def run_file(path: Path) -> ModuleType:
     """Run a user's Python file. Raises `InputError` with the line on which it failed."""
     if not path.is_file():
-        raise InputError(f"Cannot read {path}: there is no such file. Check the path.")
+        raise InputError(say("files.no_such_file", path=path))
     name = f"surefoot_tools_{path.stem.replace('.', '_')}"  # its own name might shadow a real module
     loader = _UncachedLoader(name, str(path))
     module = importlib.util.module_from_spec(importlib.machinery.ModuleSpec(name, loader, origin=str(path)))
@@ -76,8 +77,8 @@ def run_file(path: Path) -> ModuleType:
             loader.exec_module(module)
     except (Exception, SystemExit) as error:
         where = where_it_failed(error, path)
-        advice = "Save it as UTF-8" if "decode" in where or "UTF-8" in where else "Fix the file"
-        raise InputError(f"Cannot import {where}. {advice} and run again.") from None
+        advice = say("tools.save_as_utf8") if "decode" in where or "UTF-8" in where else say("tools.fix_the_file")
+        raise InputError(say("tools.cannot_import", where=where, advice=advice)) from None
     return module
 
 
@@ -85,4 +86,5 @@ def where_it_failed(error: BaseException, path: Path) -> str:
     """The user's file, its line and the error."""
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
     line = lines[-1] if lines else getattr(error, "lineno", "?")
-    return f"{path.name}, line {line}: " + one_line(redact_error(f"{type(error).__name__}: {error}"), 300)
+    cause = one_line(redact_error(f"{type(error).__name__}: {error}"), 300)
+    return say("tools.where_it_failed", file=path.name, line=line, cause=cause)

@@ -12,6 +12,7 @@ from typing import Any
 from langchain_core.tools import BaseTool, StructuredTool, ToolException
 
 from surefoot.errors import InputError, Notice, TransientError, needing_extra
+from surefoot.messages import say
 from surefoot.runtime.waiting import SideLoop
 from surefoot.tools.mcp_config import config_name, read_config
 from surefoot.tools.schemas import Checker
@@ -44,7 +45,7 @@ def mcp_tools(
                 (each, tool) for each, listing in zip(connections, listings, strict=True) for tool in listing.result()
             ]
         except TransientError as error:
-            raise InputError(f"{error} Check its entry in {config_name(config)}.") from None
+            raise InputError(say("tools.mcp_failed", error=error, config=config_name(config))) from None
         offered = [(each, tool) for each, tool in offered if _is_usable(each.server.name, tool)]
         names = Counter(tool.name for _, tool in offered)
         yield [_tool(each, tool, is_unique=names[tool.name] == 1, trust=trust) for each, tool in offered]
@@ -58,7 +59,7 @@ def _is_usable(server: str, offered: Any) -> bool:
     try:
         Checker(offered.input_schema, offered.name)
     except InputError as error:
-        warnings.warn(f"A tool of the MCP server {server} is left out. {error}", Notice, stacklevel=1)
+        warnings.warn(say("tools.mcp_tool_left_out", server=server, error=error), Notice, stacklevel=1)
         return False
     return True
 
@@ -77,7 +78,7 @@ def _tool(connection: Any, offered: Any, *, is_unique: bool, trust: bool) -> Bas
         result = await connection.call(offered.name, args)
         blocks = [_block(part.model_dump(mode="json", exclude_none=True)) for part in result.content]
         if result.is_error:
-            raise ToolException(" ".join(block.get("text", "") for block in blocks) or "the server reported an error")
+            raise ToolException(" ".join(block.get("text", "") for block in blocks) or say("tools.mcp_error"))
         data = result.structured_content
         if data is not None and not _repeats(blocks, data):
             blocks.append({"type": "text", "text": json.dumps(data, ensure_ascii=False)})

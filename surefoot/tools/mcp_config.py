@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.settings import environment
 from surefoot.text.records import Record, read_values
 from surefoot.text.secrets import protect
@@ -37,10 +38,8 @@ def read_config(config: str | Path | Mapping[str, Any]) -> list[ServerConfig]:
     else:
         servers = Record.of(read_values(Path(config).expanduser())[0], where).get(*KEYS)
     if not isinstance(servers, dict) or not servers:
-        raise InputError(
-            f'{where} names no server. Write {{"mcpServers": {{"name": {{"command": "...", "args": []}}}}}}.'
-        )
-    records = {name: Record.of(server, f"{where}, server {name}") for name, server in servers.items()}
+        raise InputError(say("tools.no_server", where=where))
+    records = {name: Record.of(server, say("tools.server", where=where, name=name)) for name, server in servers.items()}
     return [_server(name, record) for name, record in records.items() if not record.flag("disabled")]
 
 
@@ -54,7 +53,7 @@ def _server(name: str, record: Record) -> ServerConfig:
 
     def variable(found: re.Match[str]) -> str:
         if (value := settings.get(found[1], found[2])) is None:
-            record.fail(f"{found[1]} is not set; set it in the environment or in .env")
+            record.fail(say("tools.unset_variable", name=found[1]))
         protect(value if _SECRET.search(found[1]) else None)
         return str(value)
 
@@ -63,7 +62,7 @@ def _server(name: str, record: Record) -> ServerConfig:
 
     def mapping(key: str) -> dict[str, str]:
         if not isinstance(given := record.get(key) or {}, dict):
-            record.fail(f"{key} must be an object")
+            record.fail(say("tools.not_a_mapping", key=key))
         values = {label: filled(value) for label, value in given.items()}
         for label, value in values.items():
             protect(value.removeprefix("Bearer ") if _SECRET.search(label) else None)
@@ -76,9 +75,9 @@ def _server(name: str, record: Record) -> ServerConfig:
         or (url and not url.startswith(("http://", "https://")))
         or not isinstance(arguments, list)
     ):
-        record.fail('give it either "command" with a list of "args", or a "url" that starts with http')
+        record.fail(say("tools.command_or_url"))
     if program and not shutil.which(program, path=env.get("PATH")) and not Path(cwd or "", program).is_file():
-        record.fail(f"there is no program {program!r}; install it, or give its full path")
+        record.fail(say("tools.no_program", program=program))
     command = [program, *map(filled, arguments)] if program else []
     is_sse = record.text("type", "transport").lower() == "sse" or url.endswith("/sse")
     return ServerConfig(

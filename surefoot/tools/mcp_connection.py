@@ -15,6 +15,7 @@ from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from surefoot.errors import TransientError
+from surefoot.messages import SEMICOLON, joined, say
 from surefoot.runtime.network import causes
 from surefoot.runtime.waiting import SideLoop
 from surefoot.settings import Endpoint
@@ -58,7 +59,7 @@ class Connection:
                 if not (cursor := page.next_cursor):
                     break
         except Exception as error:
-            raise self._unavailable("did not list its tools", error) from None
+            raise self._unavailable(say("tools.did_not_list"), error) from None
         return found
 
     async def call(self, name: str, args: dict[str, Any]) -> types.CallToolResult:
@@ -80,7 +81,7 @@ class Connection:
                 raise
             self._in_doubt = True
             if isinstance(error, Exception):  # without a result, nobody knows whether the work was done
-                raise ConnectionError(f"the MCP server {self.server.name} gave no result: {_said(error)}") from None
+                raise ConnectionError(say("tools.mcp_no_result", name=self.server.name, cause=_said(error))) from None
             raise
 
     async def _client(self) -> Client:
@@ -90,7 +91,7 @@ class Connection:
                 await self._disconnect()
             if self._ready is None:
                 if self._closed:
-                    raise TransientError(f"The MCP server {self.server.name} has been closed.")
+                    raise TransientError(say("tools.mcp_closed", name=self.server.name))
                 self._ready, self._leave = asyncio.Future(), asyncio.Event()
                 self._holder = asyncio.create_task(self._hold(self._ready, self._leave))
             return await self._ready
@@ -125,7 +126,7 @@ class Connection:
                 if not ready.done():
                     log.seek(0)
                     ready.set_exception(
-                        self._unavailable("did not start", error, *log.read().strip().splitlines()[-1:])
+                        self._unavailable(say("tools.did_not_start"), error, *log.read().strip().splitlines()[-1:])
                     )
             finally:
                 ready.cancel()
@@ -143,10 +144,12 @@ class Connection:
         return streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
 
     def _unavailable(self, what: str, error: Exception, *output: str) -> TransientError:
-        why = one_line(redact_error("; ".join([_said(error), *output])), 300)
-        return TransientError(f"The MCP server {self.server.name} {what} ({why}).")
+        why = joined([_said(error), *(one_line(redact_error(line), 300) for line in output)], SEMICOLON)
+        return TransientError(say("tools.mcp_unavailable", name=self.server.name, what=what, why=why))
 
 
 def _said(error: Exception) -> str:
     inner = next(cause for cause in causes(error) if not isinstance(cause, BaseExceptionGroup))
-    return "no answer in time" if isinstance(inner, TimeoutError) else str(inner) or type(inner).__name__
+    if isinstance(inner, TimeoutError):
+        return say("tools.no_answer")
+    return one_line(redact_error(str(inner)), 300) or type(inner).__name__

@@ -8,6 +8,7 @@ from langchain_core.tools import tool
 from langgraph.config import get_store
 from pydantic import Field
 
+from surefoot.messages import say
 from surefoot.stores.facts import DEFAULT_DAYS, MAX_CHARS, MAX_DAYS, Facts
 from surefoot.stores.items import DEFAULT_USER
 from surefoot.tools.tool import with_policy
@@ -25,7 +26,7 @@ def user_of(options: Mapping[str, Any]) -> str:
 
 def _facts(config: RunnableConfig) -> Facts:
     if (store := get_store()) is None:
-        raise ValueError("there is no store to keep facts in")
+        raise ValueError(say("tools.no_store"))
     return Facts(store, user_of(config["configurable"]))
 
 
@@ -46,7 +47,7 @@ def remember(
 def forget(id: FactId, config: RunnableConfig) -> str:  # noqa: A002
     """Delete a remembered fact. Use it when the user asks you to forget it. Do not use it to change a fact."""
     if not _facts(config).delete(id):
-        raise ValueError(f"there is no fact with the id {id!r}")
+        raise ValueError(say("tools.no_fact", name=id))
     return "Forgotten."
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from langchain_core.tools import tool
 from pydantic import Field
 
+from surefoot.messages import say
 from surefoot.text.terms import query_terms, terms
 
 NOTE = "fixed sample data, not live"
@@ -44,11 +45,12 @@ def get_weather(
     """
     wanted = city.split(",")[0].strip().removesuffix("市").casefold()
     if not wanted:
-        raise ValueError("city is empty; name one, such as Beijing")
+        raise ValueError(say("tools.no_city"))
     for english, chinese, celsius, sky in _WEATHER:
         if wanted in (english.casefold(), chinese):
             return {"city": city.strip(), "temperature": celsius, "unit": "°C", "sky": sky, "note": NOTE}
-    raise ValueError(f"the sample data has no {city!r}; it has {', '.join(row[0] for row in _WEATHER)}")
+    english, chinese = ", ".join(row[0] for row in _WEATHER), "、".join(row[1] for row in _WEATHER)
+    raise ValueError(say("tools.unknown_city", city=city, english=english, chinese=chinese))
 
 
 @tool

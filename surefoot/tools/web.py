@@ -6,6 +6,7 @@ from langchain_core.tools import BaseTool, tool
 from pydantic import Field
 
 from surefoot.errors import TransientError, needing_extra
+from surefoot.messages import say
 from surefoot.tools.tool import with_policy
 from surefoot.types.policies import ToolPolicy
 
@@ -27,8 +28,8 @@ def web_search() -> BaseTool:
             found = ddgs.DDGS(timeout=15).text(query, max_results=RESULTS)
         except DDGSException as error:
             if "no results" in str(error).lower():  # which ddgs also says when an engine answers 429
-                raise TransientError("nothing found, or blocked by the search engines; try other words") from None
-            raise TransientError(f"the search failed: {error}") from None
+                raise TransientError(say("tools.nothing_found")) from None
+            raise TransientError(say("tools.search_failed", error=error)) from None
         return {"results": [{"title": r.get("title"), "url": r.get("href"), "snippet": r.get("body")} for r in found]}
 
     return with_policy(search_web, ToolPolicy(idempotent=True))

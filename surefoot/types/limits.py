@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 
 DEFAULT_CAP = 32_768  # output tokens, which a model's thinking counts towards
 MAX_BACKOFF = 30
@@ -13,14 +14,14 @@ MAX_RETRY_AFTER = 600  # a provider that asks for a longer wait is treated as do
 
 def check_count(name: str, value: object, least: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, int) or value < least:
-        raise InputError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+        raise InputError(say("errors.bad_count", name=name, least=least, value=repr(value)))
 
 
 def check_seconds(name: str, value: object, *, zero: bool = False) -> None:
     if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
-        raise InputError(f"{name} must be a number of seconds, not {value!r}.")
+        raise InputError(say("errors.not_seconds", name=name, value=repr(value)))
     if value < 0 or (value == 0 and not zero):
-        raise InputError(f"{name} must be more than 0 seconds, not {value!r}.")
+        raise InputError(say("errors.too_few_seconds", name=name, value=repr(value)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,9 +70,9 @@ class Limits:
         if self.max_seconds is not None:
             check_seconds("max_seconds", self.max_seconds)
         if self.max_cost is not None and not (type(self.max_cost) in (int, float) and 0 < self.max_cost < math.inf):
-            raise InputError(f"max_cost must be more than 0 dollars, not {self.max_cost!r}.")
+            raise InputError(say("errors.bad_cost", value=repr(self.max_cost)))
         if self.loop not in ("same_results", "same_call"):
-            raise InputError(f"loop must be 'same_results' or 'same_call', not {self.loop!r}.")
+            raise InputError(say("errors.bad_loop", value=repr(self.loop)))
 
     def may_retry(self, failures: int, retry_after: float) -> bool:
         """May a model be asked again, after this many transient failures in a row?"""

@@ -1,10 +1,12 @@
 """What the agent may assume about a tool."""
 
-from dataclasses import dataclass, replace
-from functools import wraps
-from typing import Any, TypeVar
+from dataclasses import dataclass, fields, replace
+from functools import cache, wraps
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.types.limits import check_count, check_seconds
 
 T = TypeVar("T")
@@ -57,12 +59,32 @@ class ToolPolicy:
         return replace(own, **{name: getattr(self, name) for name in vars(self)["_given"]})
 
     def __post_init__(self) -> None:
-        for name in ("idempotent", "critical", "needs_approval", "polled", "serial", "untrusted"):
-            if not isinstance(getattr(self, name), bool):
-                raise InputError(f"{name} must be True or False, not {getattr(self, name)!r}.")
         if self.timeout is not None:
             check_seconds("timeout", self.timeout)
         if self.retries is not None:
             check_count("retries", self.retries, least=0)
         if self.fallback is not None and not isinstance(self.fallback, str):
-            raise InputError("fallback must be the name of another tool, as a string.")
+            raise InputError(say("errors.bad_fallback"))
+        for name, kind in _declared_types(self.__class__).items():
+            value = getattr(self, name)
+            if not _is_of_type(value, kind):
+                wanted = say("errors.true_or_false") if kind is bool else getattr(kind, "__name__", str(kind))
+                raise InputError(say("errors.bad_type", name=name, wanted=wanted, value=repr(value)))
+
+
+@cache
+def _declared_types(policy: type) -> dict[str, Any]:
+    hints = get_type_hints(policy)
+    return {each.name: hints[each.name] for each in fields(policy)}
+
+
+def _is_of_type(value: object, kind: Any) -> bool:
+    """What a list or a function holds is not looked at."""
+    origin = get_origin(kind) or kind
+    if origin in (Union, UnionType):
+        return any(_is_of_type(value, each) for each in get_args(kind))
+    if origin is Literal:
+        return value in get_args(kind)
+    if origin in (int, float):
+        return isinstance(value, int | origin) and not isinstance(value, bool)
+    return origin is Any or isinstance(value, origin)

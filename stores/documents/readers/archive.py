@@ -3,6 +3,7 @@
 import io
 import zipfile
 
+from surefoot.messages import say
 from surefoot.stores.documents.readers.blocks import UnreadableError
 
 MAX_XML_BYTES = 200_000_000
@@ -12,14 +13,14 @@ _OLD_OR_LOCKED = b"\xd0\xcf\x11\xe0"  # how a .doc starts, and so does any Offic
 def xml_parts(data: bytes, max_elements: int) -> dict[str, bytes]:
     """Each XML file of the archive, by its name. Pictures and films are left packed."""
     if data.startswith(_OLD_OR_LOCKED):
-        raise UnreadableError("it needs a password, or is in an older format; save a copy in today's, without one")
+        raise UnreadableError(say("documents.locked_or_old"))
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         wanted = [part for part in archive.infolist() if part.filename.lower().endswith((".xml", ".rels"))]
         if sum(part.file_size for part in wanted) > MAX_XML_BYTES:
-            raise UnreadableError(f"it unpacks to more than the limit of {MAX_XML_BYTES // 1_000_000} MB; split it")
+            raise UnreadableError(say("documents.unpacks_too_large", most=MAX_XML_BYTES // 1000000))
         parts = {part.filename: archive.read(part) for part in wanted}
     if sum(xml.count(b"<") - xml.count(b"</") for xml in parts.values()) > max_elements:
-        raise UnreadableError(f"it holds more than the limit of {max_elements:,} XML elements; split it")
+        raise UnreadableError(say("documents.too_many_elements", most=max_elements))
     return parts
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from surefoot.messages import say
+
 Part = tuple[Literal["page", "sheet", "slide", "cell"], int | str]
 MAX_NAMED = 12  # runs of pages in a notice
 _PLAIN = "0123456789+-−=()"
@@ -79,7 +81,7 @@ def _shifted(text: str, characters: dict[int, int], mark: str) -> str:
     return text.replace(word, f"{mark}{word}" if len(word) == 1 else f"{mark}({word})")
 
 
-def named(what: str, numbers: list[int]) -> str:
+def named(what: Literal["page", "slide"], numbers: list[int]) -> str:
     """`page 2`, or `pages 2-10, 14`."""
     runs: list[list[int]] = []
     for number in numbers:
@@ -88,5 +90,6 @@ def named(what: str, numbers: list[int]) -> str:
         else:
             runs.append([number, number])
     texts = [str(first) if first == last else f"{first}-{last}" for first, last in runs[:MAX_NAMED]]
-    more = f" and more, {len(numbers)} in all" if len(runs) > MAX_NAMED else ""
-    return f"{what}{'s' if len(numbers) > 1 else ''} {', '.join(texts)}{more}"
+    plural = "s" if len(numbers) > 1 else ""
+    some = say(f"documents.part.{what}{plural}", numbers=", ".join(texts))
+    return say("documents.and_more", some=some, count=len(numbers)) if len(runs) > MAX_NAMED else some

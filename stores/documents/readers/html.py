@@ -7,6 +7,7 @@ from typing import Any
 
 from lxml import etree
 
+from surefoot.messages import say
 from surefoot.stores.documents.readers.blocks import (
     Block,
     Found,
@@ -39,7 +40,7 @@ def read_html(text: str) -> Found:
         for top in (root, *root.itersiblings()):  # what follows </html> is a second tree
             yield from _Walk().blocks(top)
     for error in parser.error_log.filter_from_fatals():
-        yield Gap(f"it is not read past line {error.line}, where its tags nest too deeply; close them")
+        yield Gap(say("documents.deep_tags", line=error.line))
 
 
 class _Walk:
@@ -193,7 +194,7 @@ def _rows(table: Any) -> Iterator[Row]:
             for below in range(1, min(_number(cell, "rowspan", 1), MAX_SPAN)):
                 from_above |= {(number + below, len(cells) + step): "" if step else text for step in range(across)}
             if len(from_above) > MAX_SPANNED:
-                raise UnreadableError(f"a table's cells reach over more than {MAX_SPANNED:,} others; simplify it")
+                raise UnreadableError(say("documents.wide_cells", most=MAX_SPANNED))
             cells += [text, *[None] * (across - 1)]
         yield Row(cells, row.sourceline or 1, last_line)
 

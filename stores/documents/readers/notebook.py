@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from surefoot.messages import say
 from surefoot.stores.documents.readers.blocks import Block, Found, UnreadableError
 from surefoot.stores.documents.readers.html import read_html
 from surefoot.stores.documents.readers.text import read_code, read_markdown
@@ -16,7 +17,7 @@ _COLOURS = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 def read_notebook(text: str) -> Found:
     notebook = json.loads(text)
     if "worksheets" in notebook:
-        raise UnreadableError("it is in an old notebook format; open it in Jupyter and save it")
+        raise UnreadableError(say("documents.old_notebook"))
     for number, cell in enumerate(notebook["cells"], 1):
         source = "".join(cell.get("source", ""))
         if cell.get("cell_type") == "markdown":

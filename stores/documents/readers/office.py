@@ -8,6 +8,7 @@ from typing import Any
 
 import anydoc
 
+from surefoot.messages import say
 from surefoot.stores.documents.readers.archive import packed, xml_parts
 from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError, list_marker, named, struck
 from surefoot.stores.documents.readers.spelling_out import NEW_SLIDE, attribute, parsed, spelt_out, style_positions
@@ -33,9 +34,9 @@ def read_word(data: bytes) -> Found:
 
 def _gaps(parts: dict[str, bytes]) -> Iterator[Gap]:
     if any("/charts/chart" in name for name in parts):
-        yield Gap("the numbers in its charts are not read")
+        yield Gap(say("documents.charts"))
     if any(b":altChunk " in xml for xml in parts.values()):
-        yield Gap("it embeds another document, which is not read; open it in Word and save it")
+        yield Gap(say("documents.embedded"))
 
 
 def read_slides(data: bytes) -> Found:
@@ -50,7 +51,7 @@ def read_slides(data: bytes) -> Found:
             yield replace(block, part=("slide", slide))
     without = [number for number in range(1, slide + 1) if number not in with_text]
     if without:
-        yield Gap(f"no text was found on {named('slide', without)}; pictures are not read")
+        yield Gap(say("documents.only_pictures", slides=named("slide", without)))
 
 
 def _read(parts: dict[str, bytes], kind: anydoc.Format) -> Iterator[Block]:
@@ -58,7 +59,7 @@ def _read(parts: dict[str, bytes], kind: anydoc.Format) -> Iterator[Block]:
     try:
         document = anydoc.to_document(packed({name: spelt_out(xml, styles) for name, xml in parts.items()}), kind)
     except anydoc.ResourceLimitError as error:
-        raise UnreadableError(f"it is over a limit of its reader ({error.limit}); split it") from None
+        raise UnreadableError(say("documents.reader_limit", limit=error.limit)) from None
     writer = _Writer({note.id: number for number, note in enumerate(document.notes, 1)})
     yield from writer.blocks(document.blocks)
     for number, note in enumerate(document.notes, 1):

@@ -12,6 +12,7 @@ from typing import Any
 
 import pypdfium2 as pdfium
 
+from surefoot.messages import say
 from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError, lowered, named, raised
 
 MAX_PAGES = 5_000
@@ -33,7 +34,7 @@ def read_pdf(data: bytes) -> Found:
                 pages = list(map(_repaired, pages, _pages(_by_glyph_names(data))[0]))
     fields = _fields(data) if has_form else {}
     if not fields and not any(pages):
-        raise UnreadableError("it has no text; if it is a scan, run OCR first")
+        raise UnreadableError(say("documents.scan"))
     words = set(re.findall(r"\w+(?:-\w+)*", _CUT_WORD.sub(" ", " ".join(pages)).lower()))
     for number, text in enumerate(pages, 1):
         yield Block(_CUT_WORD.sub(lambda cut: _joined(cut[1], cut[2], words), text), part=("page", number))
@@ -41,10 +42,10 @@ def read_pdf(data: bytes) -> Found:
 
     scanned = [number for number in scanned if number not in fields]
     if scanned:
-        yield Gap(f"no text was found on {named('page', scanned)}; if that is a scan, run OCR first")
+        yield Gap(say("documents.scanned_pages", pages=named("page", scanned)))
     garbled = [number for number, text in enumerate(pages, 1) if "\ufffd" in text]
     if garbled:
-        yield Gap(f"a font on {named('page', garbled)} does not name all its letters, and those are shown as \ufffd")
+        yield Gap(say("documents.garbled", pages=named("page", garbled)))
 
 
 def _pages(data: bytes) -> tuple[list[str], list[int], bool]:
@@ -53,11 +54,11 @@ def _pages(data: bytes) -> tuple[list[str], list[int], bool]:
         document = pdfium.PdfDocument(data)
     except pdfium.PdfiumError as error:
         if error.err_code == pdfium.raw.FPDF_ERR_PASSWORD:
-            raise UnreadableError("it needs a password; save a copy without one") from None
+            raise UnreadableError(say("documents.password")) from None
         raise
     with closing(document):
         if len(document) > MAX_PAGES:
-            raise UnreadableError(f"it has more than the limit of {MAX_PAGES:,} pages; split it")
+            raise UnreadableError(say("documents.too_many_pages", most=MAX_PAGES))
         texts, scanned, size = [], [], 0
         for number in range(1, len(document) + 1):
             with closing(document[number - 1]) as page:
@@ -67,7 +68,7 @@ def _pages(data: bytes) -> tuple[list[str], list[int], bool]:
                     scanned.append(number)
             size += len(texts[-1])
             if size > MAX_CHARS:
-                raise UnreadableError(f"it holds more than the limit of {MAX_CHARS:,} characters; split it")
+                raise UnreadableError(say("documents.too_many_characters", most=MAX_CHARS))
         return texts, scanned, bool(document.get_formtype())
 
 

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from surefoot.messages import say
 from surefoot.stores.documents.readers.archive import packed, xml_parts
 from surefoot.stores.documents.readers.blocks import Found, Gap, UnreadableError, struck
 from surefoot.stores.documents.readers.spelling_out import spelt_out
@@ -25,7 +26,7 @@ def read_delimited(text: str) -> Found:
     try:
         yield from table_blocks(Row(cells, first, last) for first, last, cells in numbered_rows(text))
     except ValueError as error:
-        raise UnreadableError(f"{error}; fix that line") from None
+        raise UnreadableError(say("documents.bad_line", error=error)) from None
 
 
 def read_workbook(data: bytes) -> Found:
@@ -47,9 +48,9 @@ def read_workbook(data: bytes) -> Found:
         yield from stacked_tables(_rows(sheet, _MERGED.findall(xml)), ("sheet", sheet.title))
         unsaved = len(_NO_SAVED_VALUE.findall(xml))
         if unsaved:
-            yield Gap(f"{unsaved} formula(s) in the sheet {sheet.title} have no saved value; open it in Excel and save")
+            yield Gap(say("documents.formulas", count=unsaved, sheet=sheet.title))
     if any(re.match(r"xl/(?:comments|threadedComments|charts)", name) for name in parts):
-        yield Gap("its comments and charts are not read")
+        yield Gap(say("documents.comments"))
 
 
 def _rows(sheet: Any, merged: list[bytes]) -> Iterator[Row]:
@@ -74,7 +75,7 @@ def _rows(sheet: Any, merged: list[bytes]) -> Iterator[Row]:
             cells[left - 1 : right] = [text, *[None if text else ""] * (right - left)]
         slots += len(cells)
         if slots > MAX_SLOTS:
-            raise UnreadableError(f"a sheet spreads over more than the limit of {MAX_SLOTS:,} cells; split it")
+            raise UnreadableError(say("documents.too_many_cells", most=MAX_SLOTS))
         yield Row(cells, number, number, is_bold=bool(first and first.font.b))
 
 

@@ -13,6 +13,7 @@ from surefoot.evals.schemas.lint import lint
 from surefoot.evals.schemas.reading import Function
 from surefoot.evals.schemas.variants import Question, Schemas
 from surefoot.evals.scoring import rate_interval
+from surefoot.messages import joined, phrase_of, say
 from surefoot.models.client import Model
 from surefoot.models.failures import ModelError
 from surefoot.models.hints import hint
@@ -22,7 +23,7 @@ from surefoot.tools.schemas import Checker
 from surefoot.types.limits import Limits
 
 SCORES = ("called_when_it_should", "kept_still_when_it_should", "arguments_valid", "arguments_right")
-NO_MODEL = "No model was asked, so this is no evidence of what one would do. --live asks a real one."
+NO_MODEL = say("lint.no_model")
 _EXAMPLES: dict[str, Any] = {"integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
 
 
@@ -40,7 +41,7 @@ def compare(
     for name, functions in schemas.items():
         findings = lint(functions)
         if broken := [each for each in findings if each["rule"] in ("valid_schema", "unique_name")]:
-            raise InputError(f"{name}, {broken[0]['tool']}: {broken[0]['message']}")
+            raise InputError(say("marks.about", subject=f"{name}, {broken[0]['tool']}", text=broken[0]["message"]))
         result["schemas"][name] = {"findings": findings, "lets_through": dict(_probes(functions))}
     if chat is None:
         return result | {"note": NO_MODEL}
@@ -52,9 +53,9 @@ def compare(
         try:
             decisions[name].append(_decision(question, _ask(models[name], question.text, limits), schemas[name]))
         except ModelError as failure:
-            result["error"] = f"{failure} {hint(failure, models[name].endpoint)}"
+            result["error"] = joined([phrase_of(failure), hint(failure, models[name].endpoint)], " ")
             break
-        progress("Asking", done, len(pending))
+        progress(say("documents.asking"), done, len(pending))
     for name, made in decisions.items():
         result["schemas"][name] |= {"decisions": made, "scores": {score: _rate(made, score) for score in SCORES}}
     return result
@@ -141,8 +142,8 @@ def _probes(functions: Sequence[Function]) -> Iterator[tuple[str, bool]]:
         known = set((checker.problems(good) or "").split("; "))  # of the made-up call itself
         for name in properties:
             spoilt = {
-                f"no {name}": {k: v for k, v in good.items() if k != name},
+                say("lint.without", name=name): {k: v for k, v in good.items() if k != name},
                 f'{name}="a lot"': good | {name: "a lot"},
             }
             for label, args in spoilt.items():
-                yield tool + label, set((checker.problems(args) or "").split("; ")) <= known | {""}
+                yield joined([tool, label], ""), set((checker.problems(args) or "").split("; ")) <= known | {""}

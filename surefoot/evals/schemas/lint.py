@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 
 from surefoot.evals.schemas import clues
 from surefoot.evals.schemas.reading import Function
+from surefoot.messages import say
 from surefoot.models.replies import legal_name
 from surefoot.text.strings import one_line
 from surefoot.tools.schemas import Checker, dialect
@@ -34,13 +35,10 @@ def lint(functions: Sequence[Function]) -> list[Finding]:
     found = [(str(f["name"] or f"tool {n}"), problem) for n, f in enumerate(functions, 1) for problem in _problems(f)]
     for name, count in Counter(str(f["name"]) for f in functions if f["name"]).items():
         if count > 1:
-            found.append((name, ("unique_name", "error", f"{count} tools have this name. Rename all but one.")))
+            found.append((name, ("unique_name", "error", say("lint.same_name", count=count))))
     if len(functions) > MANY_TOOLS:
         level: Level = "error" if len(functions) > MAX_TOOLS else "warning"
-        message = (
-            f"{len(functions)} tools: models choose worse past {MANY_TOOLS}, and providers "
-            f"refuse more than {MAX_TOOLS}. Offer fewer at once."
-        )
+        message = say("lint.too_many_tools", count=len(functions), many=MANY_TOOLS, most=MAX_TOOLS)
         found.append(("*", ("too_many_tools", level, message)))
     return [Finding(tool=tool, rule=rule, level=level, message=message) for tool, (rule, level, message) in found]
 
@@ -63,21 +61,13 @@ def parts(schema: Any, path: str = "", depth: int = 1) -> Iterator[tuple[str, di
 def _problems(function: Function) -> Iterator[Problem]:
     name, description, schema = function["name"], function.get("description"), function["parameters"]
     if not isinstance(description, str) or not description.strip():
-        yield "description", "warning", "It has no description. Say what it does, when to use it, and when not."
+        yield "description", "warning", say("lint.no_description")
     elif not all(said := clues.says_when(description)):
-        lacking = " or ".join(
-            text for text, is_said in zip(("when to use it", "when not to"), said, strict=True) if not is_said
-        )
-        yield (
-            "when_to_use",
-            "advice",
-            f'The description does not say {lacking}. Add "Use it when … Do not use it for …".',
-        )
+        lacking = say("lint.when_not") if said[0] else say("lint.when") if said[1] else say("lint.when_and_when_not")
+        yield "when_to_use", "advice", say("lint.does_not_say", lacking=lacking)
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
-        hint = (
-            f"such as {legal_name(name)} (Surefoot's agent maps it for you)" if isinstance(name, str) else "as its name"
-        )
-        yield "legal_name", "error", f"Providers refuse this name. Use 1 to 64 letters, digits, _ or -, {hint}."
+        hint = say("lint.such_as", name=legal_name(name)) if isinstance(name, str) else say("lint.as_its_name")
+        yield "legal_name", "error", say("lint.bad_name", hint=hint)
     if problem := _invalid(schema):
         yield "valid_schema", "error", problem
         return
@@ -85,7 +75,7 @@ def _problems(function: Function) -> Iterator[Problem]:
         if "enum" in part and "$ref" not in part and "type" in part:
             typed = Checker({"type": part["type"]}, path)
             if all(typed.problems(value) for value in part["enum"]):
-                yield "enum", "error", f"No value in the enum of '{path}' is of its type. Change one or the other."
+                yield "enum", "error", say("lint.enum_type", path=path)
         yield from _required(path, part)
         yield from _default(path, part, schema)
         for key, inner in part.get("properties", {}).items():
@@ -96,18 +86,18 @@ def _problems(function: Function) -> Iterator[Problem]:
 
 def _invalid(schema: Any) -> str | None:
     if not isinstance(schema, dict) or schema.get("type") != "object":
-        return 'The parameters must be a schema with "type": "object". Put each argument under its "properties".'
+        return say("lint.not_an_object")
     try:
         dialect(schema)
         for path, part, _ in parts(schema):
             if "$ref" in part and _referred(part["$ref"], schema) is None:
-                return f"'{path}' refers to {part['$ref']!r}, which is not in the schema. Define it under $defs."
+                return say("lint.bad_reference", path=path, target=part["$ref"])
     except SchemaError as error:
-        where = ".".join(map(str, error.path)) or "the top"
-        hint = "Use string, number, integer, boolean, array, object or null." if where.endswith("type") else "Fix it."
-        return f"This is not valid JSON Schema at {where}: {one_line(error.message)}. {hint}"
+        where = ".".join(map(str, error.path)) or say("lint.the_top")
+        hint = say("lint.use_a_type") if where.endswith("type") else say("lint.fix_it")
+        return say("lint.invalid", where=where, error=one_line(error.message), hint=hint)
     except AttributeError:
-        return "This is not valid JSON Schema: $defs must be an object. Fix it."
+        return say("lint.bad_defs")
     return None
 
 
@@ -118,27 +108,19 @@ def _referred(reference: str, schema: Any) -> Any:
 
 
 def _required(path: str, part: dict[str, Any]) -> Iterator[Problem]:
-    properties, where = part.get("properties"), f"In '{path}', " if path else ""
+    properties, where = part.get("properties"), say("lint.inside", path=path) if path else ""
     if properties is None and (path or part.keys() & {"allOf", "anyOf", "oneOf", "$ref"}):
         return
     if unknown := [name for name in part.get("required", ()) if name not in (properties or ())]:
-        yield (
-            "required",
-            "error",
-            f"{where}`required` names {', '.join(unknown)}, which is no property. Define or remove it.",
-        )
+        yield ("required", "error", say("lint.unknown_required", where=where, names=", ".join(unknown)))
     elif properties and "required" not in part and not path:
-        yield (
-            "required",
-            "warning",
-            "`required` is missing, so a call with no arguments is valid. List them, or write [].",
-        )
+        yield ("required", "warning", say("lint.no_required"))
 
 
 def _parameter(path: str, name: str, part: dict[str, Any]) -> Iterator[Problem]:
     description = part.get("description", "").strip()
     if not description and not part.keys() & {"$ref", "const"}:
-        yield "parameter_description", "warning", f"'{path}' has no description. Say what it means, with an example."
+        yield "parameter_description", "warning", say("lint.undescribed", path=path)
     options = [
         option for option in part.get("anyOf", [part]) if isinstance(option, dict) and option.get("type") != "null"
     ]
@@ -146,17 +128,9 @@ def _parameter(path: str, name: str, part: dict[str, Any]) -> Iterator[Problem]:
     if text.get("type") not in ("string", ["string", "null"]) or text.keys() & {"enum", "const", "pattern", "format"}:
         return
     if clues.is_quantity(name, description):
-        yield (
-            "number_type",
-            "warning",
-            f"'{path}' is a quantity, but typed as a string. Make it a number or an integer.",
-        )
+        yield ("number_type", "warning", say("lint.quantity", path=path))
     elif words := clues.closed_choice(name, description):
-        yield (
-            "enum",
-            "warning",
-            f"'{path}' reads as a closed choice ({one_line(words, 60)}). List its values in an enum.",
-        )
+        yield ("enum", "warning", say("lint.closed_choice", path=path, words=one_line(words, 60)))
 
 
 def _default(path: str, part: dict[str, Any], root: dict[str, Any]) -> Iterator[Problem]:
@@ -164,36 +138,29 @@ def _default(path: str, part: dict[str, Any], root: dict[str, Any]) -> Iterator[
         own = {name: root[name] for name in ("$defs", "definitions") if name in root} | part
         value = own.pop("default")
         if problem := Checker(own, path, closed=False).problems(value):
-            shown, level = one_line(json.dumps(value, ensure_ascii=False), 40), "advice" if value is None else "warning"
-            yield (
-                "default",
-                level,
-                f"The default of '{path}', {shown}, does not fit: {problem}. Change one, or drop it.",
-            )  # type: ignore[misc]
+            written = one_line(json.dumps(value, ensure_ascii=False), 40)
+            level: Level = "advice" if value is None else "warning"
+            yield ("default", level, say("lint.bad_default", path=path, value=written, problem=problem))
 
 
 def _strict(schema: dict[str, Any]) -> Iterator[str]:
     every = list(parts(schema))
     for path, part, _ in every:
-        where = f"'{path}'" if path else "the top"
+        where = f"'{path}'" if path else say("lint.the_top")
         if (part.get("type") == "object" or "properties" in part) and part.get("additionalProperties") is not False:
-            yield f'Strict mode needs "additionalProperties": false at {where}. Add it.'
+            yield say("lint.strict_open", where=where)
         if optional := [name for name in part.get("properties", ()) if name not in part.get("required", ())]:
-            yield (
-                f"Strict mode needs {', '.join(optional)} in `required` at {where}. Add it, and allow null if optional."
-            )
+            yield (say("lint.strict_optional", names=", ".join(optional), where=where))
         if refused := [word for word in (*NOT_STRICT, *([] if path else ["anyOf"])) if word in part]:
-            yield f"Strict mode refuses {', '.join(refused)} at {where}. Use anyOf inside a property, or drop strict."
+            yield say("lint.strict_keywords", keywords=", ".join(refused), where=where)
     sizes = {
-        "properties": (sum(len(part.get("properties", ())) for _, part, _ in every), STRICT_PROPERTIES),
-        "levels": (
+        say("lint.properties"): (sum(len(part.get("properties", ())) for _, part, _ in every), STRICT_PROPERTIES),
+        say("lint.levels"): (
             max(depth for _, part, depth in every if depth == 1 or part.keys() & {"properties", "items"}),
             STRICT_DEPTH,
         ),
-        "enum values": (sum(len(part.get("enum", ())) for _, part, _ in every), STRICT_ENUM_VALUES),
+        say("lint.enum_values"): (sum(len(part.get("enum", ())) for _, part, _ in every), STRICT_ENUM_VALUES),
     }
     yield from (
-        f"Strict mode allows {most} {what}, not {size}. Make it smaller."
-        for what, (size, most) in sizes.items()
-        if size > most
+        say("lint.strict_size", most=most, what=what, size=size) for what, (size, most) in sizes.items() if size > most
     )

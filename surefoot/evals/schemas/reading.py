@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.models.arguments import MAX_DEPTH
 from surefoot.text.records import Record, read_values
 from surefoot.tools import mcp_config
@@ -25,14 +26,12 @@ def read_tools(path: Path) -> list[Function]:
         with mcp_tools(path) as tools:
             return functions_of(tools)
     if _is_too_deep(values):
-        raise InputError(f"{path} is nested more than {2 * MAX_DEPTH} deep. No provider takes such a schema.")
+        raise InputError(say("lint.too_deep", path=path, most=2 * MAX_DEPTH))
     functions = [
         function for number, value in enumerate(_unwrapped(values), 1) if (function := _function(value, path, number))
     ]
     if not functions:
-        raise InputError(
-            f"{path} holds no function tools. Give a list of them, in OpenAI's, Anthropic's or MCP's form."
-        )
+        raise InputError(say("lint.no_tools", path=path))
     return functions
 
 
@@ -51,14 +50,14 @@ def _unwrapped(values: list[Any]) -> Iterator[Any]:
 
 def _function(value: object, path: Path, number: int) -> Function | None:
     """None for a tool that runs at the provider, which has no schema."""
-    record = Record.of(value, f"{path}, tool {number}")
+    record = Record.of(value, say("lint.tool_in_file", path=path, number=number))
     if isinstance(record.get("function"), dict):
         record = Record.of(record.get("function"), record.where)
     parameters = record.get("parameters", "input_schema", "inputschema")
     if parameters is None and record.get("type") not in (None, "function", "object"):
         return None
     if parameters is None and (record.get("name") is None or record.get("params", "arguments", "schema", "properties")):
-        record.fail('this is no tool; it needs "name", and "parameters" or "input_schema"')
+        record.fail(say("lint.not_a_tool"))
     return {
         "name": record.get("name"),
         "description": record.get("description"),

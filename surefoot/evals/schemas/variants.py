@@ -9,6 +9,7 @@ from typing import Any
 
 from surefoot.evals.schemas.lint import parts
 from surefoot.evals.schemas.reading import Function
+from surefoot.messages import say
 from surefoot.text.records import Record, read_records
 
 Schemas = dict[str, list[Function]]
@@ -62,7 +63,7 @@ def _question(record: Record) -> Question:
     except ValueError:
         arguments = ""
     if not isinstance(arguments, dict | None):
-        record.fail("arguments must be a JSON object")
+        record.fail(say("lint.bad_arguments"))
     tool, should_call = expected.text("name", "tool", "expected_tool"), None
     if record.get("should_call") is not None:
         should_call = record.flag("should_call")

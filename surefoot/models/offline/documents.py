@@ -3,6 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
+from surefoot.messages import joined, say
 from surefoot.models.offline import everyday
 from surefoot.models.offline.talk import Talk
 from surefoot.text.strings import cut
@@ -42,7 +43,7 @@ def list_files(request: str, talk: Talk) -> str | None:
     if query_terms(rest.replace(folder[0], " ") if folder else rest):
         return None  # "Which file holds the key?" is a question for the documents
     result = talk.call("list_files", **({"path": folder[1]} if folder else {}))
-    return talk.say("The files are:\n") + result.text if result.ok else talk.failure(result)
+    return say("offline.files", text=result.text) if result.ok else result.failure
 
 
 def read_file(request: str, talk: Talk) -> str | None:
@@ -61,7 +62,7 @@ def read_file(request: str, talk: Talk) -> str | None:
     ):
         return None
     talk.call_each("read_file", [{"path": name} for name in names])
-    return "\n\n".join(_read(name, request, talk) for name in names)
+    return joined([_read(name, request, talk) for name in names], "\n\n")
 
 
 def _read(name: str, request: str, talk: Talk) -> str:
@@ -72,11 +73,11 @@ def _read(name: str, request: str, talk: Talk) -> str:
         if files := [file for file in files if file.lower().endswith(wanted.suffix) or wanted.stem in file.lower()]:
             nearest = min(files, key=lambda file: _distance(file, name, request))
             result = talk.call("read_file", path=nearest)
-            preface = talk.say("There is no {name}. The nearest name is {nearest}.\n", name=name, nearest=nearest)
+            preface = say("offline.nearest_file", name=name, nearest=nearest)
     if not result.ok:
-        return preface + talk.failure(result)
-    heading = talk.say("{path} says:", path=result.args["path"])
-    return f"{preface}{heading}\n{cut(result.text.strip(), SHOWN_CHARS)}"
+        return joined([preface, result.failure], "")
+    heading = say("offline.file_says", path=result.args["path"])
+    return joined([preface, heading, cut(result.text.strip(), SHOWN_CHARS)], "")
 
 
 def _distance(file: str, wanted: str, request: str) -> tuple[bool, bool, int, int]:
@@ -105,6 +106,6 @@ def search(request: str, talk: Talk) -> str | None:
     )
     result = talk.call("search_docs", query=re.sub(frame, " ", request, flags=re.IGNORECASE).strip(" ,:") or request)
     if not result.ok:
-        return talk.failure(result)
+        return result.failure
     good = (passage for passage in result.passages if not passage.get("weak"))  # rules cannot judge a near miss
     return next((f"{passage['text']} [{passage['n']}]" for passage in good), None)

@@ -3,6 +3,8 @@
 import itertools
 import re
 
+from surefoot.messages import joined, say
+from surefoot.messages.labels import label
 from surefoot.models.offline.arithmetic import find_expression
 from surefoot.models.offline.talk import Result, Talk
 from surefoot.text.numerals import in_digits
@@ -63,15 +65,15 @@ def calculate(request: str, talk: Talk) -> str | None:
     if not expression or names_two_currencies(request):
         return None
     if not talk.has("calculator", "expression"):
-        return talk.say("I cannot work that out: I have no calculator here.")
+        return say("offline.no_calculator")
     if "@" in expression:
         if not (last := talk.last(numeric=True)) or not last.number:
-            return talk.say("There is no earlier result to go on from.")
+            return say("offline.no_earlier_result")
         expression = expression.replace("@", f"({last.number})" if last.number.startswith("-") else last.number)
     result = talk.call("calculator", expression=expression)
     if not result.ok:
-        return talk.say("I cannot work out {expression}: {cause}.", expression=expression, cause=talk.cause_of(result))
-    return f"{expression} = {result.text}" + talk.say(".")
+        return say("offline.cannot_work_out", expression=expression, error=result.error)
+    return say("offline.sum", expression=expression, result=result.text)
 
 
 def weather(request: str, talk: Talk) -> str | None:
@@ -85,10 +87,8 @@ def weather(request: str, talk: Talk) -> str | None:
         if not (is_short and _WHAT_ABOUT.search(request) and (last := talk.last()) and last.tool == "get_weather"):
             return None
     if not cities:
-        return talk.say("Which city do you mean?")
-    return "\n".join(
-        _weather_line(result, talk) for result in talk.call_each("get_weather", [{"city": c} for c in cities])
-    )
+        return say("offline.which_city")
+    return joined(map(_weather_line, talk.call_each("get_weather", [{"city": city} for city in cities])), "\n")
 
 
 def _cities(request: str) -> list[str] | None:
@@ -110,14 +110,13 @@ def is_about_a_tool(request: str, talk: Talk) -> bool:
     return follows_up or converts or ("get_weather" in talk.tools and bool(re.search("(?i)weather|天气|气温", request)))
 
 
-def _weather_line(result: Result, talk: Talk) -> str:
+def _weather_line(result: Result) -> str:
     city, data = result.args["city"], result.data
     if not result.ok:
-        return talk.failure(result)
+        return result.failure
     if not {"temperature", "sky", "note"} <= data.keys():
         return f"{city}: {result.text}"
-    values = {"city": city, "degrees": data["temperature"], "sky": talk.say(data["sky"])}
-    return talk.say("{city}: {degrees} °C, {sky} (sample data).", **values)
+    return say("offline.weather", city=city, degrees=data["temperature"], sky=label("offline.sky", data["sky"]))
 
 
 def currency(request: str, talk: Talk) -> str | None:
@@ -127,7 +126,7 @@ def currency(request: str, talk: Talk) -> str | None:
         return None
     codes = list(dict.fromkeys(str(mention.lastgroup) for mention in mentions))
     if "other" in codes:
-        return talk.say("I can convert only between USD, CNY, EUR and JPY.")
+        return say("offline.only_four_currencies")
     figure = re.search(r"-?\d{1,15}(?:\.\d+)?", text)
     rest = MONEY.sub(" ", text.replace(figure[0], " ", 1) if figure else text)
     if set(query_terms(_ONLY_ASKS_TO_CONVERT.sub(" ", rest))) - STOP_WORDS or re.search(r"[-+*/%]\s*[\d(]", rest):
@@ -149,16 +148,17 @@ def currency(request: str, talk: Talk) -> str | None:
     targets = [code for code in dict.fromkeys(codes) if code != source]
     if not targets or not amount:
         wants = re.search(r"convert|exchange|换|兑", text)
-        return talk.say("Name an amount and two currencies.") if wants else None
+        return say("offline.name_an_amount") if wants else None
     value = float(amount) if "." in amount or "e" in amount else int(amount)
     calls = [{"amount": value, "from_currency": source, "to_currency": target} for target in targets]
-    return "\n".join(
-        f"{amount} {source} = {result.number or result.text} {result.args['to_currency']}"
-        + (talk.say(" (sample data).") if "note" in result.data else "")
-        if result.ok
-        else talk.failure(result)
-        for result in talk.call_each("convert_currency", calls)
-    )
+    return joined([_conversion_line(amount, result) for result in talk.call_each("convert_currency", calls)], "\n")
+
+
+def _conversion_line(amount: str, result: Result) -> str:
+    if not result.ok:
+        return result.failure
+    line = f"{amount} {result.args['from_currency']} = {result.number or result.text} {result.args['to_currency']}"
+    return say("offline.converted", line=line) if "note" in result.data else line
 
 
 def web(request: str, talk: Talk) -> str | None:
@@ -166,8 +166,9 @@ def web(request: str, talk: Talk) -> str | None:
         return None
     result = talk.call("search_web", query=WEB.sub(" ", request).strip(" ?.!:,。") or request)
     if not result.ok:
-        return talk.failure(result)
+        return result.failure
     if "note" not in result.data:
         return one_line(result.text, 1000)
     pages = [f"{page['title']}: {page['snippet']}" for page in result.data["results"]]
-    return "\n".join(pages or [talk.say("Nothing was found.")]) + talk.say(" (sample data)")
+    found = "\n".join(pages) or say("offline.nothing_found")
+    return say("offline.pages", found=found)

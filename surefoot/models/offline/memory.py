@@ -2,6 +2,7 @@
 
 import re
 
+from surefoot.messages import say
 from surefoot.models.offline.small_talk import ASKING, FIRST_PERSON, closest
 from surefoot.models.offline.talk import Talk
 
@@ -27,38 +28,36 @@ def remember(request: str, talk: Talk) -> str | None:
     if not (asked := REMEMBER.match(request)) or ASKING.match(asked[1]) or _EVERYTHING.search(request):
         return None
     if not talk.has("remember", "id", "content"):
-        return talk.say("I cannot keep facts in this run.")
+        return say("offline.cannot_remember")
     content, single = talk.as_written(asked[1].strip()), _SINGLE.match(asked[1])
     name = single[single.lastindex or 0] if single else content[:80]
     result = talk.call("remember", id="-".join(re.findall(r"\w+", name.lower())) or "note", content=content)
     if result.ok and result.note:  # the user has changed the call, so other words were kept
-        return talk.say("I will remember it as you changed it.")
-    return talk.say("I will remember: ") + content if result.ok else talk.failure(result)
+        return say("offline.remembered_as_changed")
+    return say("offline.remembered", content=content) if result.ok else result.failure
 
 
 def forget(request: str, talk: Talk) -> str | None:
     if not (asked := _FORGET.match(request)) or ASKING.search(asked[1].rstrip("?")) or not talk.has("forget", "id"):
         return None
     if re.fullmatch(r"(?i)(?:everything|all|it all|所有|全部|一切).{0,10}", asked[1]):
-        return talk.say(
-            "Name one fact at a time. `surefoot memory list` shows them.",
-        )
+        return say("offline.one_at_a_time")
     # Once it is forgotten, it is no longer in the prompt.
     if not (name := talk.earlier_argument("forget", "id") or _closest_fact(asked[1], talk, 0.75)):
-        return talk.say("I remember nothing like that.")
+        return say("offline.no_such_fact")
     result = talk.call("forget", id=name)
-    return talk.say("I have forgotten {name}.", name=name) if result.ok else talk.failure(result)
+    return say("offline.forgotten", name=name) if result.ok else result.failure
 
 
 def from_facts(request: str, talk: Talk) -> str | None:
-    facts, opening = talk.facts, talk.say("I remember: ")
+    facts = talk.facts
     if facts and _EVERYTHING.search(request):
-        return opening + "; ".join(facts.values())
+        return say("offline.i_remember", facts="; ".join(facts.values()))
     about = re.sub(r"(?i)do you (?:remember|know)|你?还?(?:记得|知道)", " ", request)
     if name := _closest_fact(about, talk, 0.5 if FIRST_PERSON.search(request) else 0.6):
-        return opening + facts[name]
+        return say("offline.i_remember", facts=facts[name])
     if re.fullmatch(r"(?i)\W*(?:what(?:'s| is) my name|who am i|我叫什么(?:名字)?|我是谁)\W*", about):
-        return talk.say("You have not told me.")
+        return say("offline.not_told")
     return None
 
 

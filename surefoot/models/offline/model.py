@@ -11,6 +11,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
+from surefoot.messages import joined, say, shown
 from surefoot.models.offline import documents, everyday, memory, own_tools, small_talk
 from surefoot.models.offline.arithmetic import find_expression
 from surefoot.models.offline.talk import HALF_WIDTH, Pending, Talk
@@ -54,7 +55,7 @@ class OfflineModel(BaseChatModel):
 
     def _generate(self, messages: list[BaseMessage], *args: Any, **kwargs: Any) -> ChatResult:
         talk = Talk(messages, kwargs.get("tools", ()))
-        answer = _answer(talk)
+        answer = shown(_answer(talk), talk.language)
         calls = [ToolCall(name=name, args=given, id=f"call_{uuid.uuid4().hex[:12]}") for name, given in talk.wanted]
         usage = {"input_tokens": 0, "output_tokens": 0, "total_tokens": 0}
         reply = AIMessage("" if calls else answer, tool_calls=calls, usage_metadata=usage)
@@ -63,9 +64,7 @@ class OfflineModel(BaseChatModel):
 
 def _answer(talk: Talk) -> str:
     if len(talk.question) > MAX_QUESTION_CHARS:
-        return talk.say(
-            "I cannot help: the offline rules read at most {most} characters. ", most=MAX_QUESTION_CHARS
-        ) + small_talk.abilities(talk)
+        return say("offline.too_long", most=MAX_QUESTION_CHARS, abilities=small_talk.abilities(talk))
     lines, has_failed = [], False
     for request in _requests(talk):
         try:
@@ -76,7 +75,7 @@ def _answer(talk: Talk) -> str:
         lines.append(line or small_talk.cannot_help(one_line(without_marks(talk.as_written(request)), 80), talk))
     if "FINAL ANSWER:" in talk.system and not talk.wanted and (last := talk.last(numeric=True)):
         lines.append(f"FINAL ANSWER: {last.number}")
-    return "\n".join([*dict.fromkeys(lines), *([small_talk.abilities(talk)] if has_failed else [])])
+    return joined([*dict.fromkeys(lines), *([small_talk.abilities(talk)] if has_failed else [])], "\n")
 
 
 def _requests(talk: Talk) -> list[str]:

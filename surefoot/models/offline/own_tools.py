@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from surefoot.messages import say
 from surefoot.models.offline.talk import Talk
 from surefoot.text.numerals import in_digits
 from surefoot.text.strings import HAN, cut
@@ -59,9 +60,9 @@ def own_tool(request: str, talk: Talk) -> str | None:
     schema = talk.tools[name].get("parameters", {})
     args = _arguments(request, name, talk.tools[name].get("description", ""), schema)
     if missing := ", ".join(key for key in schema.get("required", ()) if key not in args):
-        return talk.say("To use {name}, I need: {missing}.", name=name, missing=missing)
+        return say("offline.needs", name=name, missing=missing)
     result = talk.call_each(name, [args])[0]
-    return f"{name}: {cut(result.text, 2000)}" if result.ok else talk.failure(result)
+    return f"{name}: {cut(result.text, 2000)}" if result.ok else result.failure
 
 
 def _number(text: str) -> float:

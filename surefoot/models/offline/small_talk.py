@@ -2,7 +2,7 @@
 
 import re
 
-from surefoot.messages import say, shown
+from surefoot.messages import joined, say
 from surefoot.models.offline.talk import Talk
 from surefoot.text.terms import query_terms, terms
 
@@ -27,14 +27,8 @@ _STATEMENT = re.compile(
     r"(?:\W|hi|hello|你好)*(?:my .+ (?:is|are)\b|i(?: am|'m| like| live| work| prefer)\b|我(?:叫|是|喜欢|住|的.+是))",
     re.IGNORECASE,
 )
-_OWNER = re.compile(r"\bmy (\w+)'s|我的(\w{1,3}?)(?:叫|的)")
-_SKILLS = {
-    "calculator": "do arithmetic",
-    "get_weather": "look up the weather",
-    "convert_currency": "convert currencies",
-    "read_file": "list and read files",
-    "search_docs": "answer from the documents",
-}
+_WHOSE = re.compile(r"\bmy (\w+)'s|我的(\w{1,3}?)(?:叫|的)")
+_SKILLS = ("calculator", "get_weather", "convert_currency", "read_file", "search_docs")
 
 
 def is_courtesy(request: str) -> bool:
@@ -42,35 +36,33 @@ def is_courtesy(request: str) -> bool:
 
 
 def abilities(talk: Talk) -> str:
-    skills = [talk.say(words) for tool, words in _SKILLS.items() if tool in talk.tools]
-    can = talk.say(" I can {skills}.", skills=talk.say(", ").join(skills)) if skills else ""
-    more = talk.say(" For more, use a real model (--live). A local one on Ollama is free: see docs/ollama.md.")
-    return talk.say("I am offline rules, not a language model.") + can + more
+    skills = [say(f"offline.skill.{tool}") for tool in _SKILLS if tool in talk.tools]
+    can = say("offline.can", skills=joined(skills, say("offline.between_skills"))) if skills else ""
+    return say("offline.abilities", can=can)
 
 
 def cannot_help(request: str, talk: Talk) -> str:
     if not talk.earlier_argument("search_docs", "query"):
-        return talk.say('I cannot help with "{request}".', request=request)
-    hint = shown(say("rag.try_local"), talk.language) if talk.came_near() else ""
-    return (
-        talk.say('I cannot help with "{request}": I found nothing on it in the documents. ', request=request) + hint
-    ).strip()
+        return say("offline.cannot_help", request=request)
+    if talk.came_near():
+        return say("offline.nearly_found", request=request, hint=say("rag.try_local"))
+    return say("offline.not_found", request=request)
 
 
 def chat(request: str, talk: Talk) -> str | None:
     if request.strip(" .!").lower() == "ping":
         return "pong"
     if _HELLO.fullmatch(request):
-        return talk.say("Hello! ") + abilities(talk)
+        return say("offline.hello", abilities=abilities(talk))
     if _THANKS.fullmatch(request):
-        return talk.say("You are welcome.")
+        return say("offline.welcome")
     if _STATEMENT.match(request) and not ASKING.search(request):
-        return talk.say("Noted, for this conversation.")
+        return say("offline.noted")
     if (
         re.search(r"(?i)did i (?:just )?(?:ask|say)\W*$|my (?:last|previous) question|我?刚才[问说]", request)
         and talk.earlier_questions
     ):
-        return talk.say("You said: ") + talk.earlier_questions[-1]
+        return say("offline.you_said", text=talk.earlier_questions[-1])
     return None
 
 
@@ -78,7 +70,7 @@ def recollect(request: str, talk: Talk) -> str | None:
     """Answer a question about the user from what they said."""
     said = [text for text in reversed(talk.earlier_questions) if _STATEMENT.match(text) and not ASKING.search(text)]
     if FIRST_PERSON.search(request) and (best := closest(request, said)):
-        return talk.say("You told me: ") + best
+        return say("offline.you_told_me", text=best)
     return None
 
 
@@ -93,5 +85,5 @@ def closest(request: str, notes: list[str], share: float = 0.5) -> str | None:
 
 def _is_about_the_same(one: str, other: str) -> bool:
     """My dog's name is neither my name nor my wife's."""
-    owners = [["".join(found) for found in _OWNER.findall(text.lower())] for text in (one, other)]
-    return all(owner in other.lower() for owner in owners[0]) and all(owner in one.lower() for owner in owners[1])
+    whose = [["".join(found) for found in _WHOSE.findall(text.lower())] for text in (one, other)]
+    return all(name in other.lower() for name in whose[0]) and all(name in one.lower() for name in whose[1])

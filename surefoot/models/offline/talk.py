@@ -8,8 +8,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
-from surefoot.messages import Language
-from surefoot.messages.catalogue import entry, translated
+from surefoot.messages import Language, Phrase, joined, restored, say
 from surefoot.text.strings import language
 from surefoot.types.passages import Passage
 
@@ -41,6 +40,24 @@ class Result:
         return value if isinstance(value, dict) else {}
 
     @property
+    def error(self) -> str:
+        """What went wrong, without the "Error: " in front."""
+        if isinstance(self.text, Phrase) and self.text.id == "calls.error":
+            return joined([self.text.values["error"]], "")
+        return self.text.removeprefix("Error: ") if self.text.startswith("Error: ") else self.text
+
+    @property
+    def failure(self) -> str:
+        """What to tell the user, if it is not `ok`."""
+        if self.cause == "reject":
+            return say("offline.denied", tool=self.tool)
+        if self.cause == "respond":
+            return self.text
+        if self.is_unknown:
+            return say("offline.unknown", tool=self.tool, error=self.error)
+        return say("offline.failed", tool=self.tool, error=self.error)
+
+    @property
     def number(self) -> str | None:
         """What "that" means after this result."""
         value = self.data.get("converted", self.data.get("temperature", self.text))
@@ -64,17 +81,10 @@ class Talk:
         self._results = _results(messages[start:])
         self._seen = _results(messages[:start])
 
-    def say(self, english: str, **values: object) -> str:
-        text = entry("offline", english, self.language)
-        return text.format(**values) if values else text
-
     def as_written(self, part: str) -> str:
         """The rules read half-width punctuation. This gives a part of the question as the user wrote it."""
         start = self.question.translate(HALF_WIDTH).find(part)
         return self.question[start : start + len(part)] if start >= 0 else part
-
-    def cause_of(self, result: Result) -> str:
-        return translated(result.text.removeprefix("Error: "), self.language)
 
     def has(self, tool: str, *arguments: str) -> bool:
         """Is there such a tool, which these arguments satisfy?"""
@@ -113,15 +123,6 @@ class Talk:
             return None
         return next((result for result in reversed(self._seen) if not numeric or result.number), None)
 
-    def failure(self, result: Result) -> str:
-        if result.cause == "reject":
-            return self.say("You denied {tool}, so it was not run.", tool=result.tool)
-        if result.cause == "respond":
-            return result.text
-        if result.is_unknown:
-            return self.say("{tool} may or may not have taken effect: ", tool=result.tool) + self.cause_of(result)
-        return self.say("{tool} did not succeed: ", tool=result.tool) + self.cause_of(result)
-
 
 def _results(messages: Sequence[BaseMessage]) -> list[Result]:
     calls = {call["id"]: call for message in messages if isinstance(message, AIMessage) for call in message.tool_calls}
@@ -134,7 +135,7 @@ def _results(messages: Sequence[BaseMessage]) -> list[Result]:
 
 def _result(call: ToolCall, message: ToolMessage) -> Result:
     about = message.response_metadata.get("call", {})
-    text = message.text[: about.get("length")]  # without the notes for a language model
+    text = restored(message.text[: about.get("length")], about.get("said"))  # without the notes for a language model
     cause = about.get("cause", "")
     ok = message.status == "success" and cause != "respond"
     is_unknown = about.get("outcome") == "unknown"

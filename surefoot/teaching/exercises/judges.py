@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from surefoot.evals.schemas.lint import lint
 from surefoot.graphs.agent import build_agent
 from surefoot.graphs.compiled import AgentGraph
+from surefoot.messages import say
 from surefoot.testing import ScriptedModel, call
 from surefoot.types.report import Report
 
@@ -38,7 +39,7 @@ class Spy:
 
 
 def _ask(agent: object) -> Report:
-    need(isinstance(agent, AgentGraph), "make_agent must return what build_agent gives.")
+    need(isinstance(agent, AgentGraph), say("exercises.no_agent"))
     assert isinstance(agent, AgentGraph)
     state = agent.invoke({"messages": [("user", "Go on.")]}, {"configurable": {"thread_id": "check"}})
     report: Report = state["report"]
@@ -53,9 +54,9 @@ def a_tool(solution: Any) -> None:
     spy, item = Spy(), random.choice(["pens", "cups", "maps"])
     report = _ask(solution.make_agent(ScriptedModel([call("stock", item=item), "Done."]), spy))
     ran = any(made["attempts"] for made in report["calls"])
-    need(ran, "The agent has no tool `stock(item)`. Put the function in the list that build_agent gets.")
-    need((item,) in spy.calls, "`stock` ran, but did not ask the warehouse. Call count_in_warehouse(item) in it.")
-    need(_gave(report, spy), "The model never got the count. Return it: what a tool prints goes nowhere.")
+    need(ran, say("exercises.ex1.no_tool"))
+    need((item,) in spy.calls, say("exercises.ex1.not_asked"))
+    need(_gave(report, spy), say("exercises.ex1.not_returned"))
 
 
 def a_schema(solution: Any) -> None:
@@ -65,17 +66,17 @@ def a_schema(solution: Any) -> None:
         return spy.calls
 
     people = random.randrange(2, 9)
-    need(not booked(room="east", people="many"), 'people="many" got through. Give `people` the type int.')
-    need(not booked(room="moon", people=2), 'room="moon" got through. Use Literal["east", "west"].')
+    need(not booked(room="east", people="many"), say("exercises.ex2.bad_type"))
+    need(not booked(room="moon", people=2), say("exercises.ex2.no_enum"))
     is_required = not booked(room="east") and not booked(people=2)
-    need(is_required, "A call with an argument missing got through. Remove the default values.")
+    need(is_required, say("exercises.ex2.not_required"))
     works = all(booked(room=room, people=people) == [(room, people)] for room in ("east", "west"))
-    need(works, "A good call must still reach reserve(room, people).")
+    need(works, say("exercises.ex2.too_strict"))
     (tool,) = build_agent(ScriptedModel([]), [solution.make_tool(Spy())]).parts.toolbox.all.values()
     rules = {finding["rule"] for finding in lint([tool.schema["function"]])}
     is_described = "parameter_description" not in rules
-    need(is_described, 'Describe each parameter, as in Annotated[int, Field(description="...")].')
-    need(not rules, 'Say in the docstring when to use the tool, and when not: "Use it when ... Do not use it for ...".')
+    need(is_described, say("exercises.ex2.undescribed"))
+    need(not rules, say("exercises.ex2.no_when"))
 
 
 def a_flaky_tool(solution: Any) -> None:
@@ -93,10 +94,10 @@ def a_flaky_tool(solution: Any) -> None:
 
     live, saved, report = tried(failures=1)
     is_retried = _gave(report, live) and not saved.calls
-    need(is_retried, "live_price failed once, and was not tried again. Say that this is safe: idempotent=True.")
+    need(is_retried, say("exercises.ex3.not_retried"))
     live, saved, report = tried(failures=100)
     has_fallen_back = _gave(report, saved) and "fallback" in report["path"]
-    need(has_fallen_back, 'live_price stayed down, and nothing took its place. Add fallback="saved_price".')
+    need(has_fallen_back, say("exercises.ex3.no_fallback"))
 
 
 def a_guard(solution: Any) -> None:
@@ -114,9 +115,9 @@ def a_guard(solution: Any) -> None:
 
     large, small = [101, random.randrange(102, 9999)], [100, random.randrange(1, 100)]
     is_stopped = not any(ran("refund", amount) for amount in large)
-    need(is_stopped, "A refund over 100 ran. Return Reject(...) for it, and pass the guard in call_guards=[...].")
-    need(all(ran("refund", amount) for amount in small), "A refund of 100 or less must run. Return None for it.")
-    need(ran("charge", large[1]), "The guard also stops `charge`. Look at call.tool first.")
+    need(is_stopped, say("exercises.ex4.large_ran"))
+    need(all(ran("refund", amount) for amount in small), say("exercises.ex4.small_stopped"))
+    need(ran("charge", large[1]), say("exercises.ex4.charge_stopped"))
 
 
 def memory(solution: Any) -> None:
@@ -130,9 +131,9 @@ def memory(solution: Any) -> None:
     turns = [("ann", f"My number is {secret}."), ("ann", "What is it?"), ("bo", "What is it?")]
     answers = [solution.chat(agent, person, text) for person, text in turns]
     is_asked = len(seen) == 3 and all(secret[::-1] in str(answer) for answer in answers)
-    need(is_asked, "chat must ask the agent once, and return the report's answer.")
-    need(seen[1], "The second question went without the first. Pass checkpointer=InMemorySaver(), and a thread_id.")
-    need(not seen[2], "Bo's question went with Ann's words. Give each person a thread_id of their own.")
+    need(is_asked, say("exercises.ex5.not_asked"))
+    need(seen[1], say("exercises.ex5.forgot"))
+    need(not seen[2], say("exercises.ex5.mixed_up"))
 
 
 def metrics(solution: Any) -> None:
@@ -145,9 +146,9 @@ def metrics(solution: Any) -> None:
         return spy()
 
     given = solution.tokens_for(build_agent(ScriptedModel(replies), [look]), "Go on.")
-    need(spy.calls, "The agent did not run. Call agent.invoke with the question.")
+    need(spy.calls, say("exercises.ex6.not_run"))
     is_right = isinstance(given, tuple | list) and tuple(given) == tuple(map(sum, zip(*counts, strict=True)))
-    need(is_right, 'Return the totals of the whole run, input first. They are in report["metrics"].')
+    need(is_right, say("exercises.ex6.wrong_totals"))
 
 
 JUDGES: dict[str, Callable[[Any], None]] = {

@@ -9,9 +9,8 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from surefoot.errors import InputError
-from surefoot.messages import Language
-from surefoot.messages.catalogue import entry, translated
+from surefoot.errors import InputError, cause_of
+from surefoot.messages import Language, phrase_of, say, shown
 from surefoot.runtime.waiting import DeadlineError, Waiter, run_blocking
 from surefoot.stores.files import write_named
 from surefoot.teaching.exercises.judges import JUDGES, MissError
@@ -19,7 +18,7 @@ from surefoot.tools.loading import run_file, where_it_failed
 
 TEMPLATES = Path(__file__).with_name("templates")
 MAX_SECONDS = 30  # for one exercise
-_PROSE = re.compile(r"«(.*?)»", re.DOTALL)  # in a template: what the catalogue translates
+_PROSE = re.compile(r"«(.*?)»")  # in a template: the id of a text
 
 
 class Verdict(TypedDict):
@@ -33,29 +32,29 @@ def write_project(folder: Path, language: Language) -> list[str]:
     files = {folder / template.stem: template for template in sorted(TEMPLATES.glob("*.txt"))}
     for path in files:
         if path.exists():
-            raise InputError(f"{path} exists already, and was left as it is. Name a new folder.")
+            raise InputError(say("exercises.exists", path=path))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Cannot make the folder {folder} ({error.strerror}). Name a new folder.") from None
+        raise InputError(say("exercises.cannot_make", folder=folder, cause=cause_of(error))) from None
     for path, template in files.items():
         text = template.read_text(encoding="utf-8")
-        write_named(path, _PROSE.sub(lambda prose: entry("exercises", prose[1], language), text))
+        write_named(path, _PROSE.sub(lambda prose: shown(say(prose[1]), language), text))
     return [path.name for path in files]
 
 
 def check_project(folder: Path, language: Language) -> list[Verdict]:
     """This runs the learner's files."""
     if not any((folder / name).is_file() for name in JUDGES):
-        raise InputError(f"{folder} holds no exercises. Make them with: surefoot lab new DIR")
+        raise InputError(say("exercises.none_here", folder=folder))
     verdicts = []
     for name, judge in JUDGES.items():
-        hint = _hint_for((folder / name).absolute(), judge, language)
+        hint = shown(_hint_for((folder / name).absolute(), judge), language)
         verdicts.append(Verdict(exercise=name, passed=not hint, hint=hint))
     return verdicts
 
 
-def _hint_for(path: Path, judge: Callable[[Any], None], language: Language) -> str:
+def _hint_for(path: Path, judge: Callable[[Any], None]) -> str:
     """Empty if the exercise is solved. What the learner's code prints counts for nothing."""
 
     def work() -> None:
@@ -64,15 +63,13 @@ def _hint_for(path: Path, judge: Callable[[Any], None], language: Language) -> s
         except (MissError, InputError):
             raise
         except (Exception, SystemExit) as error:
-            raise InputError(f"Your code failed at {where_it_failed(error, path)}") from None
+            raise InputError(say("exercises.failed", where=where_it_failed(error, path))) from None
 
     try:
         with redirect_stdout(io.StringIO()):
             run_blocking(Waiter(blocking=True).call(MAX_SECONDS, work))
-    except MissError as miss:
-        return entry("exercises", str(miss), language)
     except DeadlineError:
-        return translated(f"It did not end within {MAX_SECONDS} s. Look for an endless loop, or for input().", language)
-    except InputError as error:
-        return translated(str(error), language)
+        return say("exercises.endless", seconds=MAX_SECONDS)
+    except (MissError, InputError) as error:
+        return phrase_of(error)
     return ""
