@@ -49,7 +49,9 @@ class IndexStatus:
         if most is not None and len(lines) > most:
             lines[most:] = [say("documents.more_skipped", count=len(lines) - most)]
         if self.other_files:
-            kinds = [say("documents.kind", count=count, suffix=suffix) for suffix, count in self.other_files.items()]
+            kinds: list[str] = [
+                say("documents.kind", count=count, suffix=suffix) for suffix, count in self.other_files.items()
+            ]
             if len(kinds) > MAX_KINDS:
                 kinds[MAX_KINDS:] = ["…"]
             lines.append(say("documents.other_files", kinds=joined(kinds, COMMA)))

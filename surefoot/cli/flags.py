@@ -96,10 +96,17 @@ def _signed(command: Callable[..., None], parameters: list[inspect.Parameter]) -
     return command
 
 
+def _between_commands(
+    lang: Annotated[Literal["en", "zh"] | None, typer.Option(case_sensitive=False, hidden=True)] = None,
+) -> None:
+    """Lets --lang stand after a group's name too, as in `surefoot docs --lang zh --help`."""
+
+
 def group(about: str | None = None) -> typer.Typer:
     """Plain help loads fast, and reads the same in every console."""
     return _Group(
         help=about,
+        callback=_between_commands if about else None,
         cls=Group.with_help(about),
         no_args_is_help=True,
         add_completion=False,

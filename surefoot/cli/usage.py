@@ -121,7 +121,8 @@ def _help(ctx: Any) -> str:
     usage = say("help.usage", usage=" ".join([ctx.command_path, *command.collect_usage_pieces(ctx)]))
     sections: dict[str, list[tuple[str, str]]] = {"argument": [], "option": [], "command": []}
     for param in command.get_params(ctx):
-        sections[param.param_type_name].append((param.get_help_record(ctx)[0], _explanation(param, command)))
+        if not param.hidden:
+            sections[param.param_type_name].append((param.get_help_record(ctx)[0], _explanation(param, command)))
     for name, inner in getattr(command, "commands", {}).items():
         sections["command"].append((name, "".join(inner.about.partition("。")[:2])))
 

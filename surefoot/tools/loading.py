@@ -13,7 +13,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from surefoot.errors import InputError
-from surefoot.messages import say
+from surefoot.messages import joined, phrase_of, say
 from surefoot.text.secrets import redact_error
 from surefoot.text.strings import one_line
 from surefoot.tools.tool import as_tool
@@ -86,5 +86,7 @@ def where_it_failed(error: BaseException, path: Path) -> str:
     """The user's file, its line and the error."""
     lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
     line = lines[-1] if lines else getattr(error, "lineno", "?")
-    cause = one_line(redact_error(f"{type(error).__name__}: {error}"), 300)
+    whole = joined([type(error).__name__, phrase_of(error)], ": ")
+    safe = one_line(redact_error(whole), 300)
+    cause = whole if safe == whole else safe  # an error of Surefoot's own then keeps its id
     return say("tools.where_it_failed", file=path.name, line=line, cause=cause)

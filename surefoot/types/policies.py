@@ -3,7 +3,7 @@
 from dataclasses import dataclass, fields, replace
 from functools import cache, wraps
 from types import UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 from surefoot.errors import InputError
 from surefoot.messages import say
@@ -65,7 +65,7 @@ class ToolPolicy:
             check_count("retries", self.retries, least=0)
         if self.fallback is not None and not isinstance(self.fallback, str):
             raise InputError(say("errors.bad_fallback"))
-        for name, kind in _declared_types(self.__class__).items():
+        for name, kind in _declared_types(cast(Any, type(self))).items():
             value = getattr(self, name)
             if not _is_of_type(value, kind):
                 wanted = say("errors.true_or_false") if kind is bool else getattr(kind, "__name__", str(kind))

@@ -56,3 +56,44 @@ def test_the_offline_rules_do_not_guess(cli, question, calls):
     made = [each for each in report["calls"] if each["tool"] != "search_docs"]
     assert (len(made), report["citations"], "Ollama" in report["answer"]) == (calls, [], True)
     assert re.split("(?<=？)(?=.)", question)[-1] in report["answer"]
+
+
+def test_a_skipped_file_is_explained_in_either_language_from_the_cache(cli, tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes/empty.txt").touch()
+    (tmp_path / "notes/torn.md").write_text("Half a \ufffd letter.", encoding="utf-8")
+    cli("docs", "index", "--docs", "notes")
+
+    again = cli("docs", "index", "--docs", "notes", "--lang", "zh", "--json")
+
+    assert again.json["index"] == "cache"
+    assert again.json["skipped"] == {"empty.txt": "it is empty"}
+    assert "已跳过 empty.txt：文件是空的。" in again.err
+    assert "torn.md 只读取了一部分：有些字符无法读取" in again.err
+
+
+def test_a_users_words_stay_as_they_are_though_surefoot_has_the_same(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        'def run(lab):\n    lab.say("Delete it.")\n    lab.check(True, "Fine.", "很好。")'
+    )
+
+    shown = cli("lab", "mine.py", "--lang", "zh").out
+
+    assert "# Delete it." in shown
+    assert "[通过] 很好。" in shown
+
+
+def test_an_error_keeps_its_language_inside_another(cli, tmp_path):
+    (tmp_path / "tools.py").write_text('from surefoot import ToolPolicy\nToolPolicy(serial="no")')
+
+    shown = cli("schema", "lint", "tools.py", "--lang", "zh", status=2).err
+
+    assert "无法导入 tools.py 第 2 行：InputError: serial 必须是 True 或 False" in shown
+
+
+def test_a_finding_is_chinese_on_screen_and_english_in_json(cli, tmp_path):
+    (tmp_path / "tools.json").write_text('[{"name": "look"}]')
+    command = ("schema", "lint", "tools.json", "--lang", "zh")
+
+    assert "缺少描述" in cli(*command).out
+    assert cli(*command, "--json").json["findings"][0]["message"].startswith("It has no description.")
