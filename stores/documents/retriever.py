@@ -16,7 +16,7 @@ from filelock import FileLock
 from langchain_core.embeddings import Embeddings
 
 from surefoot.errors import InputError, Notice, UnwritableError
-from surefoot.messages import joined, say
+from surefoot.messages import joined, phrase_of, say
 from surefoot.models.embeddings import embed_question, offers_none
 from surefoot.models.failures import ModelError
 from surefoot.models.local_embeddings import LocalEmbeddings, embeddings_from
@@ -133,7 +133,7 @@ class Retriever:
             except (OSError, ValueError) as error:  # tantivy reports a full disk as a ValueError
                 if not self._cache.path or (isinstance(error, InputError) and not isinstance(error, UnwritableError)):
                     raise
-                notice = say("documents.in_memory", home=self._home, error=error)
+                notice = say("documents.in_memory", home=self._home, error=phrase_of(error))
                 self._cache, self._vectors = CachedIndex(self.folder, self._cache.chunking, None), None
                 self._sync(status := IndexStatus(notices=[notice]), progress)
             took = time.monotonic() - started
@@ -160,7 +160,7 @@ class Retriever:
                 found = self._by_vectors(question, embed_question(self.embeddings, question))
                 return replace(found, index=index, notice=joined(left_out, "\n") or None)
             except ModelError as failure:
-                problem = _failed(failure)
+                problem = _failed(phrase_of(failure))
         # A threshold that was chosen for cosines means nothing for bigram scores.
         threshold = scoring.THRESHOLD if self.threshold is None or self.embeddings else self.threshold
         notice = joined(filter(None, [problem, *left_out]), "\n") or None
@@ -233,11 +233,11 @@ class Retriever:
                 self._embed(status, progress, wrong_dimension=True)
         except ModelError as failure:
             if offers_none(failure):
-                self._without_vectors = say("documents.no_embeddings", failure=failure)
+                self._without_vectors = say("documents.no_embeddings", failure=phrase_of(failure))
                 status.notices.append(self._without_vectors)
             else:
-                status.error = _failed(failure)
+                status.error = _failed(phrase_of(failure))
 
 
-def _failed(cause: object) -> str:
+def _failed(cause: str) -> str:
     return say("documents.embedding_failed", cause=cause)

@@ -128,8 +128,7 @@ def score_thread(
 
 @threads.command("unknown", help=say("help.command.threads.unknown"))
 def list_unknown(
-    thread: Annotated[str | None, typer.Argument(help=say("help.any_thread"))] = None,
-    json: Json = False,
+    thread: Annotated[str | None, typer.Argument(help=say("help.any_thread"))] = None, json: Json = False
 ) -> None:
     from surefoot.runs import storage
 

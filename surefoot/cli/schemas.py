@@ -86,9 +86,7 @@ def compare(
         texts = [f"== {_name(name)} ==\n{comparison_text(result, repeat)}" for name, result in results.items()]
         whole = {"model": options.endpoint().model} if options.live else {"model": None, "note": NO_MODEL}
         terminal.show(
-            whole | {"experiments": results},
-            "\n\n".join([*texts, *[said(NO_MODEL)] * (not options.live)]),
-            json=json,
+            whole | {"experiments": results}, "\n\n".join([*texts, *[said(NO_MODEL)] * (not options.live)]), json=json
         )
     if error:
         terminal.error(say("lint.stopped_early", error=error))
@@ -119,12 +117,11 @@ def comparison_text(result: dict[str, Any], repeat: int) -> str:
         return one_line(calls, 200) or say("lint.no_call", text=one_line(decision["text"], 60))
 
     def rate(score: dict[str, Any]) -> str:
-        interval = (
-            said(say("lint.interval", low=score["interval"][0], high=score["interval"][1]))
-            if repeat > 1 and score["total"]
-            else ""
-        )
-        return f"{score['passed']}/{score['total']}{interval}"
+        count = f"{score['passed']}/{score['total']}"
+        if repeat == 1 or not score["total"]:
+            return count
+        low, high = score["interval"]
+        return count + said(say("lint.interval", low=low, high=high))
 
     lines = []
     for question in dict.fromkeys(d["question"] for each in schemas.values() for d in each["decisions"]):

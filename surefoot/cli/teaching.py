@@ -54,24 +54,13 @@ def diagram(
 
 
 @app.command(help=say("help.command.lab"))
-@takes(
-    {
-        **LIVE,
-        **{name: (*LIMITS[name][:2], say("help.lab_limit")) for name in ("max_turns", "max_calls", "timeout")},
-    }
-)
+@takes({**LIVE, **{name: (*LIMITS[name][:2], say("help.lab_limit")) for name in ("max_turns", "max_calls", "timeout")}})
 def lab(
     context: typer.Context,
     flags: Flags,
-    name: Annotated[
-        str | None,
-        typer.Argument(help=say("help.lab_name")),
-    ] = None,
+    name: Annotated[str | None, typer.Argument(help=say("help.lab_name"))] = None,
     folder: Annotated[Path | None, typer.Argument(metavar="[DIR]", help=say("help.exercise_folder"))] = None,
-    scenario: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help=say("help.scenario")),
-    ] = None,
+    scenario: Annotated[str | None, typer.Option(metavar="NAME", help=say("help.scenario"))] = None,
     json: Json = False,
 ) -> None:
     from surefoot.teaching.course import LABS, SCENARIOS, Lab, run_lab

@@ -11,10 +11,8 @@ from surefoot.teaching.labs import Lab
 def run(lab: Lab) -> None:
     store = InMemoryStore()
     facts, agent = Facts(store), build_agent(lab.model(), tools=[], store=store, limits=lab.limits)
-    fact, question = (
-        lab.pick("My locker is number 417", "我的储物柜是 417 号"),
-        lab.pick("Which is my locker?", "我的储物柜是几号？"),
-    )
+    fact = lab.pick("My locker is number 417", "我的储物柜是 417 号")
+    question = lab.pick("Which is my locker?", "我的储物柜是几号？")
 
     lab.say(
         "Write a fact that lasts one day. `recall` puts it into the prompt.",
