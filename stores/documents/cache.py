@@ -110,8 +110,8 @@ class CachedIndex:
             self._save({"recipe": self._recipe, "generation": generation, "deleted": deleted, "files": kept})
         self.index.deleted = self._manifest["deleted"]
         status.skipped = {name: restored(*entry["skipped"]) for name, entry in kept.items() if "skipped" in entry}
-        gaps = {name: itertools.starmap(restored, entry["gaps"]) for name, entry in kept.items() if entry.get("gaps")}
-        status.incomplete = {name: joined(each, SEMICOLON) for name, each in gaps.items()}
+        gaps = {name: entry["gaps"] for name, entry in kept.items() if entry.get("gaps")}
+        status.incomplete = {name: joined([restored(*gap) for gap in own], SEMICOLON) for name, own in gaps.items()}
         status.other_files = dict(others.most_common())
         status.files, status.passages = len(kept) - len(status.skipped), len(self.index)
 

@@ -163,7 +163,7 @@ class Retriever:
                 problem = _failed(phrase_of(failure))
         # A threshold that was chosen for cosines means nothing for bigram scores.
         threshold = scoring.THRESHOLD if self.threshold is None or self.embeddings else self.threshold
-        notice = joined(filter(None, [problem, *left_out]), "\n") or None
+        notice = joined([problem, *left_out] if problem else left_out, "\n") or None
         return Found(self._cache.index.search(question, self.top), threshold, index, notice, by="words")
 
     def _by_vectors(self, question: str, vector: list[float]) -> Found:

@@ -101,11 +101,11 @@ def _wanted(param: Any) -> str:
     if kind.annotation not in (int, float):
         return ""
     number = say("help.wanted.int" if kind.annotation is int else "help.wanted.float")
-    return joined(filter(None, [number, _range(param)]), COMMA)
+    return joined([number, *_range(param)], COMMA)
 
 
-def _range(param: Any) -> str:
-    return "" if param.max is None else say("help.range", least=param.min, most=param.max)
+def _range(param: Any) -> list[str]:
+    return [] if param.max is None else [say("help.range", least=param.min, most=param.max)]
 
 
 def _suggestion(names: Sequence[str]) -> str:
@@ -139,15 +139,12 @@ def _explanation(param: Any, command: Any) -> str:
     if declared is None:
         return say("help.help")
     (info,) = getattr(declared.annotation, "__metadata__", [declared.default])
-    has_default = param.show_default and param.default not in (None, False)
-    default = param.opts[0] if param.default is True else param.default
-    notes = [say("help.default", value=default) if has_default else "", _range(param)]
-    notes.append(say("help.required") if param.required else "")
-    return (
-        say("help.with_notes", text=info.help, notes=joined(filter(None, notes), SEMICOLON))
-        if any(notes)
-        else info.help
-    )
+    notes = _range(param)
+    if param.show_default and param.default not in (None, False):
+        notes.insert(0, say("help.default", value=param.opts[0] if param.default is True else param.default))
+    if param.required:
+        notes.append(say("help.required"))
+    return say("help.with_notes", text=info.help, notes=joined(notes, SEMICOLON)) if notes else info.help
 
 
 def _listed(rows: Sequence[tuple[str, str]], width: int) -> Iterator[str]:

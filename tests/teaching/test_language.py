@@ -4,7 +4,9 @@ import re
 
 import pytest
 
+from surefoot import build_agent
 from tests.helpers import ROOT
+from tests.helpers import question as asking
 
 CHINESE = re.compile("[\u4e00-\u9fff]")
 
@@ -97,3 +99,15 @@ def test_a_finding_is_chinese_on_screen_and_english_in_json(cli, tmp_path):
 
     assert "缺少描述" in cli(*command).out
     assert cli(*command, "--json").json["findings"][0]["message"].startswith("It has no description.")
+
+
+def test_the_offline_model_gives_a_built_in_tools_error_in_chinese_and_leaves_another_tools_alone():
+    def calculator(expression: str) -> str:
+        """Work out a sum."""
+        raise ValueError("division by zero")
+
+    built_in = build_agent().invoke(asking("1 除以 0 等于多少？"))["report"]
+    own = build_agent(tools=[calculator]).invoke(asking("1 除以 0 等于多少？"))["report"]
+
+    assert "除数不能为零" in built_in["answer"]
+    assert own["answer"].endswith("：division by zero。")

@@ -88,7 +88,8 @@ def weather(request: str, talk: Talk) -> str | None:
             return None
     if not cities:
         return say("offline.which_city")
-    return joined(map(_weather_line, talk.call_each("get_weather", [{"city": city} for city in cities])), "\n")
+    results = talk.call_each("get_weather", [{"city": city} for city in cities])
+    return joined([_weather_line(result) for result in results], "\n")
 
 
 def _cities(request: str) -> list[str] | None:

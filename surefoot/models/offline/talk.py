@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessage
 
-from surefoot.messages import Language, Phrase, joined, restored, say
+from surefoot.messages import Language, Phrase, restored, say
 from surefoot.text.strings import language
 from surefoot.types.passages import Passage
 
@@ -43,7 +43,7 @@ class Result:
     def error(self) -> str:
         """What went wrong, without the "Error: " in front."""
         if isinstance(self.text, Phrase) and self.text.id == "calls.error":
-            return joined([self.text.values["error"]], "")
+            return cast(str, self.text.values["error"])
         return self.text.removeprefix("Error: ") if self.text.startswith("Error: ") else self.text
 
     @property
