@@ -1,4 +1,7 @@
-"""Help and usage errors in Chinese. Typer words the English ones, and has no other language."""
+"""Help and usage errors in Chinese. Typer words the English ones, and has no other language.
+
+This is the only module that reads the attributes of Typer's parameters and errors. `test_help.py` meets each of them.
+"""
 
 import inspect
 import re
