@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessage
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
-from surefoot.messages import phrase_of, say
+from surefoot.messages import phrase_of, say, shown
 from surefoot.models.failures import ModelError
 from surefoot.models.hints import hint, stop_reason
 from surefoot.nodes.agent import budgets
@@ -79,7 +79,7 @@ def _recover(failure: ModelError, asker: Asker) -> Command[Any]:
     asker.draft.discard()
 
     stop = stopping(Stop(phrase_of(failure), reason=stop_reason(failure)))
-    stop["next_step"] = hint(failure, asker.model.endpoint, asker.run["language"])
+    stop["next_step"] = shown(hint(failure, asker.model.endpoint), asker.run["language"])
     update = {"run": {**asker.run, "retry_after": failure.retry_after, "stop": stop}, "run_counters": asker.used}
     why = say("marks.about", subject=say(f"steps.failure.{failure.kind}"), text=failure)
     return step.go(_recovery_for(failure, asker), why, update, **asker.details(kind=failure.kind, error=str(failure)))

@@ -5,7 +5,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 from langgraph.types import Command
 
-from surefoot.messages import phrase_of, say
+from surefoot.messages import joined, phrase_of, say, shown
 from surefoot.messages.stops import reason_label
 from surefoot.models.failures import ModelError
 from surefoot.models.hints import hint, stop_reason
@@ -42,7 +42,7 @@ async def answer(state: RagState, rag: Rag, step: Step) -> Command[Any]:
         if failure.kind == "transient" and rag.limits.may_retry(failures, failure.retry_after):
             await step.wait.sleep(rag.limits.backoff(failures, failure.retry_after))
             return step.go("answer", say("rag.waited", failure=failure), {"failures": failures})
-        note = f"{failure} {hint(failure, rag.model.endpoint, language(state['question']))}"
+        note = shown(joined([phrase_of(failure), hint(failure, rag.model.endpoint)], " "), language(state["question"]))
         return step.go("refuse", phrase_of(failure), {"reason": stop_reason(failure), "note": note})
 
     usage = rag.model.usage(request, reply)

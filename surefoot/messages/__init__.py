@@ -28,7 +28,8 @@ class Phrase(str):
 
 
 def say(text_id: str, /, **values: object) -> Phrase:
-    """The text with this id. A value may be a number, a text, another phrase, or a list of those."""
+    """The text with this id. A value may be a number, a text, another phrase, an error, or a list of texts."""
+    values = {name: phrase_of(value) if isinstance(value, BaseException) else value for name, value in values.items()}
     phrase = Phrase(_words(text_id, values, "en"))
     phrase.id, phrase.values = text_id, values
     return phrase
@@ -104,14 +105,12 @@ def _words(text_id: str, values: dict[str, Any], language: Language) -> str:
 def _shown_value(value: object, language: Language) -> object:
     if isinstance(value, list):
         return "".join([shown(each, language) for each in value])
-    return shown(value, language) if isinstance(value, Phrase | BaseException) else value
+    return shown(value, language) if isinstance(value, Phrase) else value
 
 
 def _stored_value(value: object) -> object:
     if isinstance(value, list):
         return [_stored_value(each) for each in value]
-    if isinstance(value, BaseException):
-        value = phrase_of(value)
     return value if isinstance(value, int | float) else stored(value) or str(value)
 
 

@@ -1,6 +1,6 @@
 """What a failed model call means for the run, and what the user can do about it."""
 
-from surefoot.messages import Language, shown
+from surefoot.messages import Phrase
 from surefoot.messages.stops import what_to_do
 from surefoot.models.failures import FailureKind, ModelError
 from surefoot.settings import Endpoint
@@ -19,7 +19,7 @@ def stop_reason(failure: ModelError) -> StopReason:
     return _REASONS.get(failure.kind, "model_error")
 
 
-def hint(failure: ModelError, endpoint: Endpoint, language: Language = "en") -> str:
+def hint(failure: ModelError, endpoint: Endpoint) -> Phrase:
     key: str = stop_reason(failure)
     if failure.kind in ("not_found", "invalid"):
         key = failure.kind
@@ -28,4 +28,4 @@ def hint(failure: ModelError, endpoint: Endpoint, language: Language = "en") -> 
     elif failure.kind == "transient" and failure.status in (None, 429):
         key = "rate_limit" if failure.status else "timeout"
     settings = {name: getattr(endpoint, name) for name in ("key_setting", "model_setting", "url_setting")}
-    return shown(what_to_do(key, **settings), language)
+    return what_to_do(key, **settings)
