@@ -1,4 +1,5 @@
 # `surefoot serve` for many users. Set SUREFOOT_TOKENS and POSTGRES_PASSWORD in .env, then: docker compose up
+# Its options go in .env too, such as SUREFOOT_CAREFUL=1. See docs/serving.md.
 services:
   surefoot:
     build:

@@ -25,6 +25,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessageChunk
 from langchain_core.outputs import ChatGenerationChunk
 from surefoot import build_agent, open_store, open_threads
+from surefoot.session import StoredAgent
 from surefoot.ui.launch import serve
 from surefoot.ui.service import Service
 
@@ -51,7 +52,8 @@ def echo(word: str) -> str:
     return word
 
 agent = build_agent(Slow(), [echo], checkpointer=open_threads(sys.argv[1]))
-serve(Service(agent, open_store(sys.argv[1], "runs")), "127.0.0.1", 0, lambda link: print(link, flush=True))
+service = Service(StoredAgent(agent, open_store(sys.argv[1], "runs")))
+serve(service, "127.0.0.1", 0, lambda link: print(link, flush=True))
 """
 
 

@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,7 +80,9 @@ def await_server(url: str, process: subprocess.Popen, log: Path) -> None:
 
 
 @contextmanager
-def cluster(database_url: str, redis_url: str, python: str = sys.executable) -> Iterator[Cluster]:
+def cluster(
+    database_url: str, redis_url: str, python: str = sys.executable, flags: Sequence[str] = ()
+) -> Iterator[Cluster]:
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         found = Cluster(Path(name), [], [], {user: secrets.token_hex(16) for user in ("ann", "bo")}, database_url)
         (found.folder / "tools.py").write_text(TOOLS)
@@ -93,6 +95,7 @@ def cluster(database_url: str, redis_url: str, python: str = sys.executable) -> 
         }
         for port in (free_port(), free_port()):
             log, command = found.folder / f"{port}.log", [python, "-m", "surefoot", "serve", "--port", str(port)]
+            command += flags
             output = stack.enter_context(log.open("w"))
             process = subprocess.Popen(command, cwd=name, env=os.environ | env | QUICK, stdout=output, stderr=output)
             stack.enter_context(process)

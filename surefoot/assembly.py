@@ -12,6 +12,7 @@ from surefoot import settings
 from surefoot.config.choosing import Wanted, choose_tools
 from surefoot.errors import InputError
 from surefoot.graphs.agent import build_agent
+from surefoot.messages import say
 from surefoot.models.embeddings import embeddings_at
 from surefoot.options import Options
 from surefoot.stores.documents.folder import SAMPLES
@@ -48,7 +49,7 @@ def retriever_for(options: Options, *, embed: bool = True) -> Retriever:
 def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool = True) -> dict[str, Any]:
     """What `build_agent` needs, except for where it stores. Closing `resources` ends any MCP servers."""
     if options.web and not options.live:
-        raise InputError("--web sends queries to search engines, and an offline run sends nothing. Add --live.")
+        raise InputError(say("session.web_is_live"))
     limits = options.chosen_limits()
     file = ToolsFile() if options.tools is None else load_tools(Path(options.tools))
     own = list(file.tools)
@@ -59,7 +60,7 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
     has_samples = options.docs is None and options.tools is None and options.mcp is None
     has_docs = options.docs is not None or has_samples
     if options.embeddings and not has_docs:
-        raise InputError("--embeddings is for searching documents. Add --docs DIR.")
+        raise InputError(say("session.embeddings_need_docs"))
     return {
         "model": model_for(options) if with_models else None,
         "backup_model": model_for(options, options.backup_model) if with_models and options.backup_model else None,

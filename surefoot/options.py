@@ -5,15 +5,19 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from surefoot.errors import InputError
-from surefoot.settings import Endpoint, chat_endpoint
+from surefoot.messages import say
+from surefoot.settings import Endpoint, chat_endpoint, environment
 from surefoot.types.limits import Limits
 from surefoot.types.policies import ToolPolicy
 
 _PATHS = ("docs", "tools", "mcp", "experience")
 _LIVE_ONLY = ("model", "backup_model", "base_url", "provider", "api")
+# `chat_endpoint` reads these two settings itself, as it must weigh them against DEEPSEEK_BASE_URL and the keys.
+_READ_ELSEWHERE = ("base_url", "provider")
+_TRUTH = dict.fromkeys(("1", "true", "yes", "on"), True) | dict.fromkeys(("0", "false", "no", "off"), False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +77,7 @@ class Options:
     def chosen_limits(self, base: Limits | None = None) -> Limits:
         sets = {"default": Limits(), "classroom": Limits.classroom()}
         if self.limits.lower() not in sets:
-            raise InputError(f"--limits must be default or classroom, not {self.limits!r}.")
+            raise InputError(say("session.bad_limits", value=self.limits))
         given = {field.name: getattr(self, field.name, None) for field in dataclasses.fields(Limits)}
         changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
         if self.max_output_tokens == 0:
@@ -86,7 +90,7 @@ class Options:
         for given in self.price or ():
             name, _, rates = given.rpartition("=")
             if not re.fullmatch(r"\d*\.?\d+(?:, ?\d*\.?\d+){1,2}", rates.strip()):
-                raise InputError(f"--price must be [MODEL=]IN,OUT[,CACHED], such as 0.5,2, not {given!r}.")
+                raise InputError(say("session.bad_price", value=given))
             name = name.strip() or (self.endpoint().model if self.live else "")
             prices[name] = dict(zip(("input", "output", "cached"), map(float, rates.split(",")), strict=False))
         return prices
@@ -105,6 +109,26 @@ class Options:
     def idle_flags(self) -> list[str]:
         """Flags that were given, but do nothing offline."""
         return [f"--{name.replace('_', '-')}" for name in _LIVE_ONLY if getattr(self, name) and not self.live]
+
+
+def with_settings(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """For a server: an option that no flag gives may be a setting, such as SUREFOOT_MAX_TURNS for --max-turns."""
+    env, values = environment(), dict(flags)
+    for field in dataclasses.fields(Options):
+        setting = f"SUREFOOT_{field.name.upper()}"
+        if setting in env and field.name not in (*flags, *_READ_ELSEWHERE):
+            values[field.name] = _read_setting(setting, env[setting], field.type)
+    return values
+
+
+def _read_setting(setting: str, text: str, annotation: Any) -> object:
+    kind, *_ = get_args(annotation) or [annotation]  # the `int` of `int | None`
+    if kind == list[str]:
+        return text.split()
+    try:
+        return _TRUTH[text.lower()] if kind is bool else kind(text)
+    except (KeyError, ValueError):
+        raise InputError(say(f"session.setting.{kind.__name__}", setting=setting, value=text)) from None
 
 
 def _names(flags: list[str]) -> list[str]:

@@ -1,95 +1,148 @@
-"""One thread of the agent: ask on it, go on after a crash or a pause, and watch the steps."""
+"""Ask, decide, go on after a crash, and save the run. The command line and the page both do these here."""
 
 import threading
-import uuid
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from langchain_core.messages import BaseMessage, HumanMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, Interrupt, StateSnapshot
 
 from surefoot.assembly import agent_arguments
-from surefoot.errors import StorageError, UnwritableError
+from surefoot.errors import InputError, StorageError, UnwritableError
 from surefoot.graphs.agent import build_agent
+from surefoot.graphs.compiled import AgentGraph
+from surefoot.messages import Phrase, say
 from surefoot.options import Options
-from surefoot.runs.save import open_runs, save_run
-from surefoot.runs.storage import existing_store, threads_holding
-from surefoot.runs.watching import Watcher, is_unfinished, watch
-from surefoot.runtime.waiting import until_interrupted
+from surefoot.runs.save import save_run
+from surefoot.runs.storage import checked_thread, existing_store, write_failure
+from surefoot.runs.watching import Watcher, watch
+from surefoot.runtime.pauses import UnclearAnswerError
 from surefoot.stores.documents.retriever import Retriever
 from surefoot.stores.opening import open_store, open_threads
+from surefoot.stores.runs import Runs
 from surefoot.text.strings import check_name, checked_question
+from surefoot.types.decisions import resume_value, unclear
 from surefoot.types.report import Report
 
 T = TypeVar("T")
 
 
-class Conversation:
-    def __init__(self, options: Options, resources: ExitStack, thread_id: str | None = None) -> None:
-        self.options = options
-        self.thread_id = uuid.uuid4().hex[:8] if thread_id is None else check_name("A thread's name", thread_id)
-        arguments = agent_arguments(options, resources)
-        self.retriever: Retriever | None = arguments["docs"]
-        self.model_name: str | None = options.endpoint().model if options.live else None
-        self.pending: Sequence[Interrupt] = ()
-        self._unsaved: StorageError | None = None
-        self._threads = self._if_writable(lambda: open_threads(keep_going=True)) if options.save else None
-        store = self._if_writable(open_store if options.save else lambda: existing_store("facts"))
-        self.graph = build_agent(**arguments, checkpointer=self._threads or InMemorySaver(), store=store)
-        user = check_name("A user's id", options.user)
-        self._config: RunnableConfig = {"configurable": {"thread_id": self.thread_id, "user_id": user}}
+@dataclass
+class StoredAgent:
+    """An agent, with the places where its threads and runs are kept. All its sessions share it."""
 
-    @classmethod
-    def reopen(cls, thread_id: str, flags: Mapping[str, Any], resources: ExitStack) -> "Conversation":
-        """With the options of the thread's last run, where `flags` do not replace them."""
-        conversation = cls(Options.of({**threads_holding(thread_id).options(thread_id), **flags}), resources, thread_id)
-        conversation.pending = conversation.snapshot().interrupts
-        return conversation
+    graph: AgentGraph
+    runs: BaseStore
+    options: Options | None = None  # if it was built from flags
+    docs: Retriever | None = None
+    unwritable: StorageError | None = None  # why memory stands in for a file
 
-    @property
-    def unsaved(self) -> StorageError | None:
-        """Why something could not be stored. The run went on regardless, so that its answer can be shown."""
-        return self._unsaved or (self._threads.failure if self._threads else None)
+    def renewed(self) -> AgentGraph:
+        """The graph. After a full disk its checkpointer writes nothing more, so later runs get a new one."""
+        if self.options and write_failure(self.graph.checkpointer):
+            with suppress(UnwritableError):
+                self.graph = self.graph.copy({"checkpointer": open_threads(keep_going=True)})
+        return self.graph
 
-    def snapshot(self) -> StateSnapshot:
-        return self.graph.get_state(self._config)
 
-    def ask(self, question: str, watcher: Watcher) -> Report:
-        return self._run({"messages": [("user", checked_question(question))]}, watcher)
+def open_agent(options: Options, resources: ExitStack) -> StoredAgent:
+    """Build the agent that the options describe. What cannot be written, or is not to be, is kept in memory."""
+    failures: list[StorageError] = []
 
-    def answer(self, answers: Sequence[object], watcher: Watcher) -> Report:
-        """One for each of `pending`. They go by id, so none can land on a later pause that nobody has seen."""
-        by_id = {pause.id: answer for pause, answer in zip(self.pending, answers, strict=True)}
-        return self._run(Command(resume=by_id), watcher)
-
-    def go_on(self, watcher: Watcher) -> Report:
-        """After a crash. A run that has ended, or that waits for a person, only gives its report again."""
-        snapshot = self.snapshot()
-        if not is_unfinished(snapshot):
-            return self.graph.report_of(snapshot)
-        return self._run(None, watcher)
-
-    def _if_writable(self, opening: Callable[[], T]) -> T | None:
+    def opened(opening: Callable[[], T], bearable: type[StorageError] = UnwritableError) -> T | None:
         try:
             return opening()
-        except UnwritableError as error:
-            self._unsaved = error
+        except bearable as error:
+            failures.append(error)
             return None
 
-    def _run(self, given: Any, watcher: Watcher) -> Report:
-        cancel = threading.Event()
-        return until_interrupted(lambda: self._watched(given, watcher, cancel), cancel)
+    check_name(say("session.user_id"), options.user)
+    arguments = agent_arguments(options, resources)
+    if options.save:
+        threads = opened(lambda: open_threads(keep_going=True))
+        facts = opened(open_store)
+        runs = opened(lambda: open_store(name="runs"), StorageError)  # no answer depends on the earlier runs
+    else:
+        threads, facts, runs = None, opened(lambda: existing_store("facts")), None
+    graph = build_agent(**arguments, checkpointer=threads or InMemorySaver(), store=facts)
+    return StoredAgent(graph, runs or InMemoryStore(), options, arguments["docs"], failures[0] if failures else None)
 
-    def _watched(self, given: Any, watcher: Watcher, cancel: threading.Event) -> Report:
-        config: RunnableConfig = {"configurable": {**self._config["configurable"], "cancel": cancel}}
-        state, self.pending = watch(self.graph, given, config, watcher, self.options.stored())
-        report: Report = state["report"]
-        if self.options.save:
-            try:
-                runs = open_runs(user=self.options.user)
-                save_run(self.graph, state, runs, settings=self.options.stored())
-            except StorageError as error:
-                self._unsaved = self._unsaved or error
-        return report
+
+@dataclass(frozen=True)
+class RunResult:
+    report: Report
+    messages: Sequence[BaseMessage]  # the whole thread
+    pauses: Sequence[Interrupt]  # what waits for a person
+    unsaved: Phrase | None = None  # why it was not stored. The run went on regardless, so its answer can be shown
+
+
+Work = Callable[[Watcher], RunResult]  # one of a session's methods, which lacks only its watcher
+
+
+class Session:
+    """One user's work on one thread. Setting `cancel` stops the run that is under way, which still reports."""
+
+    def __init__(self, agent: StoredAgent, thread_id: str, user: str) -> None:
+        self.agent, self.thread_id, self.user = agent, checked_thread(thread_id), user
+        self.cancel = threading.Event()
+
+    def ask(
+        self, question: str, watcher: Watcher, *, message_id: str | None = None, earlier: Sequence[BaseMessage] = ()
+    ) -> RunResult:
+        """Answer a question. A new thread may start with `earlier` messages."""
+        message = HumanMessage(checked_question(question), id=message_id)
+        return self._run({"messages": [*earlier, message]}, watcher)
+
+    def decide(self, answers: Mapping[str, object], watcher: Watcher) -> RunResult:
+        """Answer pauses. The answers go by the pauses' ids, so none can land on a later pause that nobody has seen."""
+        pauses = self.still_waiting(answers)
+        try:
+            values = {pause.id: resume_value(answers[pause.id], pause.value) for pause in pauses}
+        except ValueError as problem:
+            raise UnclearAnswerError(unclear(problem)) from None
+        return self._run(Command(resume=values), watcher)
+
+    def go_on(self, watcher: Watcher) -> RunResult:
+        """Finish a run that a crash cut short. One that has ended, or waits for a person, only reports again."""
+        snapshot = self.snapshot()
+        if is_unfinished(snapshot):
+            return self._run(None, watcher)
+        return RunResult(self.agent.graph.report_of(snapshot), snapshot.values["messages"], snapshot.interrupts)
+
+    def snapshot(self) -> StateSnapshot:
+        return self.agent.graph.get_state({"configurable": {"thread_id": self.thread_id}})
+
+    def still_waiting(self, pause_ids: Iterable[str]) -> list[Interrupt]:
+        """These pauses. It is an error if one was decided elsewhere, or dropped for a newer question."""
+        waiting = {pause.id: pause for pause in self.snapshot().interrupts}
+        if not waiting.keys() >= set(pause_ids):
+            raise InputError(say("session.not_waiting"))
+        return [waiting[pause_id] for pause_id in pause_ids]
+
+    def _run(self, given: Any, watcher: Watcher) -> RunResult:
+        graph = self.agent.renewed()
+        flags = replace(self.agent.options, user=self.user).stored() if self.agent.options else None
+        config: RunnableConfig = {
+            "configurable": {"thread_id": self.thread_id, "user_id": self.user, "cancel": self.cancel}
+        }
+        state, pauses = watch(graph, given, config, watcher, flags)
+
+        failure = self.agent.unwritable or write_failure(graph.checkpointer)
+        try:
+            save_run(graph, state, Runs(self.agent.runs, self.user), settings=flags)
+        except StorageError as error:
+            failure = failure or error
+        unsaved = say("session.not_saved", why=failure) if failure else None
+        return RunResult(state["report"], state["messages"], pauses, unsaved)
+
+
+def is_unfinished(snapshot: StateSnapshot) -> bool:
+    """Did a crash cut the thread's last run short? Not if it has ended, or waits for a person."""
+    are_settled = all(task.interrupts or task.result for task in snapshot.tasks)
+    return not (are_settled and (snapshot.interrupts or not snapshot.tasks))

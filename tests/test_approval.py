@@ -46,6 +46,7 @@ def edit(name="pay", **args):
         *((yes, [5]) for yes in (True, "yes", {"approved": True}, {"type": "approve"}, decisions({"type": "approve"}))),
         *((no, []) for no in (False, "no", {"approve": False}, decisions({"type": "reject"}))),
         (edit(amount=3), [3]),
+        ({"approved": True, "editedArgs": {"amount": 3}}, [3]),
         (edit(amount="three"), []),
         (edit("steal", amount=3), []),
     ],
@@ -64,6 +65,35 @@ def test_each_call_can_get_its_own_answer():
     asked = agent.invoke(question(), thread())["__interrupt__"][0].value["approve"]
     agent.invoke(Command(resume={each["id"]: each["args"]["amount"] == 2 for each in asked}), thread())
     assert paid == [2]
+
+
+@pytest.mark.parametrize(
+    ("answer", "sent"),
+    [
+        ('e {"text": "Bye"}', ("Bo", "Bye")),
+        ({"approved": True, "editedArgs": {"text": "Bye"}}, ("nobody", "Bye")),
+        (edit("send", text="Bye"), ("nobody", "Bye")),
+    ],
+)
+def test_a_typed_edit_keeps_the_other_arguments_and_the_protocols_replace_them(answer, sent):
+    def send(text: str, to: str = "nobody") -> str:
+        ran.append((to, text))
+        return "sent"
+
+    ran, model = [], ScriptedModel([call("send", to="Bo", text="Hi"), "Over."])
+    agent = build_agent(model, [send], policies={"send": ToolPolicy(needs_approval=True)}, checkpointer=InMemorySaver())
+    ask(agent, config=thread())
+    agent.invoke(Command(resume=answer), thread())
+    assert ran == [sent]
+
+
+@pytest.mark.parametrize("answer", [{"approved": True, "editedArgs": {"amount": 3}}, *edit(amount=3)["decisions"]])
+def test_one_edit_is_not_made_to_several_calls(answer):
+    agent, paid = paying([[call("pay", amount=1), call("pay", amount=2)], "Over."], checkpointer=InMemorySaver())
+    ask(agent, config=thread())
+    with pytest.raises(InputError, match="changes one call, but 2 wait"):
+        agent.invoke(Command(resume=answer), thread())
+    assert paid == []
 
 
 def test_a_new_question_is_no_yes():
@@ -98,7 +128,11 @@ def test_a_terminal_and_a_chat_ask_the_person(cli):
 
 UNCLEAR = [
     "maybe",
+    "",
+    "yes, but not that account",
     1,
+    {"approved": 1},
+    {"approved": True, "editedArgs": None},
     {"another-id": True},
     decisions(),
     decisions({"type": "approve"}, {"type": "approve"}),

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, ValidationError
 from surefoot.config.agent import Agent
 from surefoot.effects.ledger import settlement
 from surefoot.nodes.agent.calls.closing import closing
-from surefoot.nodes.agent.calls.decisions import HOW_TO_ANSWER, Decision, approval_request, read_decisions
+from surefoot.nodes.agent.calls.decisions import approval_request
 from surefoot.nodes.agent.calls.history import open_calls
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.guard import route_calls
@@ -18,6 +18,7 @@ from surefoot.nodes.step import Step
 from surefoot.runtime.pauses import UnclearAnswerError
 from surefoot.text.strings import call_text
 from surefoot.types.calls import Call
+from surefoot.types.decisions import HOW_TO_ANSWER, Decision, read_decisions
 
 DENIED = "Not run: the user denied this call. Do not ask for it again; tell the user that it was not done."
 MAX_SHOWN_CHARS = 2000

@@ -1,15 +1,19 @@
-"""Turn what a person types, or gives as flags, into the answer to a paused run."""
+"""Get a person's answer to a paused run, from the flags of `resume` or at a prompt."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from surefoot.cli import terminal
 from surefoot.errors import InputError
+from surefoot.messages import say, shown
 from surefoot.text.strings import visible
-from surefoot.types.approvals import NO, YES, actions_in, answer_with, origin_lines, origins_in
+from surefoot.types.approvals import origin_lines, origins_in, reasons_in
+from surefoot.types.decisions import Decision, WaitingCall, calls_in, read_decisions
 
-CHOICES = 'Answer y, n, "n REASON", "e {JSON}" to edit the arguments, or "r TEXT" to respond in place of the tool.'
+if TYPE_CHECKING:
+    from langgraph.types import Interrupt
 
 
 @dataclass(frozen=True)
@@ -25,114 +29,68 @@ class Given:
 
     def __post_init__(self) -> None:
         if self.count > 1:
-            raise InputError("Give only one of --approve, --deny, --edit, --respond and --answer.")
+            raise InputError(say("dialogue.one_flag"))
         if self.reason is not None and not self.deny:
-            raise InputError("--reason says why you deny a call. Add --deny.")
+            raise InputError(say("dialogue.reason_needs_deny"))
 
     @property
     def count(self) -> int:
         texts = [self.edit, self.respond, self.answer]
         return self.approve + self.deny + sum(text is not None for text in texts)
 
+    def answers(self, pauses: Sequence["Interrupt"]) -> dict[str, object]:
+        """The flags answer all the pauses alike."""
+        calls = [call for pause in pauses for call in calls_in(pause.value)]
+        if self.edit is not None and not calls:
+            raise InputError(say("dialogue.nothing_to_edit"))
+        if self.edit is not None and max(len(calls), len(pauses)) > 1:
+            raise InputError(say("dialogue.one_edit", count=max(len(calls), len(pauses))))
+        return {pause.id: self._decision() if calls_in(pause.value) else self._reply() for pause in pauses}
 
-def answer_from_flags(given: Given, pause: Any) -> object:
-    actions = actions_in(pause)
-    if not actions:
-        return _answer_to_a_question(given)
-    if given.answer is not None:
-        return _json_object(given.answer, "--answer") if given.answer.lstrip().startswith("{") else given.answer
-    if given.edit is not None and len(actions) > 1:
-        raise InputError(
-            f"--edit changes one call, but {len(actions)} wait. Resume at a terminal without it, "
-            """or give one decision for each: --answer '{"decisions": [...]}'"""
-        )
-    return answer_with(pause, [_flag_decision(given, action) for action in actions])
+    def _decision(self) -> object:
+        if self.edit is not None:
+            return f"edit {self.edit}"
+        if self.respond is not None:
+            return {"type": "respond", "message": self.respond}
+        if self.deny:
+            return {"type": "reject", "message": self.reason}
+        return self.approve or self.answer
 
-
-def _answer_to_a_question(given: Given) -> object:
-    if given.edit is not None:
-        raise InputError("No call waits for approval: a tool asks a question. Reply with --answer TEXT.")
-    if given.approve or given.deny:
-        return given.approve
-    return given.respond if given.answer is None else given.answer
-
-
-def _flag_decision(given: Given, action: dict[str, Any]) -> dict[str, Any]:
-    if given.edit is not None:
-        return _edited(action, given.edit)
-    if given.respond is not None:
-        return {"type": "respond", "message": given.respond}
-    if given.approve:
-        return {"type": "approve"}
-    return _rejected(given.reason)
+    def _reply(self) -> object:
+        """To a tool's own question."""
+        if self.approve or self.deny:
+            return self.approve
+        return self.respond if self.answer is None else self.answer
 
 
 def ask_person(pause: Any) -> object:
     """None if they leave without answering."""
-    actions = actions_in(pause)
+    calls = calls_in(pause)
     try:
-        if not actions:
-            return terminal.prompt(f"A tool asks: {pause}\n> ")
+        if not calls:
+            return terminal.prompt(say("dialogue.tool_asks", question=pause))
         decisions = []
-        for action, origins in zip(actions, origins_in(pause), strict=True):
-            for line in origin_lines(origins, terminal.language()):
+        for call, why, origins in zip(calls, reasons_in(pause), origins_in(pause), strict=True):
+            for line in origin_lines(origins):
                 terminal.note(line, style="")
-            decision = _ask_about(action)
+            decision = _ask_about(call, why)
             if decision is None:
                 return None
             decisions.append(decision)
     except KeyboardInterrupt:
         terminal.note()
         return None
-    return answer_with(pause, decisions)
+    return decisions
 
 
-def _ask_about(action: dict[str, Any]) -> dict[str, Any] | None:
+def _ask_about(call: WaitingCall, why: str) -> Decision | None:
     """Arguments are shown whole: nobody can approve what they cannot see."""
-    arguments = json.dumps(action["args"], ensure_ascii=False, default=str)
-    why = " ".join(str(action.get("description", "it needs approval")).split())
-    question = visible(f"Run {action['name']} {arguments} ({why})? [y/N/e/r] ")
-    while True:
-        line = terminal.prompt(question)
-        if line is None:
-            return None
+    arguments = json.dumps(call.args, ensure_ascii=False, default=str)
+    why = " ".join(shown(why or say("dialogue.needs_approval"), terminal.language()).split())
+    question = say("dialogue.run_call", call=visible(f"{call.tool} {arguments}"), why=visible(why))
+    while (line := terminal.prompt(question)) is not None:
         try:
-            return _typed_decision(line, action)
-        except InputError as error:
-            terminal.error(str(error))
-
-
-def _typed_decision(line: str, action: dict[str, Any]) -> dict[str, Any]:
-    word, _, rest = line.partition(" ")
-    word, rest = word.lower().rstrip(",，:："), rest.strip()
-    if word in YES and not rest:
-        return {"type": "approve"}
-    if word in NO or not line:
-        return _rejected(rest)
-    if word in ("e", "edit") and rest:
-        return _edited(action, rest)
-    if word in ("r", "respond") and rest:
-        return {"type": "respond", "message": rest}
-    raise InputError(CHOICES)
-
-
-def _rejected(reason: str | None) -> dict[str, Any]:
-    if reason:
-        return {"type": "reject", "message": reason}
-    return {"type": "reject"}
-
-
-def _edited(action: dict[str, Any], changes: str) -> dict[str, Any]:
-    """Arguments that the person does not name stay as they are."""
-    args = action["args"] | _json_object(changes, "An edit")
-    return {"type": "edit", "edited_action": {"name": action["name"], "args": args}}
-
-
-def _json_object(text: str, what: str) -> dict[str, Any]:
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        value = None
-    if not isinstance(value, dict):
-        raise InputError(f"""{what} must be a JSON object, such as {{"amount": 5}}. The run still waits.""")
-    return value
+            return read_decisions(line or "n", [call])[0]
+        except ValueError as problem:
+            terminal.error(say("dialogue.choices", problem=problem))
+    return None

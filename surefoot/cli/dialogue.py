@@ -1,19 +1,25 @@
 """A conversation at the terminal: show each run, and ask the person when it pauses."""
 
+import uuid
+from collections.abc import Sequence
 from contextlib import ExitStack
+from functools import partial
+
+from langgraph.types import Interrupt
 
 from surefoot.assembly import dry_run
 from surefoot.cli import terminal
-from surefoot.cli.approval import Given, answer_from_flags, ask_person
+from surefoot.cli.approval import Given, ask_person
 from surefoot.cli.display import Display, show_origins
 from surefoot.cli.flags import Flags
 from surefoot.cli.setup import options_from, refresh
 from surefoot.errors import InputError
-from surefoot.messages.catalogue import entry
+from surefoot.messages import phrase_of, say
 from surefoot.options import Options
-from surefoot.session import Conversation
+from surefoot.runs.storage import checked_thread, threads_holding
+from surefoot.runtime.waiting import until_interrupted
+from surefoot.session import RunResult, Session, Work, is_unfinished, open_agent
 from surefoot.types.approvals import actions_in
-from surefoot.types.report import Report
 
 EXIT_STATUS = {"completed": 0, "stopped": 1, "waiting": 3}
 _LEAVE = ("exit", "quit", "/exit", "/quit", "退出")
@@ -24,23 +30,27 @@ def show_dry_run(question: str, flags: Flags, *, json: bool) -> None:
     if json:
         terminal.out_json(plan)
         return
-    terminal.out(terminal.said("Task: ") + plan["task"])
-    terminal.out(terminal.said(f"Allowed tools: {', '.join(plan['tools']) or 'none'}\nLimits:"))
+    terminal.out(say("dialogue.dry_run", task=plan["task"], tools=", ".join(plan["tools"]) or say("dialogue.none")))
     for name, value in plan["limits"].items():
-        meaning = entry("limits", name, terminal.language())
-        shown = terminal.label("off") if value is None else value
-        terminal.out(f"  {name} = {shown}" + (f"（{meaning}）" if meaning != name else ""))
-    terminal.note("This was a dry run: no model was built, no tool was run and no file was written.")
+        value = say("dialogue.off") if value is None else value
+        terminal.out(say("dialogue.limit", name=name, value=value, meaning=say(f"dialogue.limit.{name}")))
+    terminal.note(say("dialogue.was_dry_run"))
 
 
 class Dialogue:
-    def __init__(self, conversation: Conversation, *, json: bool, chatting: bool = False) -> None:
-        self._conversation, self._json, self._chatting = conversation, json, chatting
+    def __init__(
+        self, options: Options, thread: str, resources: ExitStack, *, json: bool, chatting: bool = False
+    ) -> None:
+        agent = open_agent(options, resources)
+        self._session = Session(agent, thread, options.user)
+        self._options, self._json, self._chatting = options, json, chatting
         self._display = Display(stream=not json)
-        model = conversation.model_name or "offline rules, not a language model (0 tokens)"
-        terminal.note(f"Model: {model}. " + (f"Thread: {conversation.thread_id}" if conversation.options.save else ""))
-        if conversation.retriever:
-            refresh(conversation.retriever, quiet=conversation.options.docs is None)
+        self._has_lost_a_run = False
+        model = options.endpoint().model if options.live else say("dialogue.no_model")
+        kept_as = say("dialogue.thread", thread=thread) if options.save else ""
+        terminal.note(say("dialogue.model", model=model, thread=kept_as))
+        if agent.docs:
+            refresh(agent.docs, quiet=options.docs is None)
 
     @classmethod
     def start(
@@ -48,26 +58,28 @@ class Dialogue:
     ) -> "Dialogue":
         options = options_from(flags)
         if thread is not None and not options.save:
-            terminal.warn("With --no-save the thread starts empty, and is not kept.")
-        return cls(Conversation(options, resources, thread), json=json, chatting=chatting)
+            terminal.warn(say("dialogue.starts_empty"))
+        thread = uuid.uuid4().hex[:8] if thread is None else checked_thread(thread)
+        return cls(options, thread, resources, json=json, chatting=chatting)
 
     @classmethod
     def reopen(cls, flags: Flags, thread: str, resources: ExitStack, *, json: bool) -> "Dialogue":
-        return cls(Conversation.reopen(thread, flags, resources), json=json)
+        """With the options of the thread's last run, where `flags` do not replace them."""
+        return cls(Options.of(threads_holding(thread).options(thread) | flags), thread, resources, json=json)
 
     def ask(self, question: str) -> int:
-        return self._conclude(self._conversation.ask(question, self._display))
+        return self._conclude(partial(self._session.ask, question))
 
     def resume(self, given: Given) -> int:
-        pending = self._conversation.pending
-        if given.edit is not None and len(pending) > 1:
-            raise InputError("--edit changes one call, but several wait. Resume at a terminal without it.")
-        if given.count and pending:
-            answers = [answer_from_flags(given, pause.value) for pause in pending]
-            return self._conclude(self._conversation.answer(answers, self._display))
-        if given.count:
-            terminal.warn("Nothing on this thread waits for an answer.")
-        return self._conclude(self._conversation.go_on(self._display))
+        if not given.count:
+            return self._conclude(self._session.go_on)
+        snapshot = self._session.snapshot()
+        if snapshot.interrupts:
+            return self._conclude(partial(self._session.decide, given.answers(snapshot.interrupts)))
+        if is_unfinished(snapshot) and not given.approve:  # going on could run the very call that they refuse
+            raise InputError(say("dialogue.too_late", thread=self._session.thread_id))
+        terminal.warn(say("dialogue.nothing_waits"))
+        return self._conclude(self._session.go_on)
 
     def chat(self) -> int:
         while (line := self._prompt()) is not None and line.lower() not in _LEAVE:
@@ -75,37 +87,50 @@ class Dialogue:
                 if line and self.ask(line) == EXIT_STATUS["waiting"]:
                     return EXIT_STATUS["waiting"]
             except InputError as error:
-                terminal.error(str(error))
-        return int(self._conversation.unsaved is not None)
+                terminal.error(phrase_of(error))
+        return int(self._has_lost_a_run)
 
     def _prompt(self) -> str | None:
         try:
-            return terminal.prompt("\nYou: ")
+            return terminal.prompt(say("dialogue.you"))
         except KeyboardInterrupt:
             terminal.note()
             return None
 
-    def _conclude(self, report: Report) -> int:
-        conversation = self._conversation
-        while conversation.pending and (self._chatting or terminal.is_interactive()):
-            answers = [ask_person(pause.value) for pause in conversation.pending]
-            if None in answers:
-                break
-            report = conversation.answer(answers, self._display)
-        if self._json:
-            terminal.out_json(report, indent=None if self._chatting else 2)
-        else:
-            self._display.report(report, may_change=conversation.graph.parts.may_change_things())
-        for pause in conversation.pending:
-            if actions_in(pause.value) and not self._json:
-                show_origins(pause.value)
-            if not actions_in(pause.value):
-                terminal.warn(
-                    f"A tool asks: {pause.value}\nReply with `surefoot resume {report['thread_id']} --answer TEXT`."
-                )
-        if conversation.pending and not conversation.options.save:
-            terminal.warn("With --no-save this run cannot be resumed. Ask again without it, or at a terminal.")
-        if conversation.unsaved:
-            terminal.error(f"This run was not saved. {conversation.unsaved}")
+    def _conclude(self, work: Work) -> int:
+        """Do the work, ask the person for as long as it pauses, and show how it ended. Gives the exit status."""
+        result = self._run(work)
+        while answers := self._ask_person(result.pauses):
+            result = self._run(partial(self._session.decide, answers))
+        self._show(result)
+        if result.unsaved:
+            terminal.error(result.unsaved)
+            self._has_lost_a_run = True
             return 1
-        return EXIT_STATUS[report["status"]]
+        return EXIT_STATUS[result.report["status"]]
+
+    def _run(self, work: Work) -> RunResult:
+        """Ctrl-C cancels this run only."""
+        self._session.cancel.clear()
+        return until_interrupted(lambda: work(self._display), self._session.cancel)
+
+    def _ask_person(self, pauses: Sequence[Interrupt]) -> dict[str, object] | None:
+        """None if there is nothing to ask, or nobody answers. A pause that a full disk has lost cannot be answered."""
+        is_present = self._chatting or terminal.is_interactive()
+        if not (pauses and is_present and self._session.snapshot().interrupts):
+            return None
+        answers = {pause.id: ask_person(pause.value) for pause in pauses}
+        return None if None in answers.values() else answers
+
+    def _show(self, result: RunResult) -> None:
+        if self._json:
+            terminal.out_json(result.report, indent=None if self._chatting else 2)
+        else:
+            self._display.report(result.report, may_change=self._session.agent.graph.parts.may_change_things())
+        for pause in result.pauses:
+            if not actions_in(pause.value):
+                terminal.warn(say("dialogue.reply_with", question=pause.value, thread=self._session.thread_id))
+            elif not self._json:
+                show_origins(pause.value)
+        if result.pauses and not self._options.save:
+            terminal.warn(say("dialogue.cannot_resume"))

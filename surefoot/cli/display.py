@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 from surefoot.cli import terminal
-from surefoot.messages import Language, say, shown
+from surefoot.messages import Language, Phrase, joined, say, shown
+from surefoot.messages.stops import reason_label
+from surefoot.runs.receipt import receipt_lines
 from surefoot.runs.watching import Watcher
 from surefoot.stores.runs import SavedRun
 from surefoot.text.strings import call_text, dollars, language, one_line
 from surefoot.types.approvals import actions_in, origin_lines, origins_in
 from surefoot.types.passages import Citation, place
-from surefoot.types.report import Metrics, Report, StepRecord, step_line
+from surefoot.types.report import Metrics, Report, StepRecord, notice_of, step_line
 
 MAX_ROWS = 12
+OFFLINE_MODEL = "offline rules"  # its name in a report
+_COLUMNS = ("step", "calls", "tokens_in", "tokens_out", "seconds")
 _STYLES = {"retry": "yellow", "fallback": "yellow", "skip": "yellow", "compact": "yellow", "abort": "red"}
 
 _GOING_ON = ("plan", "act", "approve", "observe", *_STYLES)  # after these edges, streamed text was not the answer
@@ -36,7 +40,7 @@ class Display(Watcher):
 
     def withdraw(self) -> None:
         if self._written:
-            terminal.out(terminal.said("\n[The text above is withdrawn.]"), end="", style="bold red")
+            terminal.out(say("dialogue.withdrawn"), end="", style="bold red")
             self._end_text()
 
     def report(self, report: Report, *, may_change: bool = False) -> None:
@@ -48,7 +52,7 @@ class Display(Watcher):
             terminal.note()
             terminal.out(report["answer"])
         show_sources(report["citations"], report["answer"])
-        for line in receipt_lines(report, may_change=may_change):
+        for line in _receipt(report, may_change=may_change):
             terminal.note(line, style="bold")
         terminal.note()
         self._end_text()
@@ -63,7 +67,7 @@ class Display(Watcher):
                 style=_STYLES.get(record["edge"], _STYLES.get(record["node"], "dim")),
             )
             if "notice" in record:
-                terminal.warn(record["notice"])
+                terminal.warn(notice_of(record))
         self._written, self._held = "", []
 
 
@@ -72,21 +76,8 @@ def _language_for(answer: str) -> Language:
     return "zh" if terminal.language() == "zh" else language(answer)
 
 
-def receipt_lines(report: Report, *, may_change: bool) -> list[str]:
-    """What was really changed, and what a completed run has left undone. A stopped run's answer says that already."""
-    in_language = _language_for(report["answer"])
-    done = [effect for effect in report.get("effects", ()) if effect["outcome"] == "ok"]
-    is_in_doubt = any(effect["outcome"] == "unknown" for effect in report.get("effects", ()))
-    lines = []
-    if done:
-        lines += [
-            shown(say("receipt.changed"), in_language),
-            *(f"- {call_text(each['tool'], each['args'], 400)}" for each in done),
-        ]
-    elif may_change and not is_in_doubt:
-        lines.append(shown(say("receipt.nothing_changed"), in_language))
-    if report["status"] == "completed" and report["unfinished"]:
-        lines += [shown(say("report.not_done"), in_language), *(f"- {line}" for line in report["unfinished"])]
+def _receipt(report: Report, *, may_change: bool) -> list[str]:
+    lines = [shown(line, _language_for(report["answer"])) for line in receipt_lines(report, may_change=may_change)]
     return ["", *lines] if lines else []
 
 
@@ -94,9 +85,8 @@ def show_origins(pause: Any) -> None:
     """Where the values of the waiting calls came from."""
     for action, origins in zip(actions_in(pause), origins_in(pause), strict=True):
         if origins:
-            terminal.note(
-                "\n".join(["", f"{action['name']} waits:", *origin_lines(origins, terminal.language())]), style=""
-            )
+            lines = ["", say("dialogue.waits", tool=action["name"]), *origin_lines(origins)]
+            terminal.note(joined(lines, "\n"), style="")
 
 
 def show_sources(citations: Sequence[Citation], answer: str) -> None:
@@ -106,42 +96,52 @@ def show_sources(citations: Sequence[Citation], answer: str) -> None:
         terminal.out(f'[{citation["n"]}] {place(citation)}  "{one_line(citation["quote"], 400)}"')
 
 
-def run_text(run: SavedRun) -> str:
+def run_text(run: SavedRun) -> Phrase:
     report, recall = run.report, run.step_records[0]
-    lines = [f"Run {report['run_id']} on thread {report['thread_id']}: {report['stop_reason'] or report['status']}"]
-    lines += [f"Question: {run.messages[0].text}"]
-    lines += [f"Settings: {call_text('', run.settings, 400)[1:-1]}"] if run.settings else []
-    lines += [f"Fact {name}: {text}" for name, text in run.facts.items()]
-    lines += [f"Summary: {run.summary}"] if run.summary else []
-    lines += [f"Experience: {recall['experience']['source']}"] if "experience" in recall else []
-    lines += [f"Passage [{p['n']}] {place(p)}: {one_line(p['text'])}" for p in recall.get("passages", ())]
-    steps = [step_line(record, terminal.language()) for record in run.step_records]
-    lines = [*map(terminal.said, lines), "", *steps, "", report["answer"], *receipt_lines(report, may_change=False)]
-    return "\n".join([*lines, "", metrics_table(report["metrics"])])
+    status = (
+        reason_label(report["stop_reason"]) if report["stop_reason"] else say(f"dialogue.status.{report['status']}")
+    )
+    lines: list[str] = [
+        say("dialogue.run", run=report["run_id"], thread=report["thread_id"], status=status),
+        say("dialogue.question", text=run.messages[0].text),
+    ]
+    if run.settings:
+        lines.append(say("dialogue.settings", text=call_text("", run.settings, 400)[1:-1]))
+    lines += [say("dialogue.fact", name=name, text=text) for name, text in run.facts.items()]
+    if run.summary:
+        lines.append(say("dialogue.summary", text=run.summary))
+    if "experience" in recall:
+        lines.append(say("dialogue.experience", source=recall["experience"]["source"]))
+    for passage in recall.get("passages", ()):
+        lines.append(say("dialogue.passage", n=passage["n"], place=place(passage), text=one_line(passage["text"])))
+    lines += ["", *(step_line(record, terminal.language()) for record in run.step_records)]
+    lines += ["", report["answer"], *_receipt(report, may_change=False)]
+    return joined([*lines, "", metrics_table(report["metrics"])], "\n")
 
 
-def metrics_table(metrics: Metrics) -> str:
+def metrics_table(metrics: Metrics) -> Phrase:
     def tokens(count: int, estimated: bool) -> str:
         return f"{'~' * estimated}{count:,}"
 
-    rows: list[list[object]] = [["step", "calls", "tokens in", "tokens out", "seconds"]]
+    rows: list[list[object]] = [[say(f"dialogue.column.{name}") for name in _COLUMNS]]
     for number, call in list(enumerate(metrics["model_calls"], 1))[-MAX_ROWS:]:
+        model = say("dialogue.offline_rules") if call["model"] == OFFLINE_MODEL else call["model"]
         counts = [tokens(count, call["estimated"]) for count in (call["input_tokens"], call["output_tokens"])]
-        rows.append([terminal.said(f"model {number} ({call['model']})"), "", *counts, f"{call['seconds']:.2f}"])
+        rows.append([say("dialogue.model_call", number=number, model=model), "", *counts, f"{call['seconds']:.2f}"])
     rows += [[name, tool["calls"], "", "", f"{tool['seconds']:.2f}"] for name, tool in metrics["tools"].items()]
     totals = [tokens(count, metrics["estimated"]) for count in (metrics["input_tokens"], metrics["output_tokens"])]
-    rows.append([terminal.label("total"), metrics["tool_calls"], *totals, f"{metrics['seconds']:.2f}"])
+    rows.append([say("dialogue.total"), metrics["tool_calls"], *totals, f"{metrics['seconds']:.2f}"])
     if metrics.get("cost"):
         costs = [dollars(call["cost"]) for call in metrics["model_calls"][-MAX_ROWS:]]
-        column = ["cost", *costs, *[""] * len(metrics["tools"]), dollars(metrics["cost"])]
+        column = [say("dialogue.column.cost"), *costs, *[""] * len(metrics["tools"]), dollars(metrics["cost"])]
         rows = [[*row, cell] for row, cell in zip(rows, column, strict=True)]
-    lines = []
+    lines = [terminal.table(rows)]
     if metrics.get("cost", 0) is None:
-        lines.append("The cost is not known. Give this model's price with --price.")
+        lines.append(say("dialogue.cost_unknown"))
     if metrics.get("cached_tokens"):
-        lines.append(f"{metrics['cached_tokens']:,} of the tokens in were cached.")
+        lines.append(say("dialogue.cached", count=metrics["cached_tokens"]))
     if metrics.get("reasoning_tokens"):
-        lines.append(f"{metrics['reasoning_tokens']:,} of the tokens out were reasoning.")
+        lines.append(say("dialogue.reasoning", count=metrics["reasoning_tokens"]))
     if metrics["estimated"]:
-        lines.append("~ is an estimate: the provider reported no usage.")
-    return "\n".join([terminal.table(rows), *map(terminal.said, lines)])
+        lines.append(say("dialogue.estimate"))
+    return joined(lines, "\n")

@@ -7,51 +7,56 @@ from typing import Annotated
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import AGENT, VERBOSE, Flags, group, takes
+from surefoot.cli.flags import AGENT, Flags, group, takes
 from surefoot.cli.setup import options_from, refresh
+from surefoot.messages import say
+from surefoot.options import with_settings
 
 app = group()
 
 
-@app.command()
+@app.command(help=say("server.help.ui"))
 @takes(AGENT)
 def ui(
     flags: Flags,
-    port: Annotated[
-        int | None, typer.Option(min=0, max=65535, metavar="N", help="Default: 2027, or any that is free.")
-    ] = None,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
-    browser: Annotated[bool, typer.Option("--browser/--no-browser", help="Open the page.")] = True,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help=say("server.help.any_port"))] = None,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help=say("server.help.host"))] = "127.0.0.1",
+    browser: Annotated[bool, typer.Option("--browser/--no-browser", help=say("server.help.browser"))] = True,
 ) -> None:
-    """Chat in a browser, and watch the graph. It needs the extra `ui`."""
     import webbrowser
 
+    from surefoot.session import open_agent
     from surefoot.ui import launch
+    from surefoot.ui.service import Service
 
     def announce(link: str) -> None:
-        terminal.out(terminal.said(f"Surefoot is at {link}"))
-        terminal.note("Press Ctrl-C to stop it.")
+        terminal.out(say("server.is_at", link=link))
+        terminal.note(say("server.how_to_stop"))
         if browser:
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
 
     options = options_from(flags)
     with terminal.reserved_stdout() as resources, suppress(KeyboardInterrupt):
-        service = launch.service_for(options, resources, lambda docs: refresh(docs, quiet=options.docs is None))
-        service.language = terminal.chosen_language
-        launch.serve(service, host, port, announce)
+        agent = open_agent(options, resources)
+        if agent.docs:
+            refresh(agent.docs, quiet=options.docs is None)
+        if agent.unwritable:
+            terminal.warn(say("server.in_memory", why=agent.unwritable))
+        launch.serve(Service(agent, terminal.chosen_language), host, port, announce)
 
 
-@app.command()
-@takes(VERBOSE)
+@app.command(help=say("server.help.serve"))
+@takes(AGENT)
 def serve(
     flags: Flags,
-    host: Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=1, max=65535, metavar="N", help="The port.")] = 2026,
+    host: Annotated[str, typer.Option(metavar="ADDRESS", help=say("server.help.host"))] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=1, max=65535, metavar="N", help=say("server.help.port"))] = 2026,
 ) -> None:
-    """Serve the three graphs to many users.
-
-    It needs Python 3.12, the extra `server`, SUREFOOT_DATABASE_URL and SUREFOOT_TOKENS.
-    """
     from surefoot.server.serving import serve
 
-    serve(host, port)
+    values = with_settings(flags)
+    if values.pop("user", None) is not None:
+        terminal.warn(say("server.user_is_ignored"))
+    if not options_from(values).save:
+        terminal.warn(say("server.threads_are_kept"))
+    serve(host, port, values)

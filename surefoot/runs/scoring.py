@@ -5,6 +5,7 @@ from typing import Any
 from langgraph.store.base import BaseStore
 
 from surefoot.errors import InputError, readable
+from surefoot.messages import say
 from surefoot.nodes.agent.state import position_of
 from surefoot.runs import storage
 from surefoot.stores.experience.scored import question_key
@@ -27,7 +28,8 @@ def keep_score(
     store: BaseStore, user: str, thread_id: str, last: str, score: float, family: str, task: str | None = None
 ) -> dict[str, Any]:
     """Only the score is stored, with the message that it reaches to. So deleting the thread leaves no copy of it."""
-    about = {"thread_id": thread_id, "score": score, "task_family": check_name("A task family", family).strip()}
+    family = check_name(say("session.task_family"), family).strip()
+    about = {"thread_id": thread_id, "score": score, "task_family": family}
     stored = {"format": FORMAT, **about, "task_id": task, "last": last}
     store.put(namespace(user, KIND), thread_id, stored, index=False)
     return about
@@ -36,7 +38,8 @@ def keep_score(
 def scored_threads(user: str, family: str | None = None) -> list[dict[str, Any]]:
     """Each as `distill` reads a run. One that has been deleted since is left out."""
     items = storage.existing_store("runs").search(namespace(user, KIND), limit=EVERYTHING)
-    scores = [readable(item.value, FORMAT, f"The score of {item.key}") for item in sorted(items, key=lambda i: i.key)]
+    items.sort(key=lambda item: item.key)
+    scores = [readable(item.value, FORMAT, say("session.score_of", thread=item.key)) for item in items]
     records = [_as_one_run(score) for score in scores if family in (None, score["task_family"])]
     return [record for record in records if record]
 

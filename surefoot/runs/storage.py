@@ -9,11 +9,22 @@ from langgraph.store.memory import InMemoryStore
 
 from surefoot import settings
 from surefoot.effects.ledger import settle, unknown_calls
-from surefoot.errors import InputError
+from surefoot.errors import InputError, UnwritableError
+from surefoot.messages import say
 from surefoot.runtime.locks import locked
 from surefoot.stores.opening import open_store, open_threads
+from surefoot.stores.runs import Runs
 from surefoot.stores.threads import Threads
 from surefoot.text.strings import check_name
+
+
+def checked_thread(thread_id: str) -> str:
+    return check_name(say("session.thread_name"), thread_id)
+
+
+def write_failure(threads: object) -> UnwritableError | None:
+    """Why a checkpointer that was opened with `keep_going` has stopped writing, if it has."""
+    return threads.failure if isinstance(threads, Threads) else None
 
 
 def existing_store(name: str) -> BaseStore:
@@ -21,9 +32,9 @@ def existing_store(name: str) -> BaseStore:
 
 
 def threads_holding(thread_id: str) -> Threads:
-    config: Any = {"configurable": {"thread_id": check_name("A thread's name", thread_id)}}
+    config: Any = {"configurable": {"thread_id": checked_thread(thread_id)}}
     if not _exists("threads") or (threads := open_threads()).get_tuple(config) is None:
-        raise InputError(f"There is no thread {thread_id!r}. See `surefoot threads list`, and check SUREFOOT_HOME.")
+        raise InputError(say("session.no_thread", thread=thread_id))
     return threads
 
 
@@ -62,16 +73,23 @@ def list_unknown(thread_id: str | None) -> list[dict[str, Any]]:
     return [{"thread_id": name, **call} for name in names for call in unknown_calls(threads, name)]
 
 
-def settle_call(thread_id: str, call_id: str, *, done: bool) -> None:
+def settle_call(thread_id: str, call_id: str, *, done: bool, threads: BaseCheckpointSaver[Any] | None = None) -> None:
     """Refused while the thread is busy, since the call may then still be running."""
-    threads = threads_holding(thread_id)
+    threads = threads or threads_holding(thread_id)
     with locked(threads, thread_id):
         settle(threads, thread_id, call_id, done=done)
+    if failure := write_failure(threads):
+        raise failure
 
 
-def delete_thread(thread_id: str) -> None:
-    with locked(threads := threads_holding(thread_id), thread_id):
+def delete_thread(thread_id: str, threads: BaseCheckpointSaver[Any] | None = None, runs: Runs | None = None) -> None:
+    """If `runs` is given, the thread's saved runs go too."""
+    threads = threads or threads_holding(thread_id)
+    with locked(threads, thread_id):
         threads.delete_thread(thread_id)
+    if runs:
+        for entry in runs.of_thread(thread_id):
+            runs.delete(entry["id"])
 
 
 def _exists(name: str) -> bool:

@@ -4,7 +4,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
-from langgraph.types import Interrupt, StateSnapshot
+from langgraph.types import Interrupt
 
 from surefoot.graphs.compiled import AgentGraph
 from surefoot.types.report import StepRecord
@@ -46,12 +46,6 @@ def watch(
             _show_updates(event, watcher)
     state["report"] = state.get("report") or graph.report_of(graph.get_state(config))
     return state, list(pauses.values())
-
-
-def is_unfinished(snapshot: StateSnapshot) -> bool:
-    """Did a crash cut the thread's last run short? Not if it has ended, or waits for a person."""
-    are_settled = all(task.interrupts or task.result for task in snapshot.tasks)
-    return not (are_settled and (snapshot.interrupts or not snapshot.tasks))
 
 
 def _show_updates(event: dict[str, Any], watcher: Watcher) -> None:

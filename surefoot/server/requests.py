@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 
 MAX_REQUEST_BYTES = 4_000_000
 CONFIG_KEYS = {"configurable", "tags", "metadata", "run_name", "recursion_limit"}
@@ -19,7 +20,7 @@ def check_request(body: Any) -> None:
         for field in ("context", "checkpoint"):  # a server copies these into `configurable`
             options |= _keys_of(part, field, CONFIGURABLE_KEYS)
         if str(options.get("checkpoint_ns", "")).startswith("surefoot_"):
-            raise InputError("That checkpoint_ns is Surefoot's own. Leave it out.")
+            raise InputError(say("server.own_namespace"))
 
 
 def threads_named(path: str, body: Any) -> set[str]:
@@ -44,5 +45,5 @@ def _keys_of(holder: dict[str, Any], field: str, allowed: set[str]) -> dict[str,
     if not isinstance(value, dict):
         return {}
     for key in value.keys() - allowed:
-        raise InputError(f"A request may not set {key[:60]!r} in {field}. It may set: {', '.join(sorted(allowed))}.")
+        raise InputError(say("server.may_not_set", key=key[:60], field=field, allowed=", ".join(sorted(allowed))))
     return dict(value)

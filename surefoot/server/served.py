@@ -1,7 +1,9 @@
-"""The graphs as a server offers them. The settings configure them; a request cannot."""
+"""The graphs as a server offers them. Flags and settings configure them; a request cannot."""
 
+import atexit
 from collections.abc import AsyncIterator, Mapping
 from contextlib import ExitStack, aclosing, nullcontext
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -15,40 +17,36 @@ from surefoot.graphs.agent import build_agent
 from surefoot.graphs.compiled import AgentGraph
 from surefoot.graphs.distill import build_distiller
 from surefoot.graphs.rag import build_rag
-from surefoot.options import Options
+from surefoot.messages import say
+from surefoot.options import Options, with_settings
 from surefoot.runtime.locks import alocked
 from surefoot.runtime.private import lent_checkpointer
+from surefoot.text.strings import check_name
+
+_graphs: dict[str, Any] = {}
+_resources = ExitStack()  # MCP servers, which last as long as the process
+atexit.register(_resources.close)
 
 
-@cache
 def served_graphs() -> dict[str, Any]:
-    """The three graphs by name, built as the command line builds them."""
-    env = settings.environment()
-    options = Options(
-        live=env.get("SUREFOOT_LIVE", "").lower() in ("1", "true", "yes"),
-        docs=env.get("SUREFOOT_DOCS"),
-        embeddings=env.get("SUREFOOT_EMBEDDINGS"),
-        tools=env.get("SUREFOOT_TOOLS"),
-        experience=env.get("SUREFOOT_EXPERIENCE"),
-        max_cost=_dollars(env.get("SUREFOOT_MAX_COST")),
-        price=env.get("SUREFOOT_PRICE", "").split(),
-        save="SUREFOOT_HOME" in env,
-    )
-    arguments = agent_arguments(options, ExitStack())
-    arguments["remember"] = True
+    """The three graphs by name: those that `surefoot serve` has built, or else those that the settings describe."""
+    return _graphs or build_served(with_settings({}))
+
+
+def build_served(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Build the graphs that this process serves, as the command line would from these options."""
+    options = Options.of(values)
+    # A server's working folder may be watched or read-only, so the index goes to disk only where that is asked for.
+    keeps_index = values.get("save", "SUREFOOT_HOME" in settings.environment())
+    arguments = agent_arguments(replace(options, save=keeps_index), _resources)
+    arguments["remember"] = options.save
+    agent = ServedAgent.of(build_agent(**arguments))
+    if "user" in values:  # for a request that names none
+        agent = agent.with_config(configurable={"user_id": check_name(say("session.user_id"), options.user)})
+    rag = build_rag(arguments["docs"], arguments["model"], limits=arguments["limits"])
     _locks()
-    return {
-        "agent": ServedAgent.of(build_agent(**arguments)),
-        "rag": build_rag(arguments["docs"], arguments["model"]),
-        "distill": build_distiller(),
-    }
-
-
-def _dollars(text: str | None) -> float | None:
-    try:
-        return None if text is None else float(text)
-    except ValueError:
-        raise InputError(f"SUREFOOT_MAX_COST must be a number of dollars, such as 0.05, not {text!r}.") from None
+    _graphs.update(agent=agent, rag=rag, distill=build_distiller())
+    return _graphs
 
 
 class ServedAgent(AgentGraph):
@@ -90,7 +88,7 @@ def _at_the_latest(config: RunnableConfig) -> RunnableConfig:
 def _only_messages(update: object, goto: object = None) -> None:
     """The rest of the state holds the run's counters, so writing to it would lift the limits."""
     if goto or (update and not (isinstance(update, Mapping) and update.keys() == {"messages"})):
-        raise InputError("A request may send messages, or resume. It may not set other state, or choose a node.")
+        raise InputError(say("server.only_messages"))
 
 
 @cache

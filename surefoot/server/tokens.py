@@ -8,6 +8,7 @@ from typing import Any
 from langgraph_sdk import Auth
 
 from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.settings import environment
 from surefoot.stores.items import DEFAULT_USER
 from surefoot.text.secrets import protect
@@ -26,12 +27,9 @@ def read_tokens() -> dict[bytes, str]:
     entries = [entry.rpartition(":") for entry in environment().get("SUREFOOT_TOKENS", "").split(",") if entry.strip()]
     users = {token.strip().encode(): user.strip() for user, _, token in entries}
     if not entries or len(users) < len(entries) or not all(users.values()) or min(map(len, users)) < MIN_TOKEN_CHARS:
-        raise InputError(
-            f"Set SUREFOOT_TOKENS to user:token pairs, separated by commas. Each token needs {MIN_TOKEN_CHARS} "
-            "characters or more, and must differ from the others."
-        )
+        raise InputError(say("server.bad_tokens", least=MIN_TOKEN_CHARS))
     if DEFAULT_USER in users.values():
-        raise InputError(f"In SUREFOOT_TOKENS, {DEFAULT_USER!r} is the command line's own user. Choose another name.")
+        raise InputError(say("server.default_user", user=DEFAULT_USER))
     for token in users:
         protect(token.decode())
     return users

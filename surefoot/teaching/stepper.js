@@ -7,6 +7,12 @@ function add(parent, tag, text = "", properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), {textContent: text}, properties));
 }
 
+// The text with this id, in this language, with its values filled in. An id that has no text shows as its last word.
+function inWords(texts, language, id, values = {}) {
+  const template = texts[id]?.[language] ?? id.split(".").at(-1);
+  return template.replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
+}
+
 // Show in a graph the steps that were taken, and the one that is active.
 function light(graph, taken, active) {
   graph.querySelectorAll(".node, .edge").forEach(part => part.classList.remove("taken", "active"));
@@ -16,15 +22,15 @@ function light(graph, taken, active) {
   if (active) mark(active, "active");
 }
 
-// Fill `root` with the stepper, and return its handler for the keyboard. `t` translates a text.
+// Fill `root` with the stepper, and return its handler for the keyboard. `t` gives the text with an id.
 function stepThrough(root, run, language, t) {
   root.replaceChildren();
   root.classList.add("stepper");
   const nav = add(root, "nav");
-  const back = add(nav, "button", t("← Back"), {id: "back", onclick: () => show(current - 1)});
-  const slider = add(nav, "input", "", {id: "slider", type: "range", min: 0, max: run.steps.length - 1, ariaLabel: t("Step")});
+  const back = add(nav, "button", t("stepper.back"), {id: "back", onclick: () => show(current - 1)});
+  const slider = add(nav, "input", "", {id: "slider", type: "range", min: 0, max: run.steps.length - 1, ariaLabel: t("stepper.step")});
   const count = add(nav, "span", "", {id: "count"});
-  const next = add(nav, "button", t("Next →"), {id: "next", onclick: () => show(current + 1)});
+  const next = add(nav, "button", t("stepper.next"), {id: "next", onclick: () => show(current + 1)});
   const columns = add(root, "div", "", {className: "columns", innerHTML: run.graph});
   const section = add(columns, "section");
   const head = add(section, "div", "", {ariaLive: "polite"});
@@ -38,19 +44,19 @@ function stepThrough(root, run, language, t) {
     const step = run.steps[current], usage = step.usage, label = step.label[language];
     light(columns, run.steps.slice(0, current), step);
     title.textContent = `${step.node} → ${step.edge.replace("__end__", "end")}` + (label ? ` (${label})` : "");
-    why.textContent = t("Why: ") + step.why[language] + (step.notice[language] ? ` — ${step.notice[language]}` : "");
-    cost.textContent = `${step.seconds.toFixed(3)} s · ${step.clock.toFixed(3)} s ${t("into the run")}`;
+    why.textContent = t("stepper.why", {why: step.why[language]}) + (step.notice[language] ? ` — ${step.notice[language]}` : "");
+    cost.textContent = t("stepper.time", {seconds: step.seconds.toFixed(3), clock: step.clock.toFixed(3)});
     if (usage) {
       const tokens = `${usage.estimated ? "~" : ""}${usage.input_tokens} + ${usage.output_tokens}`;
-      cost.textContent += ` · ${tokens} ${t("tokens in and out")} · ${usage.model}`;
+      cost.textContent += ` · ${t("stepper.tokens", {tokens})} · ${usage.model}`;
     }
     panels.replaceChildren();
-    for (const [name, entries] of step.panels) {
-      add(panels, "h3", t(name));
+    for (const [name, entries, nameId] of step.panels) {
+      add(panels, "h3", nameId ? t(nameId) : name);
       entries.forEach((index, number) => {
-        const [role, text] = run.texts[index];
+        const [role, text, roleId] = run.texts[index];
         const box = add(panels, "details", "", {open: number >= entries.length - OPEN_ENTRIES});
-        add(add(box, "summary", t(role)), "span", `: ${text.slice(0, 120)}`, {className: "preview"});
+        add(add(box, "summary", roleId ? t(roleId) : role), "span", `: ${text.slice(0, 120)}`, {className: "preview"});
         add(box, "pre", text);
       });
     }

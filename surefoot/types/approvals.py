@@ -1,15 +1,12 @@
-"""What every side of an approval agrees on: the words for yes and no, and which calls a pause asks about."""
+"""Read a pause: which calls it asks about, why, and where their values came from."""
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
-from surefoot.messages import Language, restored, say, shown
+from surefoot.messages import Phrase, restored, say
 from surefoot.origins.tracing import Origin
 from surefoot.text.strings import one_line, visible
-
-YES = ("y", "yes", "approve", "approved", "是", "同意", "批准")
-NO = ("n", "no", "deny", "denied", "reject", "rejected", "否", "不", "不同意", "拒绝")
 
 
 def actions_in(pause: Any) -> list[dict[str, Any]]:
@@ -24,13 +21,6 @@ def actions_in(pause: Any) -> list[dict[str, Any]]:
     return []
 
 
-def answer_with(pause: Any, decisions: list[dict[str, Any]]) -> dict[str, Any]:
-    """The decisions on those calls, in the form that the pause takes."""
-    if pause.get("type") == "tool_approval":
-        return decisions[0]
-    return {"decisions": decisions}
-
-
 def origins_in(pause: Any) -> list[list[Origin]]:
     """For each call that a pause asks about, where its values came from. Only Surefoot's own pauses say."""
     origins: list[list[Origin]] = pause.get("origins") or [[] for _ in actions_in(pause)]
@@ -43,13 +33,13 @@ def reasons_in(pause: Any) -> list[str]:
     return list(map(restored, whys, pause.get("said") or [None] * len(whys)))
 
 
-def origin_lines(origins: Sequence[Origin], language: Language = "en") -> list[str]:
+def origin_lines(origins: Sequence[Origin]) -> list[Phrase]:
     """One line for a person on each value."""
     lines = []
     for origin in origins:
         value = one_line(json.dumps(origin["value"], ensure_ascii=False, default=str), 80)
-        where = shown(say(f"origins.{origin['origin']}", tool=origin.get("tool")), language)
         if "sum" in origin:
             value += f" ({origin['sum']})"
-        lines.append(visible(f"  {origin['argument']}={value}: {where}"))
+        where = say(f"origins.{origin['origin']}", tool=visible(origin.get("tool", "")))
+        lines.append(say("marks.about", subject=visible(f"  {origin['argument']}={value}"), text=where))
     return lines

@@ -14,19 +14,24 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
 
 from surefoot import __version__, teaching
 from surefoot.errors import InputError, StorageError
 from surefoot.graphs.compiled import AgentGraph
-from surefoot.messages import catalogue
 from surefoot.runtime.locks import ThreadBusyError
+from surefoot.server.filtering import refusal
 from surefoot.server.tokens import read_tokens
+from surefoot.session import StoredAgent
 from surefoot.settings import environment
-from surefoot.text.secrets import protect, redact
+from surefoot.teaching.page import texts_of
+from surefoot.text.secrets import protect
 from surefoot.ui import routes
 from surefoot.ui.door import Door
-from surefoot.ui.service import OWNER, NotFoundError, Service
+from surefoot.ui.service import LOCAL_USER, NotFoundError, Service
 
 STATIC = Path(__file__).with_name("static")
 _STATUS = {NotFoundError: 404, ThreadBusyError: 409, StorageError: 503, InputError: 422}
@@ -50,7 +55,9 @@ def create_app(
         raise InputError("create_app takes what build_agent returned.")
     if isinstance(hosts, str) or isinstance(origins, str):
         raise InputError('hosts and origins must be lists, such as hosts=["chat.example.com"].')
-    app = app_for(Service(agent, runs), hosts, origins)
+    if not isinstance(agent.checkpointer, BaseCheckpointSaver):
+        agent = agent.copy({"checkpointer": InMemorySaver()})
+    app = app_for(Service(StoredAgent(agent, runs or agent.store or InMemoryStore())), hosts, origins)
     if app.state.token:
         print(f"Open Surefoot's page with this at the end of its address: #token={app.state.token}", file=sys.stderr)
         protect(app.state.token)
@@ -68,7 +75,7 @@ def app_for(service: Service, hosts: Collection[str] = (), origins: Collection[s
     )
     app.state.service = service
     app.state.token = None if "SUREFOOT_TOKENS" in environment() else secrets.token_urlsafe(24)
-    users = {app.state.token.encode(): OWNER} if app.state.token else read_tokens()
+    users = {app.state.token.encode(): LOCAL_USER} if app.state.token else read_tokens()
     origins = [origin.rstrip("/") for origin in [*origins, *_listed("SUREFOOT_ORIGINS")]]
     app.add_middleware(Door, users=users, hosts=[*hosts, *_listed("SUREFOOT_HOSTS")], origins=origins)
     if origins:
@@ -94,8 +101,7 @@ def _add_the_page(app: FastAPI) -> None:
 
     @app.get("/static/words.json", include_in_schema=False)
     def words() -> dict[str, Any]:
-        chinese = catalogue.sections()["page"] | catalogue.sections()["chat"]
-        return {"chinese": chinese, "chosen": app.state.service.language}
+        return {"texts": texts_of("page", "stepper", "origins"), "chosen": app.state.service.language}
 
     @app.get("/static/stepper.{ending}", include_in_schema=False)
     async def stepper(ending: str) -> FileResponse:
@@ -108,9 +114,9 @@ def _listed(setting: str) -> list[str]:
     return environment().get(setting, "").replace(",", " ").split()
 
 
-async def _explain(_: Request, error: Exception) -> JSONResponse:
+async def _explain(request: Request, error: Exception) -> JSONResponse:
     status = next(status for kind, status in _STATUS.items() if isinstance(error, kind))
-    return JSONResponse({"detail": redact(str(error))}, status)
+    return refusal(request, status, error)
 
 
 async def _explain_invalid(_: Request, error: Any) -> JSONResponse:

@@ -1,13 +1,13 @@
-"""Check each request before the app sees it: its host name, its origin, its token and its size."""
+"""What a request to the page must pass: its host name, its origin and its token are checked."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
-from surefoot.server.bodies import body_of, receiving_again, too_large
+from surefoot.messages import say
+from surefoot.server.filtering import RequestFilter, refusal
 from surefoot.server.tokens import user_in
 
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
@@ -18,49 +18,39 @@ _POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-actio
 _SWAGGERS_POLICY = f"{_POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 
 
-class Door:
-    """ASGI middleware. A request that passes has its `user` in its state."""
+class Door(RequestFilter):
+    """A request that passes has its `user` in its state."""
 
     def __init__(self, app: Any, users: Mapping[bytes, str], hosts: Collection[str], origins: Collection[str]) -> None:
-        self._app, self._users, self._origins = app, users, origins
+        super().__init__(app)
+        self._users, self._origins = users, origins
         self._hosts = {_without_port(host) for host in (*LOOPBACK, *hosts)}
 
-    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        if scope["type"] != "http":
-            await self._app(scope, receive, send)
-            return
-        request = Request(scope, receive)
-        path = scope["path"].removeprefix(scope.get("root_path", ""))
-        refusal = self._refusal(request, path)
-        body = None if refusal else await body_of(request)
-        if body is None:
-            await (refusal or too_large())(scope, receive, send)
-            return
-
-        async def send_with_policy(message: Any) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                headers["Content-Security-Policy"] = _SWAGGERS_POLICY if path == "/docs" else _POLICY
-                headers["X-Content-Type-Options"] = "nosniff"
-                headers["Referrer-Policy"] = "same-origin"
-                headers["Cache-Control"] = "no-cache" if path.startswith(_PUBLIC_FOLDERS) else "no-store"
-            await send(message)
-
-        await self._app(scope, receiving_again(body, receive), send_with_policy)
-
-    def _refusal(self, request: Request, path: str) -> JSONResponse | None:
+    def check_headers(self, request: Request) -> JSONResponse | None:
         host, origin = request.headers.get("host", "").lower(), request.headers.get("origin")
         if _without_port(host) not in self._hosts:
-            return JSONResponse({"detail": "This host name is not allowed. Add it to SUREFOOT_HOSTS."}, 403)
+            return refusal(request, 403, say("server.bad_host"))
         if origin is not None and origin not in (f"http://{host}", f"https://{host}", *self._origins):
-            return JSONResponse({"detail": "This origin is not allowed. Add it to SUREFOOT_ORIGINS."}, 403)
-        if path in _PUBLIC or path.startswith(_PUBLIC_FOLDERS):
+            return refusal(request, 403, say("server.bad_origin"))
+        if _path(request) in _PUBLIC or _path(request).startswith(_PUBLIC_FOLDERS):
             return None
         request.state.user = user_in(request.headers, self._users)
         if request.state.user is None:
-            detail = "Send the header Authorization: Bearer TOKEN."
-            return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
+            return refusal(request, 401, say("server.no_token"), {"WWW-Authenticate": "Bearer"})
         return None
+
+    def response_headers(self, request: Request) -> Mapping[str, str]:
+        return {
+            "Content-Security-Policy": _SWAGGERS_POLICY if _path(request) == "/docs" else _POLICY,
+            "X-Content-Type-Options": "nosniff",
+            "Referrer-Policy": "same-origin",
+            "Cache-Control": "no-cache" if _path(request).startswith(_PUBLIC_FOLDERS) else "no-store",
+        }
+
+
+def _path(request: Request) -> str:
+    """Within this app, wherever it is mounted."""
+    return str(request.scope["path"]).removeprefix(request.scope.get("root_path", ""))
 
 
 def _without_port(host: str) -> str:

@@ -9,8 +9,9 @@ from ag_ui import core as ag
 from langchain_core.messages import BaseMessage, ToolMessage
 from langgraph.types import Interrupt
 
-from surefoot.messages.catalogue import in_both
+from surefoot.messages import in_both
 from surefoot.runs.watching import Watcher
+from surefoot.session import RunResult
 from surefoot.text.strings import call_text, well_formed
 from surefoot.types.approvals import actions_in
 from surefoot.types.report import StepRecord
@@ -64,20 +65,27 @@ class Narrator(Watcher):
         self._emit(ag.CustomEvent(name="step", value=plain(step_shown(record))))
         self._emit(ag.StepFinishedEvent(step_name=record["node"]))
 
-    def notice(self, text: str) -> None:
-        self._emit(ag.CustomEvent(name="notice", value=in_both(text)))
+    def fail(self, why: object, code: str) -> ag.BaseEvent:
+        """Returns the last event. Its message is English, so a notice gives the page both languages."""
+        self._notice(why)
+        return ag.RunErrorEvent(message=str(why), code=code)
 
-    def finish(self, state: Mapping[str, Any], pauses: Sequence[Interrupt], **ids: Any) -> ag.BaseEvent:
+    def finish(self, result: RunResult, **ids: Any) -> ag.BaseEvent:
         """Give the answer, unless it was streamed. Returns the last event, whose `result` is the report."""
-        report = plain(state["report"])
+        report, pauses = plain(result.report), result.pauses
+        if result.unsaved:
+            self._notice(result.unsaved)
         self._end_text()
         if self._written != report["answer"] and not pauses:
             self.text(report["answer"], last=True)
-        self._emit(ag.MessagesSnapshotEvent(messages=list(_messages(state["messages"]))))
+        self._emit(ag.MessagesSnapshotEvent(messages=list(_messages(result.messages))))
         if not pauses:
             return ag.RunFinishedEvent(**ids, result=report)
         outcome = ag.RunFinishedInterruptOutcome(interrupts=[*map(_interrupt, pauses)])
         return ag.RunFinishedEvent(**ids, result=report, outcome=outcome)
+
+    def _notice(self, text: object) -> None:
+        self._emit(ag.CustomEvent(name="notice", value=plain(in_both(text))))
 
     def _end_text(self) -> None:
         if self._open:

@@ -1,38 +1,18 @@
-"""What `surefoot ui` does: build the agent, listen, and say where."""
+"""Serve the page: listen, and say where."""
 
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack
 
 import uvicorn
-from langgraph.store.memory import InMemoryStore
 
-from surefoot.assembly import agent_arguments
 from surefoot.errors import InputError
-from surefoot.graphs.agent import build_agent
-from surefoot.options import Options
-from surefoot.runs.storage import existing_store
-from surefoot.stores.documents.retriever import Retriever
-from surefoot.stores.opening import open_store, open_threads
+from surefoot.messages import say
 from surefoot.text.secrets import protect
-from surefoot.text.strings import check_name
 from surefoot.ui.app import app_for
 from surefoot.ui.service import Service
 
 DEFAULT_PORT = 2027
 _EVERYWHERE = ("0.0.0.0", "::")
-
-
-def service_for(options: Options, resources: ExitStack, prepare: Callable[[Retriever], object]) -> Service:
-    """It keeps its threads, facts and runs where the command line does."""
-    check_name("A user's id", options.user)
-    arguments = agent_arguments(options, resources)
-    if arguments["docs"]:
-        prepare(arguments["docs"])
-    if not options.save:
-        return Service(build_agent(**arguments, store=existing_store("facts")), InMemoryStore(), options.stored())
-    agent = build_agent(**arguments, checkpointer=open_threads(), store=open_store())
-    return Service(agent, open_store(name="runs"), options.stored())
 
 
 def serve(service: Service, host: str, port: int | None, announce: Callable[[str], object]) -> None:
@@ -57,4 +37,4 @@ def _listening(host: str, port: int | None) -> socket.socket:
     except OSError as error:
         if port is None:
             return _listening(host, 0)
-        raise InputError(f"Cannot listen on {host}, port {port} ({error.strerror}). Choose another --port.") from None
+        raise InputError(say("server.cannot_listen", host=host, port=port, why=error.strerror)) from None

@@ -3,23 +3,25 @@
 from typing import Annotated, Any
 
 from ag_ui.core import RunAgentInput
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field, StrictBool
 
-from surefoot.effects.ledger import settle, unknown_calls
+from surefoot.effects.ledger import unknown_calls
 from surefoot.errors import InputError
+from surefoot.messages import phrase_of, say
+from surefoot.runs import storage
 from surefoot.runs.scoring import keep_score
-from surefoot.runs.watching import is_unfinished
-from surefoot.runtime.locks import locked
+from surefoot.server.filtering import refusal
+from surefoot.session import is_unfinished
 from surefoot.stores.experience.matching import MAX_DOCUMENT_BYTES, Documents
 from surefoot.stores.facts import Facts
 from surefoot.teaching.page import run_data
 from surefoot.teaching.picture import page_svg
 from surefoot.teaching.views import edges_of
 from surefoot.text.files import read_text
-from surefoot.ui.inputs import input_of
+from surefoot.ui.inputs import work_for
 from surefoot.ui.live import LiveRun
 from surefoot.ui.service import NotFoundError, Service
 from surefoot.ui.transcript import exchanges, pause_shown, plain
@@ -52,25 +54,27 @@ class Score(BaseModel):
 
 
 @router.post("/agent", response_class=StreamingResponse)
-def run_agent(request: RunAgentInput, service: Served, user: User) -> StreamingResponse:
+def run_agent(request: Request, given: RunAgentInput, service: Served, user: User) -> Response:
     """Run the agent by the AG-UI protocol. The last event's `result` is the report."""
-    given = input_of(request, service.agent.get_state(service.config(user, request.thread_id)))
-    run = service.live(user, request.thread_id) if given is None else None
-    run = run or service.start(user, request.thread_id, request.run_id, given)
+    session = service.session(user, given.thread_id)
+    work = work_for(given, session)
+    run = service.live(user, given.thread_id) if work is None else None
+    run = run or service.start(session, work or session.go_on, given.thread_id, given.run_id)
     if run is None:
-        raise HTTPException(429, "Too many runs are under way. Try again in a moment.", {"Retry-After": "5"})
+        return refusal(request, 429, say("server.too_many_runs"), {"Retry-After": "5"})
     return _stream(run)
 
 
 @router.get("/about")
 def about(service: Served, user: User) -> dict[str, Any]:
     """The model, the tools and the graph."""
-    parts = service.agent.parts
+    parts, options = service.agent.graph.parts, service.agent.options
     return {
         "user": service.user_id(user),
         "model": None if parts.main.offline else parts.main.name,
         "tools": list(parts.toolbox.allowed),
-        "graph": page_svg(edges_of(service.agent)),
+        "saves": options is None or options.save,
+        "graph": page_svg(edges_of(service.agent.graph)),
     }
 
 
@@ -99,15 +103,14 @@ def settle_call(thread_id: str, settlement: Settlement, service: Served, user: U
     """Say whether a call whose outcome is unknown took effect."""
     service.snapshot(user, thread_id)
     key = service.key(user, thread_id)
-    with locked(service.checkpointer, key):
-        settle(service.checkpointer, key, settlement.call_id, done=settlement.done)
+    storage.settle_call(key, settlement.call_id, done=settlement.done, threads=service.checkpointer)
 
 
 @router.post(f"{THREAD}/score", status_code=204)
 def score_thread(thread_id: str, given: Score, service: Served, user: User) -> None:
     """Score the conversation, for `surefoot runs export`."""
     messages, key = service.snapshot(user, thread_id).values["messages"], service.key(user, thread_id)
-    keep_score(service.store, service.user_id(user), key, messages[-1].id, given.score, given.family)
+    keep_score(service.agent.runs, service.user_id(user), key, messages[-1].id, given.score, given.family)
 
 
 @router.get(THREAD)
@@ -119,7 +122,7 @@ def read_thread(thread_id: str, service: Served, user: User) -> Any:
         "id": thread_id,
         "running": is_running,
         "unfinished": not is_running and is_unfinished(snapshot),
-        "exchanges": exchanges(snapshot, service.runs(user)),
+        "exchanges": exchanges(snapshot, service.runs(user), may_change=service.agent.graph.parts.may_change_things()),
         "pauses": [] if is_running else [*map(pause_shown, snapshot.interrupts)],
         "unknown": [] if is_running else unknown_calls(service.checkpointer, service.key(user, thread_id)),
     }
@@ -129,7 +132,8 @@ def read_thread(thread_id: str, service: Served, user: User) -> Any:
 @router.delete(THREAD, status_code=204)
 def delete_thread(thread_id: str, service: Served, user: User) -> None:
     """Delete it, and its saved runs."""
-    service.delete(user, thread_id)
+    service.snapshot(user, thread_id)
+    storage.delete_thread(service.key(user, thread_id), service.checkpointer, service.runs(user))
 
 
 @router.get("/runs/{run_id}")
@@ -138,26 +142,26 @@ def read_run(run_id: str, service: Served, user: User) -> Any:
     try:
         return plain(run_data(service.runs(user).get(run_id)))
     except InputError as error:
-        raise NotFoundError(str(error)) from None
+        raise NotFoundError(phrase_of(error)) from None
 
 
 @router.get("/facts")
 def list_facts(service: Served, user: User) -> Any:
-    store = service.agent.store
+    store = service.agent.graph.store
     return Facts(store, service.user_id(user)).list() if store else []
 
 
 @router.delete("/facts/{fact_id:path}", status_code=204)
 def delete_fact(fact_id: str, service: Served, user: User) -> None:
-    store = service.agent.store
+    store = service.agent.graph.store
     if not store or not Facts(store, service.user_id(user)).delete(fact_id):
-        raise NotFoundError(f"There is no fact {fact_id!r}.")
+        raise NotFoundError(say("server.no_fact", fact=fact_id))
 
 
 @router.get("/experience")
 def list_experience(service: Served) -> list[dict[str, str]]:
     """The documents that the agent may recall. All users share them."""
-    advisor = service.agent.parts.advisor
+    advisor = service.agent.graph.parts.advisor
     paths = advisor.files() if isinstance(advisor, Documents) else []
     return [{"name": path.stem, "markdown": read_text(path, MAX_DOCUMENT_BYTES)} for path in paths]
 

@@ -2,19 +2,21 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from langchain_core.messages import AnyMessage, ToolMessage
 from langgraph.types import Interrupt, StateSnapshot
 
-from surefoot.messages.catalogue import in_both
+from surefoot.messages import Phrase, in_both, restored
 from surefoot.nodes.agent.calls.history import offered_passages
+from surefoot.runs.receipt import receipt_lines
 from surefoot.stores.runs import Runs
 from surefoot.text.secrets import redact
 from surefoot.text.strings import well_formed
-from surefoot.types.approvals import actions_in, origins_in
+from surefoot.types.approvals import actions_in, origins_in, reasons_in
 from surefoot.types.passages import place
-from surefoot.types.report import StepRecord
+from surefoot.types.report import StepRecord, notice_of, why_of
 
 
 def plain(value: Any) -> Any:
@@ -25,10 +27,12 @@ def plain(value: Any) -> Any:
 
 def step_shown(record: StepRecord) -> dict[str, Any]:
     about = {name: record.get(name) for name in ("node", "edge", "call", "kind", "result")}
-    return {**about, "why": in_both(record["why"]), "notice": [*map(in_both, record.get("notice", "").splitlines())]}
+    notice = in_both(notice_of(record))
+    lines = zip_longest(notice["en"].splitlines(), notice["zh"].splitlines(), fillvalue="")
+    return {**about, "why": in_both(why_of(record)), "notice": [{"en": en, "zh": zh} for en, zh in lines]}
 
 
-def exchanges(snapshot: StateSnapshot, runs: Runs) -> list[dict[str, Any]]:
+def exchanges(snapshot: StateSnapshot, runs: Runs, *, may_change: bool) -> list[dict[str, Any]]:
     """One that ran outside this service may have no saved run, and then no report."""
     messages: list[AnyMessage] = snapshot.values["messages"]
     ended = runs.endings(snapshot.config["configurable"]["thread_id"])
@@ -38,13 +42,17 @@ def exchanges(snapshot: StateSnapshot, runs: Runs) -> list[dict[str, Any]]:
         ended[messages[starts[-1]].id] = (snapshot.values.get("report"), records)
     passages = offered_passages(messages)
     return [
-        _exchange(messages[start:end], *ended.get(messages[start].id, (None, [])), passages)
+        _exchange(messages[start:end], *ended.get(messages[start].id, (None, [])), passages, may_change)
         for start, end in zip(starts, [*starts[1:], len(messages)], strict=True)
     ]
 
 
 def _exchange(
-    messages: Sequence[AnyMessage], report: Any, records: Sequence[StepRecord], passages: Mapping[int, Any]
+    messages: Sequence[AnyMessage],
+    report: Any,
+    records: Sequence[StepRecord],
+    passages: Mapping[int, Any],
+    may_change: bool,
 ) -> dict[str, Any]:
     results = {message.tool_call_id: message for message in messages if isinstance(message, ToolMessage)}
     calls = [
@@ -66,13 +74,17 @@ def _exchange(
         "sources": sources,
         "steps": [*map(step_shown, records)],
         "report": report,
+        "receipt": [*map(in_both, receipt_lines(report, may_change=may_change))] if report else [],
     }
 
 
 def _result(message: ToolMessage | None) -> dict[str, Any]:
     if message is None:
         return {}
-    return {"result": str(message.text), "outcome": message.response_metadata.get("call", {}).get("outcome", "ok")}
+    call = message.response_metadata.get("call", {})
+    result = restored(str(message.text), call.get("said"))
+    translated = {"said": in_both(result)} if isinstance(result, Phrase) else {}
+    return {"result": str(message.text), "outcome": call.get("outcome", "ok"), **translated}
 
 
 def pause_shown(pause: Interrupt) -> dict[str, Any]:
@@ -81,12 +93,7 @@ def pause_shown(pause: Interrupt) -> dict[str, Any]:
     if not actions:
         return {"id": pause.id, "question": pause.value}
     calls = [
-        {
-            "tool": action["name"],
-            "args": action["args"],
-            "why": in_both(str(action.get("description", ""))),
-            "origins": own,
-        }
-        for action, own in zip(actions, origins_in(pause.value), strict=True)
+        {"tool": action["name"], "args": action["args"], "why": in_both(why), "origins": origins}
+        for action, why, origins in zip(actions, reasons_in(pause.value), origins_in(pause.value), strict=True)
     ]
     return {"id": pause.id, "calls": calls}

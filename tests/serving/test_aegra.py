@@ -11,10 +11,12 @@ import pytest
 from benchmarks import serving
 from benchmarks.serving import asking
 from surefoot import build_agent, open_threads
+from surefoot.server.private_aegra import is_local
 from surefoot.server.requests import MAX_REQUEST_BYTES
 from tests.helpers import fresh_database, outcomes, question, thread, wait_for
 
 pytestmark = pytest.mark.slow
+FLAGS = ["--max-calls", "2", "--user", "ann"]  # a token names the user all the same
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +25,7 @@ def servers():
         pytest.skip("no PostgreSQL, Redis or Aegra")
     with (
         fresh_database() as url,
-        serving.cluster(url, os.environ["TEST_REDIS_URL"], os.environ["TEST_SERVER_PYTHON"]) as found,
+        serving.cluster(url, os.environ["TEST_REDIS_URL"], os.environ["TEST_SERVER_PYTHON"], FLAGS) as found,
     ):
         yield found
 
@@ -100,6 +102,27 @@ def test_a_request_can_choose_no_path_and_raise_no_limit(servers):
         )
 
     asyncio.run(scene())
+
+
+def test_a_flag_of_serve_reaches_the_agent(servers):
+    state = asyncio.run(
+        servers.client(0).runs.wait(None, "agent", **asking("What is 1 + 1? What is 2 + 2? What is 3 + 3?"))
+    )
+    assert state["report"]["stop_reason"] == "tool_limit"
+
+
+def test_aegras_tables_still_tell_its_threads_from_others(servers, monkeypatch):
+    async def served_thread():
+        ann = servers.client(0)
+        name = (await ann.threads.create())["thread_id"]
+        await ann.runs.wait(name, "agent", **asking("6 * 7"))
+        return name
+
+    monkeypatch.setenv("SUREFOOT_DATABASE_URL", servers.database_url)
+    name, threads = asyncio.run(served_thread()), open_threads()
+    assert not is_local(threads, name)
+    threads.sql("DELETE FROM thread WHERE thread_id = ?", name)
+    assert is_local(threads, name)
 
 
 def test_a_token_may_come_as_x_api_key(servers):

@@ -7,14 +7,20 @@ import shutil
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
 from surefoot import ToolPolicy, TransientError, build_agent
+from surefoot.errors import UnwritableError
+from surefoot.options import Options
+from surefoot.session import open_agent
+from surefoot.stores.sqlite import SqliteThreads
 from surefoot.testing import ScriptedModel, call
 from surefoot.ui import create_app
+from surefoot.ui.app import app_for
+from surefoot.ui.service import Service
 from tests.helpers import write
 from tests.ui.serving import served
 
@@ -144,7 +150,18 @@ def test_text_stays_text_and_a_run_can_be_stopped_and_settled(page):
         page.click("#stop")
         button(page, "It did").wait_for()
         assert "12345678901234567891" in page.inner_text("section.card")
+        assert "May have changed:\n- pay(amount=12345678901234567891)" in page.locator(".receipt").last.inner_text()
         shoot(page, "stopped")
+        button(page, "中文").click()
+        assert page.locator(".receipt").last.inner_text().startswith("可能已生效：")
+        shoot(page, "stopped-zh")
+        button(page, "逐步回看").click()
+        page.wait_for_selector(".stepper")
+        page.keyboard.press("ArrowRight")
+        assert "发给模型的内容" in page.inner_text("#panels")
+        shoot(page, "steps-zh")
+        page.keyboard.press("Escape")
+        button(page, "English").click()
         button(page, "It did").click()
         page.wait_for_selector("section.card", state="detached")
         gate.set()
@@ -155,6 +172,20 @@ def test_text_stays_text_and_a_run_can_be_stopped_and_settled(page):
         page.goto(f"{url}/docs")
         page.wait_for_selector("text=Settle Call")
     assert [each for each in page.asked if not each.startswith(url) or each.endswith("/x")] == []
+
+
+def test_an_answer_that_cannot_be_saved_is_still_shown(page, monkeypatch):
+    def full(self, statement, *values):
+        raise UnwritableError("The disk is full.")
+
+    monkeypatch.setattr(SqliteThreads, "sql", full)
+    app = app_for(Service(open_agent(Options(), ExitStack()), "zh"))
+    with served(app) as url:
+        page.goto(f"{url}/#token={app.state.token}")
+        ask(page, "6 * 7")
+        page.wait_for_selector("text=这次运行没有保存")
+        assert "42" in page.locator(".answer").last.inner_text()
+        assert page.locator("article").count() == 1
 
 
 CLIENT = """

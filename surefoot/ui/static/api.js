@@ -1,5 +1,7 @@
 // Talk to the server. The token comes in the link's fragment, which no request and no log holds.
 
+import {language} from "./words.js";
+
 export function takeToken(token = new URLSearchParams(location.hash.slice(1)).get("token")) {
   if (token) sessionStorage.setItem("token", token);
 }
@@ -11,7 +13,11 @@ export function parse(text) {
 }
 
 export async function request(path, {method = "GET", body, signal} = {}) {
-  const headers = {"Authorization": `Bearer ${sessionStorage.getItem("token")}`, "Content-Type": "application/json"};
+  const headers = {
+    "Authorization": `Bearer ${sessionStorage.getItem("token")}`,
+    "Content-Type": "application/json",
+    "X-Surefoot-Language": language, // for the words of an error
+  };
   const response = await fetch(path, {method, headers, signal, body: body && JSON.stringify(body)});
   if (response.ok) return response;
   const {detail} = await response.json().catch(() => ({}));

@@ -8,11 +8,7 @@ import {apply} from "./live.js";
 import {language, switchLanguage, t} from "./words.js";
 
 const $ = id => document.getElementById(id);
-const EXAMPLES = {
-  calculator: "What is (12 + 3) * 2?",
-  get_weather: "What is the weather in Beijing and in Shanghai?",
-  remember: "Remember that I live in Hangzhou.",
-};
+const TOOLS_WITH_EXAMPLES = ["calculator", "get_weather", "remember"];
 const emptyThread = id => ({id, exchanges: [], pauses: [], unknown: []});
 let about = {tools: []};
 let thread = emptyThread(api.newId());
@@ -35,28 +31,28 @@ function label() {
   document.documentElement.lang = language;
   document.querySelectorAll("[data-t]").forEach(part => { part.textContent = t(part.dataset.t); });
   document.querySelectorAll("[data-label]").forEach(part => { part.ariaLabel = t(part.dataset.label); });
-  $("question").placeholder = t("Ask a question");
+  $("question").placeholder = t("page.ask");
   $("language").textContent = language === "zh" ? "English" : "中文";
-  $("theme").textContent = t(document.documentElement.dataset.theme === "dark" ? "Light" : "Dark");
-  if (about.graph) $("model").textContent = about.model ?? t("Offline rules, not a language model. Start with --live for one.");
+  $("theme").textContent = document.documentElement.dataset.theme === "dark" ? t("page.light") : t("page.dark");
+  if (about.graph) $("model").textContent = about.model ?? t("page.offline");
 }
 
 async function listThreads() {
   const threads = await api.get("threads");
   $("threads").replaceChildren();
-  if (!threads.length) add($("threads"), "li", t("Your conversations will be listed here."), {className: "quiet"});
+  if (!threads.length) add($("threads"), "li", t("page.no_threads"), {className: "quiet"});
   for (const each of threads) {
     const row = add($("threads"), "li"), title = each.title || each.id;
-    const mark = ["completed", "stopped"].includes(each.status) ? "" : `(${t(each.status)}) `;
+    const mark = ["completed", "stopped"].includes(each.status) ? "" : `(${t(`stepper.word.${each.status}`)}) `;
     const ariaCurrent = each.id === thread.id ? "true" : null;
     add(row, "button", mark + title, {className: "plain", title, ariaCurrent, onclick: () => open(each.id)});
-    add(row, "button", "×", {className: "plain", ariaLabel: `${t("Delete")}: ${title}`, onclick: () => remove(each.id)});
+    add(row, "button", "×", {className: "plain", ariaLabel: `${t("page.delete")}: ${title}`, onclick: () => remove(each.id)});
   }
   return threads;
 }
 
 async function remove(id) {
-  if (!confirm(t("Delete this conversation and its saved runs?"))) return;
+  if (!confirm(t("page.confirm_delete"))) return;
   await api.remove(api.threadPath(id));
   await (id === thread.id ? open(api.newId()) : listThreads());
 }
@@ -105,15 +101,22 @@ async function run({question, resume}) {
 
 async function follow(response, signal) {
   const id = thread.id, exchange = thread.exchanges.at(-1);
-  let problem = null;
+  let problem = null, report = null;
   for await (const event of api.eventsOf(response)) {
     apply(event, exchange);
-    if (event.type === "RUN_ERROR") problem = event.message;
+    if (event.type === "RUN_FINISHED") report = event.result;
     if (event.name === "notice") problem = event.value[language];
     drawSoon();
   }
   if (signal.aborted) return;
   await open(id);
+  if (problem && report && thread.id === id && thread.exchanges.at(-1)?.report?.run_id !== report.run_id) {
+    // The thread could not be written, or only up to the question. So the answer is only here.
+    const last = thread.exchanges.at(-1);
+    if (last && !last.report && last.question === exchange.question) thread.exchanges.pop();
+    thread.exchanges.push({...exchange, answer: report.answer, report: null});
+    draw();
+  }
   $("status").textContent = thread.exchanges.at(-1)?.answer ?? "";
   if (problem) showProblem(problem);
 }
@@ -124,7 +127,7 @@ function draw() {
   if (!last) drawWelcome();
   drawWaiting();
   if (last && !thread.running && !thread.pauses.length) {
-    add(log, "button", t("Score this conversation"), {className: "link quiet", onclick: () => askScore(thread.id)});
+    add(log, "button", t("page.score"), {className: "link quiet", onclick: () => askScore(thread.id, about.saves)});
   }
   $("send").disabled = false; // until now, no thread was open
   $("send").hidden = Boolean(thread.running);
@@ -152,10 +155,11 @@ function drawSoon() {
 
 function drawWelcome() {
   const box = add($("log"), "div", "", {className: "welcome"});
-  add(box, "h2", t("Ask a question"));
-  add(box, "p", t("The graph shows each step that the agent takes, and why."), {className: "quiet"});
-  for (const [tool, example] of Object.entries(EXAMPLES)) {
-    if (about.tools.includes(tool)) add(box, "button", t(example), {onclick: () => ask(t(example))});
+  add(box, "h2", t("page.ask"));
+  add(box, "p", t("page.welcome"), {className: "quiet"});
+  for (const tool of TOOLS_WITH_EXAMPLES.filter(each => about.tools.includes(each))) {
+    const example = t(`page.example.${tool}`);
+    add(box, "button", example, {onclick: () => ask(example)});
   }
 }
 
@@ -165,9 +169,9 @@ function drawWaiting() {
     addUnknown(log, call, done => api.post(`${api.threadPath(id)}/settle`, {call_id: call.id, done}).then(() => open(id)));
   }
   if (thread.unfinished) {
-    const card = addCard(log, t("This run was cut short"));
-    add(card, "p", t("Going on repeats no side effect. You can also ask something else."));
-    add(card, "button", t("Go on"), {className: "primary", onclick: () => run({})});
+    const card = addCard(log, t("page.cut_short"));
+    add(card, "p", t("page.going_on"));
+    add(card, "button", t("page.go_on"), {className: "primary", onclick: () => run({})});
   }
   if (pauses.length) {
     const entry = async pause => ({interruptId: pause.id, status: "resolved", payload: await askAbout(log, pause)});
@@ -205,15 +209,15 @@ addEventListener("unhandledrejection", event => {
   if (error.name === "AbortError") return;
   document.querySelector("dialog").close();
   if (error.status === 401) return askForToken();
-  const text = error.status ? error.message : t("The server cannot be reached. Start it again; nothing is lost.");
-  add(showProblem(text), "button", t("Reload the conversation"), {onclick: start});
+  const text = error.status ? error.message : t("page.unreachable");
+  add(showProblem(text), "button", t("page.reload"), {onclick: start});
 });
 
 function askForToken() {
-  const form = add(showProblem(t("Open the link that the server printed when it started, or enter your token.")), "form");
+  const form = add(showProblem(t("page.need_token")), "form");
   form.className = "row";
-  const token = add(form, "input", "", {type: "password", ariaLabel: t("Token"), required: true});
-  add(form, "button", t("Sign in"));
+  const token = add(form, "input", "", {type: "password", ariaLabel: t("page.token"), required: true});
+  add(form, "button", t("page.sign_in"));
   form.onsubmit = event => {
     event.preventDefault();
     api.takeToken(token.value.trim());

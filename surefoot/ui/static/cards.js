@@ -3,16 +3,6 @@
 import {parse} from "./api.js";
 import {callText, language, t, visible} from "./words.js";
 
-const ORIGINS = {
-  user: "from the user, or the set-up",
-  tool: "from the tool {tool}",
-  outside: "from OUTSIDE text, read by {tool}",
-  model: "written by the model",
-  answer: "from an earlier answer of the model",
-  attachment: "not checked: it may be in an attachment",
-  nowhere: "from NOWHERE: nobody gave it",
-};
-
 export function addCard(parent, title) {
   const card = add(parent, "section", "", {className: "card", tabIndex: -1, ariaLabel: title});
   add(card, "h3", title);
@@ -26,48 +16,48 @@ export async function askAbout(parent, pause) {
 }
 
 function askQuestion(parent, question) {
-  const card = addCard(parent, t("A tool asks"));
+  const card = addCard(parent, t("page.tool_asks"));
   add(card, "pre", visible(typeof question === "string" ? question : JSON.stringify(question, null, 2)));
-  const reply = add(card, "input", "", {ariaLabel: t("Your answer")});
+  const reply = add(card, "input", "", {ariaLabel: t("page.your_answer")});
   const row = add(card, "div", "", {className: "row"});
   return new Promise(resolve => {
     const answer = value => { row.remove(); resolve(value); };
-    add(row, "button", t("Answer"), {className: "primary", onclick: () => answer(reply.value)});
-    add(row, "button", t("Yes"), {onclick: () => answer(true)});
-    add(row, "button", t("No"), {onclick: () => answer(false)});
+    add(row, "button", t("page.answer"), {className: "primary", onclick: () => answer(reply.value)});
+    add(row, "button", t("page.yes"), {onclick: () => answer(true)});
+    add(row, "button", t("page.no"), {onclick: () => answer(false)});
   });
 }
 
 function askApproval(parent, call) {
-  const card = addCard(parent, t("Run {tool}?", {tool: visible(call.tool)}));
+  const card = addCard(parent, t("page.run_tool", {tool: visible(call.tool)}));
   add(card, "p", call.why[language], {className: "quiet"});
   addArguments(card, call);
-  const editor = add(card, "textarea", JSON.stringify(call.args, null, 2), {hidden: true, ariaLabel: t("Arguments")});
-  const reason = add(card, "input", "", {placeholder: t("If you reject it: why? (optional)"), ariaLabel: t("Reason")});
+  const editor = add(card, "textarea", JSON.stringify(call.args, null, 2), {hidden: true, ariaLabel: t("page.arguments")});
+  const reason = add(card, "input", "", {placeholder: t("page.why_reject"), ariaLabel: t("page.reason")});
   const problem = add(card, "p", "", {className: "doubtful", role: "alert"});
   const row = add(card, "div", "", {className: "row"});
 
   return new Promise(resolve => {
     const decide = decision => {
       reason.disabled = editor.disabled = true;
-      row.replaceChildren(t("Decided. It is sent once every call here is."));
+      row.replaceChildren(t("page.decided"));
       parent.querySelector(".card:has(button)")?.focus();
       resolve(decision);
     };
     const approve = () => {
       if (editor.hidden) return decide({type: "approve"});
       const args = objectIn(editor.value);
-      problem.textContent = args ? "" : t("The arguments must be a JSON object.");
+      problem.textContent = args ? "" : t("page.not_an_object");
       if (args) decide({type: "edit", edited_action: {name: call.tool, args}});
     };
-    const yes = add(row, "button", t("Approve"), {className: "primary", onclick: approve});
-    add(row, "button", t("Edit"), {onclick: event => {
+    const yes = add(row, "button", t("page.approve"), {className: "primary", onclick: approve});
+    add(row, "button", t("page.edit"), {onclick: event => {
       event.target.remove();
-      yes.textContent = t("Run as edited");
+      yes.textContent = t("page.run_edited");
       editor.hidden = false;
       editor.focus();
     }});
-    add(row, "button", t("Reject"), {onclick: () => decide({type: "reject", message: reason.value.trim() || undefined})});
+    add(row, "button", t("page.reject"), {onclick: () => decide({type: "reject", message: reason.value.trim() || undefined})});
   });
 }
 
@@ -81,7 +71,7 @@ function addArguments(card, call) {
       const part = origin.argument === name ? "" : `${visible(origin.argument)}: `;
       const sum = origin.sum ? `${origin.sum}: ` : "";
       const className = ["user", "tool", "model"].includes(origin.origin) ? "quiet" : "doubtful";
-      add(box, "p", part + sum + t(ORIGINS[origin.origin], origin), {className});
+      add(box, "p", part + sum + t(`origins.${origin.origin}`, origin), {className});
     }
   }
 }
@@ -96,11 +86,11 @@ function objectIn(text) {
 }
 
 export function addUnknown(parent, call, settle) {
-  const card = addCard(parent, t("Did this take effect?"));
+  const card = addCard(parent, t("page.took_effect"));
   add(card, "pre", callText(call));
   add(card, "p", call.result, {className: "quiet"});
-  add(card, "p", t("Check with the service itself. Until you say, this tool needs a yes in this thread."));
+  add(card, "p", t("page.check_service"));
   const row = add(card, "div", "", {className: "row"});
-  add(row, "button", t("It did"), {onclick: () => settle(true)});
-  add(row, "button", t("It did not"), {onclick: () => settle(false)});
+  add(row, "button", t("page.it_did"), {onclick: () => settle(true)});
+  add(row, "button", t("page.it_did_not"), {onclick: () => settle(false)});
 }

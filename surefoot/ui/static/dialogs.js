@@ -27,29 +27,29 @@ export function showPassage(source) {
 
 export async function showRun(id) {
   const run = await api.get(`runs/${id}`);
-  const onKey = stepThrough(open(t("Step through")), run, language, t);
+  const onKey = stepThrough(open(t("page.step_through")), run, language, t);
   dialog.onkeydown = onKey;
 }
 
 export async function showFacts() {
   const facts = await api.get("facts");
-  const body = open(t("Facts"));
-  if (!facts.length) add(body, "p", t("No facts are kept. Ask the agent to remember something, and approve it."));
+  const body = open(t("page.facts"));
+  if (!facts.length) add(body, "p", t("page.no_facts"));
   for (const fact of facts) {
     add(body, "p", `${fact.id}: ${fact.content}`);
     const row = add(body, "div", "", {className: "row quiet"});
-    add(row, "span", t("Kept until {date}", {date: fact.expires_at.slice(0, 10)}));
+    add(row, "span", t("page.kept_until", {date: fact.expires_at.slice(0, 10)}));
     const forget = () => api.remove(`facts/${encodeURIComponent(fact.id)}`).then(showFacts);
-    add(row, "button", t("Delete"), {className: "link", ariaLabel: `${t("Delete")}: ${fact.id}`, onclick: forget});
+    add(row, "button", t("page.delete"), {className: "link", ariaLabel: `${t("page.delete")}: ${fact.id}`, onclick: forget});
   }
   document.getElementById("close").focus();
 }
 
 export async function showExperience() {
   const documents = await api.get("experience");
-  const body = open(t("Experience"));
+  const body = open(t("page.experience"));
   if (!documents.length) {
-    add(body, "p", t("There is none yet. Score some conversations, run `surefoot runs export` and `surefoot distill`, and start with --experience DIR."));
+    add(body, "p", t("page.no_experience"));
   }
   for (const each of documents) {
     const box = add(body, "details", "", {open: documents.length === 1});
@@ -58,17 +58,17 @@ export async function showExperience() {
   }
 }
 
-export function askScore(threadId) {
-  const form = add(open(t("Score this conversation")), "form");
-  const field = (label, about) => add(add(form, "label", t(label)), "input", "", {required: true, ...about});
-  const score = field("Score, from 0 (failed) to 1 (succeeded)", {type: "number", min: 0, max: 1, step: "any", value: 1});
-  const family = field("Kind of task, such as refunds", {value: localStorage.getItem("family") ?? ""});
-  add(form, "button", t("Save"), {className: "primary"});
+export function askScore(threadId, isKept) {
+  const form = add(open(t("page.score")), "form");
+  const field = (label, about) => add(add(form, "label", label), "input", "", {required: true, ...about});
+  const score = field(t("page.score_field"), {type: "number", min: 0, max: 1, step: "any", value: 1});
+  const family = field(t("page.family_field"), {value: localStorage.getItem("family") ?? ""});
+  add(form, "button", t("page.save"), {className: "primary"});
   form.onsubmit = async event => {
     event.preventDefault();
     await api.post(`${api.threadPath(threadId)}/score`, {score: Number(score.value), family: family.value});
     localStorage.setItem("family", family.value);
-    add(open(t("Score this conversation")), "p", t("Saved. `surefoot runs export` now includes it."));
+    add(open(t("page.score")), "p", isKept ? t("page.score_saved") : t("page.score_not_kept"));
     document.getElementById("close").focus();
   };
   score.focus();

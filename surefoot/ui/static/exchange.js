@@ -11,19 +11,21 @@ export function exchangeView(exchange, isRunning) {
   const report = isRunning ? null : exchange.report;
   if (report?.status === "stopped") {
     const card = add(article, "div", "", {className: "card"});
-    add(card, "h3", `${t("The run stopped")} (${report.stop_reason})`);
+    add(card, "h3", `${t("page.stopped")} (${report.stop_reason})`);
     add(card, "p", exchange.answer, {className: "passage"});
     if (report.next_step && !exchange.answer.includes(report.next_step)) add(card, "p", report.next_step);
   } else if (report?.status !== "waiting") {
     linkCitations(addMarkdown(article, exchange.answer), exchange.sources);
   }
-  if (isRunning && !exchange.answer) add(article, "p", t("Working…"), {className: "quiet"});
+  if (isRunning && !exchange.answer) add(article, "p", t("page.working"), {className: "quiet"});
   for (const source of exchange.sources) {
     add(article, "button", `[${source.n}] ${source.place}`, {className: "link source", onclick: () => showPassage(source)});
   }
   const notices = new Set(exchange.steps.flatMap(step => step.notice).map(notice => notice[language]));
   notices.forEach(notice => add(article, "p", notice, {className: "quiet"}));
-  if (report && report.status !== "waiting") addReceipt(article, report);
+  const receipt = report ? exchange.receipt.map(line => line[language]) : [];
+  if (receipt.length) add(article, "p", receipt.join("\n"), {className: "receipt"});
+  if (report && report.status !== "waiting") addMetrics(article, report);
   return article;
 }
 
@@ -31,16 +33,18 @@ function addCall(parent, call, steps, isRunning) {
   const attempts = steps.filter(step => step.call === call.id);
   const failed = attempts.slice(0, -1).filter(step => step.result);
   const outcome = call.outcome ?? attempts.at(-1)?.kind;
+  const state = outcome ?? (isRunning ? "running" : "waiting");
+  const result = call.said?.[language] ?? call.result;
   const box = add(parent, "details", "", {className: "call"});
   const summary = add(box, "summary");
-  add(summary, "b", t(outcome ?? (isRunning ? "running" : "waiting")), {className: outcome ?? ""});
-  if (failed.length) add(summary, "b", ` · ${t("retried {count}×", {count: failed.length})}`);
+  add(summary, "b", t(`stepper.word.${state}`), {className: outcome ?? ""});
+  if (failed.length) add(summary, "b", ` · ${t("page.retried", {count: failed.length})}`);
   summary.append(` ${callText(call)}`);
-  if (call.result) add(summary, "span", ` → ${call.result.slice(0, 160)}`, {className: "preview"});
+  if (result) add(summary, "span", ` → ${result.slice(0, 160)}`, {className: "preview"});
   const part = (title, text) => [add(box, "p", title, {className: "quiet"}), add(box, "pre", text)];
-  part(t("Arguments"), visible(JSON.stringify(call.args, null, 2)));
-  failed.forEach((step, index) => part(t("Attempt {number}", {number: index + 1}), step.result));
-  if (call.result) part(t("Its result"), call.result);
+  part(t("page.arguments"), visible(JSON.stringify(call.args, null, 2)));
+  failed.forEach((step, index) => part(t("page.attempt", {number: index + 1}), step.result));
+  if (result) part(t("stepper.result"), result);
 }
 
 // Turn each [1] outside code into a button that opens its passage.
@@ -56,18 +60,12 @@ function linkCitations(box, sources) {
   }
 }
 
-function addReceipt(parent, report) {
-  const effects = report.effects ?? [], metrics = report.metrics;
-  const list = (title, lines) => lines.forEach(line => add(parent, "p", `${t(title)} ${line}`, {className: "receipt"}));
-  list("Changed:", effects.filter(each => each.outcome === "ok").map(callText));
-  list("May have changed:", effects.filter(each => each.outcome === "unknown").map(callText));
-  if (report.status === "completed") list("Not done:", report.unfinished);
-  const row = add(parent, "div", "", {className: "row quiet"});
-  if (effects.every(each => each.outcome === "error")) add(row, "span", t("Nothing was changed."));
+function addMetrics(parent, report) {
+  const metrics = report.metrics, row = add(parent, "div", "", {className: "row quiet"});
   const tokens = {sent: metrics.input_tokens.toLocaleString(), written: metrics.output_tokens.toLocaleString()};
-  add(row, "span", (metrics.estimated ? "~" : "") + t("{sent} tokens in, {written} out", tokens));
+  add(row, "span", (metrics.estimated ? "~" : "") + t("page.tokens", tokens));
   const cost = metrics.cost ?? null;
-  add(row, "span", cost === null ? t("cost not known") : `$${cost.toFixed(cost && cost < 0.0001 ? 6 : 4)}`);
+  add(row, "span", cost === null ? t("page.cost_unknown") : `$${cost.toFixed(cost && cost < 0.0001 ? 6 : 4)}`);
   add(row, "span", `${metrics.seconds.toFixed(2)} s`);
-  add(row, "button", t("Step through"), {className: "link", onclick: () => showRun(report.run_id)});
+  add(row, "button", t("page.step_through"), {className: "link", onclick: () => showRun(report.run_id)});
 }

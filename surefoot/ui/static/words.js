@@ -1,13 +1,10 @@
-// The page's language. Its Chinese comes from the product's one catalogue.
+// The page's language. Its texts are in `surefoot/messages`, under their ids.
 
-const {chinese, chosen} = await (await fetch("static/words.json")).json();
+const {texts, chosen} = await (await fetch("static/words.json")).json();
 export let language = localStorage.getItem("language") ?? chosen ?? navigator.language;
 language = language.startsWith("zh") ? "zh" : "en";
 
-export function t(english, values = {}) {
-  const text = language === "zh" && Object.hasOwn(chinese, english) ? chinese[english] : english;
-  return text.replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
-}
+export const t = (id, values) => inWords(texts, language, id, values);
 
 export function switchLanguage() {
   language = language === "zh" ? "en" : "zh";
