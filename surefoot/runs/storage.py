@@ -9,7 +9,7 @@ from langgraph.store.memory import InMemoryStore
 
 from surefoot import settings
 from surefoot.effects.ledger import settle, unknown_calls
-from surefoot.errors import InputError, UnwritableError
+from surefoot.errors import InputError, StorageError, UnwritableError
 from surefoot.messages import say
 from surefoot.runtime.locks import locked
 from surefoot.stores.opening import open_store, open_threads
@@ -77,9 +77,10 @@ def settle_call(thread_id: str, call_id: str, *, done: bool, threads: BaseCheckp
     """Refused while the thread is busy, since the call may then still be running."""
     threads = threads or threads_holding(thread_id)
     with locked(threads, thread_id):
-        settle(threads, thread_id, call_id, done=done)
-    if failure := write_failure(threads):
-        raise failure
+        try:
+            settle(threads, thread_id, call_id, done=done)
+        except StorageError as error:
+            raise write_failure(threads) or error from None
 
 
 def delete_thread(thread_id: str, threads: BaseCheckpointSaver[Any] | None = None, runs: Runs | None = None) -> None:

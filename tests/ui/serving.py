@@ -7,6 +7,9 @@ import uuid
 from contextlib import contextmanager
 
 import uvicorn
+from langgraph.checkpoint.sqlite import SqliteSaver
+
+from surefoot.errors import UnwritableError
 
 
 @contextmanager
@@ -35,3 +38,12 @@ def events(response):
 def resume(finished, payload):
     (pause,) = finished["outcome"]["interrupts"]
     return request(resume=[{"interruptId": pause["id"], "status": "resolved", "payload": payload}])
+
+
+def fill_the_disk(monkeypatch):
+    """From now on a thread's checkpoints cannot be written."""
+
+    def refuse(*args, **options):
+        raise UnwritableError("The disk is full.")
+
+    monkeypatch.setattr(SqliteSaver, "put", refuse)

@@ -13,16 +13,14 @@ from pathlib import Path
 import pytest
 
 from surefoot import ToolPolicy, TransientError, build_agent
-from surefoot.errors import UnwritableError
 from surefoot.options import Options
 from surefoot.session import open_agent
-from surefoot.stores.sqlite import SqliteThreads
 from surefoot.testing import ScriptedModel, call
 from surefoot.ui import create_app
 from surefoot.ui.app import app_for
 from surefoot.ui.service import Service
 from tests.helpers import write
-from tests.ui.serving import served
+from tests.ui.serving import fill_the_disk, served
 
 pytestmark = pytest.mark.slow
 MARKUP = '<img src="/x" onerror="document.title=1"><script>document.title=1</script> ![a](http://127.0.0.1:9/a.png)'
@@ -175,10 +173,7 @@ def test_text_stays_text_and_a_run_can_be_stopped_and_settled(page):
 
 
 def test_an_answer_that_cannot_be_saved_is_still_shown(page, monkeypatch):
-    def full(self, statement, *values):
-        raise UnwritableError("The disk is full.")
-
-    monkeypatch.setattr(SqliteThreads, "sql", full)
+    fill_the_disk(monkeypatch)
     app = app_for(Service(open_agent(Options(), ExitStack()), "zh"))
     with served(app) as url:
         page.goto(f"{url}/#token={app.state.token}")

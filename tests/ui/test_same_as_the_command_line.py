@@ -9,14 +9,12 @@ from fastapi.testclient import TestClient
 from langgraph.types import Command
 
 from surefoot.cli import terminal
-from surefoot.errors import UnwritableError
 from surefoot.options import Options
 from surefoot.session import open_agent
-from surefoot.stores.sqlite import SqliteThreads
 from surefoot.ui.app import app_for
 from surefoot.ui.service import Service
 from tests.helpers import thread, write
-from tests.ui.serving import events, request, resume
+from tests.ui.serving import events, fill_the_disk, request, resume
 
 TOOLS = """
 from surefoot import ToolPolicy
@@ -170,12 +168,9 @@ def test_without_a_home_both_answer_and_say_that_nothing_is_saved(cli, monkeypat
 
 
 def test_on_a_full_disk_the_page_reports_too_and_saves_again_once_there_is_room(monkeypatch):
-    def full(self, statement, *values):
-        raise UnwritableError("The disk is full.")
-
     page = Page()
     with monkeypatch.context() as disk:
-        disk.setattr(SqliteThreads, "sql", full)
+        fill_the_disk(disk)
         assert "42" in page.send(request("6 * 7"))["result"]["answer"]
     assert page.notices[0]["en"] == "This run was not saved. The disk is full."
 
