@@ -10,7 +10,8 @@ from surefoot.errors import InputError
 from surefoot.messages import say, shown
 from surefoot.text.strings import visible
 from surefoot.types.approvals import origin_lines, origins_in, reasons_in
-from surefoot.types.decisions import Decision, WaitingCall, calls_in, read_decisions
+from surefoot.types.calls import Call
+from surefoot.types.decisions import Decision, calls_in, read_decisions
 
 if TYPE_CHECKING:
     from langgraph.types import Interrupt
@@ -83,7 +84,7 @@ def ask_person(pause: Any) -> object:
     return decisions
 
 
-def _ask_about(call: WaitingCall, why: str) -> Decision | None:
+def _ask_about(call: Call, why: str) -> Decision | None:
     """Arguments are shown whole: nobody can approve what they cannot see."""
     arguments = json.dumps(call.args, ensure_ascii=False, default=str)
     why = " ".join(shown(why or say("dialogue.needs_approval"), terminal.language()).split())

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-from functools import cache
 from importlib import import_module
 
 from starlette.requests import Request
@@ -10,13 +9,10 @@ from starlette.responses import JSONResponse
 
 from surefoot.errors import InputError, StorageError
 from surefoot.messages import say
-from surefoot.server import private_aegra
 from surefoot.server.filtering import RequestFilter, refusal
+from surefoot.server.private_aegra import is_local
 from surefoot.server.requests import check_request, threads_named
 from surefoot.server.tokens import user_in, users_by_token
-from surefoot.stores.opening import open_threads
-
-_threads = cache(open_threads)
 
 
 class Gate(RequestFilter):
@@ -32,17 +28,13 @@ class Gate(RequestFilter):
         try:
             check_request(content)
             for name in threads_named(request.scope["path"], content):
-                if await asyncio.to_thread(_is_local, name):
+                if await asyncio.to_thread(is_local, name):
                     return refusal(request, 403, say("server.thread_taken"))
         except StorageError:
             return refusal(request, 503, say("server.no_database"))
         except InputError as error:
             return refusal(request, 422, error)
         return None
-
-
-def _is_local(thread_id: str) -> bool:
-    return private_aegra.is_local(_threads(), thread_id)
 
 
 app = import_module("fastapi").FastAPI()

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 from surefoot.messages import Phrase, joined, say
 from surefoot.models.arguments import parse_arguments
 from surefoot.text.strings import one_line, well_formed
 from surefoot.types.approvals import actions_in
+from surefoot.types.calls import Call
 
 Decision = dict[str, Any]  # in LangChain's form, such as {"type": "reject", "message": "Too much."}
 
@@ -17,30 +18,13 @@ YES = ("y", "yes", "approve", "approved", "是", "同意", "批准")
 NO = ("n", "no", "deny", "denied", "reject", "rejected", "否", "不", "不同意", "拒绝")
 
 
-class AskedCall(Protocol):
-    """All that the parser needs to know of a call."""
-
-    @property
-    def id(self) -> str: ...
-    @property
-    def tool(self) -> str: ...
-    @property
-    def args(self) -> dict[str, Any]: ...
-
-
-class WaitingCall(NamedTuple):
-    id: str  # empty where the pause gives none
-    tool: str
-    args: dict[str, Any]
-
-
-def calls_in(pause: Any) -> list[WaitingCall]:
-    """The calls that a pause asks about. None, if it is a tool's own question."""
+def calls_in(pause: Any) -> list[Call]:
+    """The calls that a pause asks about. There are none if it is a tool's own question. An id may be empty."""
     actions = actions_in(pause)
     if not actions:
         return []
     ids = [call.get("id", "") for call in pause.get("approve", ())] or [pause.get("tool_call_id", "")] * len(actions)
-    return [WaitingCall(call_id, each["name"], each["args"]) for call_id, each in zip(ids, actions, strict=True)]
+    return [Call(call_id, each["name"], each["args"]) for call_id, each in zip(ids, actions, strict=True)]
 
 
 def resume_value(answer: object, pause: Any) -> object:
@@ -63,7 +47,7 @@ def unclear(problem: BaseException) -> Phrase:
     return say("decisions.unclear", problem=problem, how=HOW_TO_ANSWER)
 
 
-def read_decisions(answer: object, calls: Sequence[AskedCall]) -> list[Decision]:
+def read_decisions(answer: object, calls: Sequence[Call]) -> list[Decision]:
     """One decision for each call. Raises `ValueError` if the answer cannot be understood.
 
     The answer is a list with one decision for each call, a mapping by the calls' ids, or one decision for them all.
@@ -87,7 +71,7 @@ def read_decisions(answer: object, calls: Sequence[AskedCall]) -> list[Decision]
     return [_decision(by_id.get(call.id, answer), call) for call in calls]
 
 
-def _for_the_others(answer: Mapping[str, Any], calls: Sequence[AskedCall]) -> object:
+def _for_the_others(answer: Mapping[str, Any], calls: Sequence[Call]) -> object:
     """What a mapping says of the calls that it does not name: AG-UI's `approved`, or else no."""
     approved = answer.get("approved", answer.get("approve"))
     if approved is None:
@@ -102,7 +86,7 @@ def _for_the_others(answer: Mapping[str, Any], calls: Sequence[AskedCall]) -> ob
     return approved
 
 
-def _decision(answer: object, call: AskedCall) -> Decision:
+def _decision(answer: object, call: Call) -> Decision:
     match _typed(answer, call) if isinstance(answer, str) else answer:
         case True | {"type": "approve"}:
             return {"type": "approve"}
@@ -118,7 +102,7 @@ def _decision(answer: object, call: AskedCall) -> Decision:
     raise ValueError(say("decisions.no_decision", answer=one_line(repr(answer), 120)))
 
 
-def _typed(line: str, call: AskedCall) -> Decision | None:
+def _typed(line: str, call: Call) -> Decision | None:
     """`y`, `n REASON`, `e JSON` or `r TEXT`. A yes with more words, as in "yes, but not that account", is none."""
     word, _, rest = line.strip().partition(" ")
     word, rest = word.lower().rstrip(",，:："), rest.strip()

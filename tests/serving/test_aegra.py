@@ -120,9 +120,9 @@ def test_aegras_tables_still_tell_its_threads_from_others(servers, monkeypatch):
 
     monkeypatch.setenv("SUREFOOT_DATABASE_URL", servers.database_url)
     name, threads = asyncio.run(served_thread()), open_threads()
-    assert not is_local(threads, name)
+    assert not is_local(name)
     threads.sql("DELETE FROM thread WHERE thread_id = ?", name)
-    assert is_local(threads, name)
+    assert is_local(name)
 
 
 def test_a_token_may_come_as_x_api_key(servers):
