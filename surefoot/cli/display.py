@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from surefoot.cli import terminal
-from surefoot.messages import Language, Phrase, joined, say, shown
+from surefoot.messages import Language, joined, say, shown
 from surefoot.messages.stops import reason_label
 from surefoot.runs.receipt import receipt_lines
 from surefoot.runs.watching import Watcher
@@ -96,7 +96,7 @@ def show_sources(citations: Sequence[Citation], answer: str) -> None:
         terminal.out(f'[{citation["n"]}] {place(citation)}  "{one_line(citation["quote"], 400)}"')
 
 
-def run_text(run: SavedRun) -> Phrase:
+def run_text(run: SavedRun) -> str:
     report, recall = run.report, run.step_records[0]
     status = (
         reason_label(report["stop_reason"]) if report["stop_reason"] else say(f"dialogue.status.{report['status']}")
@@ -119,7 +119,7 @@ def run_text(run: SavedRun) -> Phrase:
     return joined([*lines, "", metrics_table(report["metrics"])], "\n")
 
 
-def metrics_table(metrics: Metrics) -> Phrase:
+def metrics_table(metrics: Metrics) -> str:
     def tokens(count: int, estimated: bool) -> str:
         return f"{'~' * estimated}{count:,}"
 
