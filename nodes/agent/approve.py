@@ -9,7 +9,7 @@ from surefoot.config.agent import Agent
 from surefoot.effects.ledger import settlement
 from surefoot.messages import say
 from surefoot.nodes.agent.calls.closing import closing
-from surefoot.nodes.agent.calls.decisions import HOW_TO_ANSWER, Decision, approval_request, read_decisions
+from surefoot.nodes.agent.calls.decisions import approval_request
 from surefoot.nodes.agent.calls.history import open_calls
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.guard import route_calls
@@ -18,6 +18,7 @@ from surefoot.nodes.step import Step
 from surefoot.runtime.pauses import UnclearAnswerError
 from surefoot.text.strings import call_text
 from surefoot.types.calls import Call
+from surefoot.types.decisions import Decision, read_decisions, unclear
 
 MAX_SHOWN_CHARS = 2000
 
@@ -52,7 +53,7 @@ def _ask_person(calls: list[Call]) -> list[Decision]:
         decisions: list[Decision] = interrupt(approval_request(calls), response_schema=schema)
     except ValidationError as error:
         problem = error.errors()[0]["ctx"]["error"]
-        raise UnclearAnswerError(say("setup.unclear_answer", problem=problem, how=HOW_TO_ANSWER)) from None
+        raise UnclearAnswerError(unclear(problem)) from None
     return decisions
 
 

@@ -13,9 +13,9 @@ from typing_extensions import TypedDict
 
 from surefoot.errors import InputError
 from surefoot.messages import say
-from surefoot.models.arguments import MAX_DEPTH, parse_arguments
 from surefoot.stores.experience import aworld
 from surefoot.stores.experience.evidence import topic_words
+from surefoot.text.arguments import MAX_DEPTH, parse_arguments
 from surefoot.text.records import Record, read_records
 from surefoot.text.strings import one_line, well_formed
 

@@ -44,9 +44,6 @@ def said(text: object) -> str:
     return shown(text, language())
 
 
-label = said
-
-
 def stdout() -> IO[str]:
     return _reserved[-1] if _reserved else sys.stdout
 

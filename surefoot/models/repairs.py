@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from surefoot.models.arguments import parse_arguments
+from surefoot.text.arguments import parse_arguments
 
 _FINISH = b'data: {"choices": [{"index": 0, "delta": {"role": "assistant"}, "finish_reason": "stop"}]}\n\n'
 

@@ -11,9 +11,9 @@ from langchain_core.messages.ai import UsageMetadata, add_ai_message_chunks
 from typing_extensions import TypedDict
 
 from surefoot.models import blocks, extra_fields
-from surefoot.models.arguments import parse_arguments
 from surefoot.models.endings import ending_of
 from surefoot.models.markup import call_as_text_at, without_thinking
+from surefoot.text.arguments import parse_arguments
 from surefoot.text.secrets import redact, redact_all
 from surefoot.text.strings import one_line, well_formed
 

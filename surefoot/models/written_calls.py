@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from surefoot.models.arguments import parse_arguments
 from surefoot.models.markup import ARGUMENT_KEYS, NAME_KEYS
+from surefoot.text.arguments import parse_arguments
 
 MAX_CHARS = 100_000
 Written = tuple[str, dict[str, Any]]  # a tool's name, and its arguments

@@ -18,7 +18,7 @@ from referencing.exceptions import Unresolvable
 
 from surefoot.errors import InputError
 from surefoot.messages import say
-from surefoot.models.arguments import parse_arguments
+from surefoot.text.arguments import parse_arguments
 from surefoot.text.strings import one_line
 
 MAX_PROBLEMS = 5

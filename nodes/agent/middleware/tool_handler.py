@@ -13,7 +13,6 @@ from surefoot.config.agent import Agent
 from surefoot.config.toolbox import Toolbox
 from surefoot.effects.keys import key_for
 from surefoot.messages import say
-from surefoot.models.arguments import parse_arguments
 from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.calls.closing import close_call
 from surefoot.nodes.agent.calls.history import run_passages
@@ -23,6 +22,7 @@ from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.step import Step
 from surefoot.runtime.waiting import Waiter
 from surefoot.stores.documents.retriever import MAX_TOP
+from surefoot.text.arguments import parse_arguments
 from surefoot.tools.documents import PASSAGES_KEY
 from surefoot.tools.injection import supply
 from surefoot.tools.tool import Tool

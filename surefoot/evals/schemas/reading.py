@@ -8,7 +8,7 @@ from langchain_core.tools import BaseTool
 
 from surefoot.errors import InputError
 from surefoot.messages import say
-from surefoot.models.arguments import MAX_DEPTH
+from surefoot.text.arguments import MAX_DEPTH
 from surefoot.text.records import Record, read_values
 from surefoot.tools import mcp_config
 from surefoot.tools.loading import load_tools
