@@ -56,7 +56,7 @@ def ids_in(argument: ast.expr) -> list[str]:
 
 
 def problems() -> Iterator[str]:
-    topics = [path.stem for path in (ROOT / "surefoot/messages").glob("*.toml") if path.stem != "zh"]
+    topics = [path.stem for path in (ROOT / "surefoot/messages").glob("*.toml")]
     texts = {f"{topic}.{name}": entry for topic in topics for name, entry in entries(topic).items()}
     for text_id, entry in texts.items():
         if len(entry) != len(LANGUAGES) or not all(entry):

@@ -119,13 +119,13 @@ class Runs:
 
     def entry(self, run_id: str) -> dict[str, Any]:
         """`run_id` may be `last`, or the start of an id."""
-        item = self._store.get(self._entries, check_name("A run's id", run_id))
+        item = self._store.get(self._entries, check_name(say("saved_runs.id"), run_id))
         found = [item.value] if item else [e for e in self.entries() if run_id == "last" or e["id"].startswith(run_id)]
         if not found or (len(found) > 1 and run_id != "last"):
             raise InputError(
                 say("saved_runs.several_runs", run=run_id) if found else say("saved_runs.no_run", run=run_id)
             )
-        return readable(found[0], FORMAT, f"Run {found[0]['id']}")
+        return readable(found[0], FORMAT, say("saved_runs.run", run=found[0]["id"]))
 
     def get(self, run_id: str) -> SavedRun:
         entry = self.entry(run_id)
@@ -143,7 +143,7 @@ class Runs:
         check_score(score)
         entry: dict[str, Any] = self.entry(run_id) | {
             "score": score,
-            "task_family": check_name("A task family", family).strip(),
+            "task_family": check_name(say("saved_runs.family"), family).strip(),
         }
         entry |= {"task_id": task_id} if task_id else {}
         self._store.put(self._entries, entry["id"], entry, index=False)

@@ -84,7 +84,7 @@ def test_a_compiled_graph_tells_its_fields_and_its_edges():
     graph = StateGraph(AgentInput).add_node("one", lambda state: {}, destinations={"two": "why"})
     graph.add_node("two", lambda state: {})
     compiled = graph.add_edge(START, "one").compile()
-    assert private.declared_edges(compiled) == [("one", "two", "why")]
+    assert private.declared_edges(compiled) == [(START, "one", ""), ("one", "two", "why")]
     assert type(compiled)(**private.fields_of(compiled)).nodes == compiled.nodes
 
 

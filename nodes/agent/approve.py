@@ -1,5 +1,6 @@
 """approve: pause until a person decides on the calls that need a yes."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 from langgraph.types import Command, interrupt
@@ -7,9 +8,8 @@ from pydantic import AfterValidator, ValidationError
 
 from surefoot.config.agent import Agent
 from surefoot.effects.ledger import settlement
-from surefoot.messages import say
+from surefoot.messages import say, stored
 from surefoot.nodes.agent.calls.closing import closing
-from surefoot.nodes.agent.calls.decisions import approval_request
 from surefoot.nodes.agent.calls.history import open_calls
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.guard import route_calls
@@ -18,7 +18,7 @@ from surefoot.nodes.step import Step
 from surefoot.runtime.pauses import UnclearAnswerError
 from surefoot.text.strings import call_text
 from surefoot.types.calls import Call
-from surefoot.types.decisions import Decision, read_decisions, unclear
+from surefoot.types.decisions import DECISIONS, Decision, read_decisions, unclear
 
 MAX_SHOWN_CHARS = 2000
 
@@ -50,11 +50,23 @@ def _ask_person(calls: list[Call]) -> list[Decision]:
     """LangGraph checks the answer before it stores it, so after a bad one the run can be resumed again."""
     schema: Any = Annotated[Any, AfterValidator(lambda answer: read_decisions(answer, calls))]
     try:
-        decisions: list[Decision] = interrupt(approval_request(calls), response_schema=schema)
+        decisions: list[Decision] = interrupt(_approval_request(calls), response_schema=schema)
     except ValidationError as error:
         problem = error.errors()[0]["ctx"]["error"]
         raise UnclearAnswerError(unclear(problem)) from None
     return decisions
+
+
+def _approval_request(calls: Sequence[Call]) -> dict[str, Any]:
+    """The value of the interrupt. Two of its keys are those of LangChain's `HumanInTheLoopMiddleware`."""
+    asked = [{"id": call.id, "tool": call.tool, "args": call.args, "why": str(call.why_it_asks)} for call in calls]
+    return {
+        "approve": asked,
+        "said": [stored(call.why_it_asks) for call in calls],
+        "origins": [list(call.origins) for call in calls],
+        "action_requests": [{"name": one["tool"], "args": one["args"], "description": one["why"]} for one in asked],
+        "review_configs": [{"action_name": call.tool, "allowed_decisions": list(DECISIONS)} for call in calls],
+    }
 
 
 def _decided(call: Call, decision: Decision) -> Call:

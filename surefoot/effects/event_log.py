@@ -15,6 +15,7 @@ from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.memory import InMemorySaver
 
 from surefoot.errors import UnwritableError, readable
+from surefoot.messages import say
 from surefoot.runtime.waiting import Mutex
 
 FORMAT = 1
@@ -85,7 +86,7 @@ class EventLog:
             return []
         self._pages = page + 1
         writes = sorted(saved.pending_writes or (), key=lambda write: str(write[0]))
-        events = [readable(event, FORMAT, "This thread's ledger") for _, _, event in writes[position:]]
+        events = [readable(event, FORMAT, say("setup.the_ledger")) for _, _, event in writes[position:]]
         for event in events:
             self._apply(event)
             self._length += 1

@@ -49,8 +49,9 @@ def fields_of(graph: Any) -> dict[str, Any]:
 
 
 def declared_edges(graph: Any) -> list[tuple[str, str, str]]:
-    """Each edge that a compiled graph's nodes declare: from, to, and its label."""
-    return [(name, *edge) for name, node in graph.builder.nodes.items() for edge in node.ends.items()]
+    """Each edge of a compiled graph: from, to, and its label."""
+    fixed = [(source, target, "") for source, target in graph.builder.edges]
+    return fixed + [(name, *edge) for name, node in graph.builder.nodes.items() for edge in dict(node.ends).items()]
 
 
 def _options(config: RunnableConfig | None) -> dict[str, Any]:

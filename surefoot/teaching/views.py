@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from surefoot.errors import InputError
 from surefoot.messages import Language, say, shown
 from surefoot.messages.labels import label
+from surefoot.runtime.private import declared_edges
 from surefoot.types.report import StepRecord
 
 Point = tuple[float, float]
@@ -162,10 +163,7 @@ def view_of(graph: str, name: str) -> View:
 
 def edges_of(graph: Any) -> Edges:
     """Of a compiled graph, the nodes of its hooks included."""
-    edges = dict.fromkeys(graph.builder.edges, "")
-    for name, node in graph.builder.nodes.items():
-        edges |= {(name, target): text for target, text in node.ends.items()}
-    return edges
+    return {(source, target): words for source, target, words in declared_edges(graph)}
 
 
 def edge_label(name: str, language: Language) -> str:

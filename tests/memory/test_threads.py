@@ -1,7 +1,7 @@
 import threading
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage, ToolMessage, convert_to_openai_messages
 from langgraph.checkpoint.memory import InMemorySaver
@@ -21,6 +21,7 @@ def exchange(n, text):
 @given(
     st.lists(st.tuples(st.sampled_from("a字"), st.integers(1, 3000)), min_size=1, max_size=12), st.integers(400, 2000)
 )
+@example([("a", 2015)], 400)
 def test_the_window_fits_its_budget_and_parts_no_call_from_its_result(sizes, budget):
     history = [message for n, (char, size) in enumerate(sizes) for message in exchange(n, char * size)]
     model = ScriptedModel(["Fine."])

@@ -58,7 +58,8 @@ def cut_to_tokens(messages: list[BaseMessage], budget: int) -> list[BaseMessage]
     tokens = sum(map(message_tokens, messages))
     if tokens <= budget or not any(map(_can_cut, messages)):
         return messages
-    return _cut(messages, _level(messages, size(messages) * budget // tokens, SHORTEST))
+    room = size(messages) * budget // tokens - _MARK  # a text that is just over its share is left whole
+    return _cut(messages, _level(messages, room, SHORTEST))
 
 
 def _can_cut(message: BaseMessage) -> bool:
