@@ -143,7 +143,7 @@ class Runs:
         check_score(score)
         entry: dict[str, Any] = self.entry(run_id) | {
             "score": score,
-            "task_family": check_name(say("saved_runs.family"), family).strip(),
+            "task_family": check_name(say("session.task_family"), family).strip(),
         }
         entry |= {"task_id": task_id} if task_id else {}
         self._store.put(self._entries, entry["id"], entry, index=False)

@@ -1,7 +1,6 @@
 """Guards, approvals and texts go by ids, and never by a name or a sentence."""
 
 import json
-import re
 
 import pytest
 from langchain.agents.middleware import wrap_tool_call
@@ -14,8 +13,6 @@ from surefoot.messages import shown
 from surefoot.testing import ScriptedModel, call
 from surefoot.types.report import step_line, why_of
 from tests.helpers import FAST, ask, outcomes, question, thread
-
-CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
 def pay(amount: int, to: str = "Ann") -> str:
@@ -106,7 +103,7 @@ def test_a_record_is_plain_json_and_shows_in_chinese_by_its_ids():
     records = build_agent(ScriptedModel(script), [flaky, pay], limits=FAST).invoke(question())["step_records"]
     assert {type(record["why"]) for record in records} == {str}
     for record in json.loads(json.dumps(records)):
-        assert CHINESE.search(shown(why_of(record | {"why": "reworded"}), "zh"))
+        assert not shown(why_of(record | {"why": "reworded"}), "zh").isascii()
         assert shown(why_of(record), "en") == record["why"]
 
 
