@@ -3,19 +3,18 @@
 Such a report is made when it is read. Nothing is stored, so the run can still be resumed.
 """
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing, closing
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import StateSnapshot
+from langgraph.types import Interrupt, StateSnapshot
 
 from surefoot.config.agent import Agent
 from surefoot.effects.ledger import Ledger
 from surefoot.nodes.agent.report.write import report_of
 from surefoot.runtime.invocation import Invocation
-from surefoot.runtime.outputs import as_dict, in_version_2, pause_without_report, wants_the_state
 from surefoot.runtime.private import lent_checkpointer
 from surefoot.runtime.waiting import run_blocking
 from surefoot.types.report import Report
@@ -50,8 +49,8 @@ class ReportingGraph(Compiled):
                 yield event
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
-        if wants_the_state(options):
-            output = as_dict(super().invoke(input, config, **in_version_2(options)))
+        if _wants_the_state(options):
+            output = _as_dict(super().invoke(input, config, **options | {"version": "v2"}))
         else:
             output = super().invoke(input, config, **options)
         if thread := self._paused_thread(output, config):
@@ -59,8 +58,8 @@ class ReportingGraph(Compiled):
         return output
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
-        if wants_the_state(options):
-            output = as_dict(await super().ainvoke(input, config, **in_version_2(options)))
+        if _wants_the_state(options):
+            output = _as_dict(await super().ainvoke(input, config, **options | {"version": "v2"}))
         else:
             output = await super().ainvoke(input, config, **options)
         if thread := self._paused_thread(output, config):
@@ -87,11 +86,37 @@ class ReportingGraph(Compiled):
 
     def _add_report(self, event: object, snapshot: StateSnapshot) -> None:
         """The event of a pause may come before the pause is stored."""
-        state, interrupts = pause_without_report(event) or ({}, ())
+        state, interrupts = _pause_without_report(event) or ({}, ())
         if "run" in snapshot.values:
             state["report"] = self.report_of(snapshot._replace(interrupts=tuple(interrupts)))
 
     def _paused_thread(self, event: object, config: RunnableConfig | None) -> RunnableConfig | None:
         """If the event shows such a pause, the config of the thread as it is now, whichever checkpoint it began at."""
-        thread_id = Invocation(self, config).thread_id if pause_without_report(event) else None
+        thread_id = Invocation(self, config).thread_id if _pause_without_report(event) else None
         return {"configurable": {"thread_id": thread_id}} if thread_id else None
+
+
+def _wants_the_state(options: dict[str, Any]) -> bool:
+    """For that, version 1 also streams every update, only to find the interrupts. Version 2 does without."""
+    return (options.get("stream_mode", "values"), options.get("version", "v1")) == ("values", "v1")
+
+
+def _as_dict(output: Any) -> Any:
+    """The output of version 2 as version 1 gives it."""
+    if not output.interrupts:
+        return output.value
+    state = output.value if isinstance(output.value, dict) else {}
+    return {**state, "__interrupt__": list(output.interrupts)}
+
+
+def _pause_without_report(event: Any) -> tuple[dict[str, Any], Sequence[Interrupt]] | None:
+    """The state and its interrupts, if this output or event shows a run that a tool or a hook has paused."""
+    state, interrupts = event, None
+    if isinstance(event, tuple):  # (mode, data), (namespace, data) or (namespace, mode, data)
+        state = None if isinstance(event[0], tuple) and event[0] else event[-1]
+    elif isinstance(event, dict) and event.get("type") == "values" and event.get("ns") == ():  # version 2
+        state, interrupts = event["data"], event.get("interrupts")
+    if not isinstance(state, dict) or state.get("report", ...) is not None:
+        return None
+    interrupts = interrupts or state.get("__interrupt__")
+    return (state, interrupts) if interrupts else None

@@ -13,6 +13,7 @@ from typing import Any, Literal, get_args
 
 Language = Literal["en", "zh"]
 LANGUAGES: tuple[Language, ...] = get_args(Language)  # in the order in which an entry lists them
+JOINED = "joined"  # the id of a phrase that is a list of others
 
 Said = dict[str, Any]  # a phrase as plain JSON: its `id` and its `values`
 
@@ -28,27 +29,30 @@ class Phrase(str):
 
 
 def say(text_id: str, /, **values: object) -> Phrase:
-    """The text with this id. A value may be a number, a text, another phrase, an error, or a list of texts."""
-    values = {name: phrase_of(value) if isinstance(value, BaseException) else value for name, value in values.items()}
-    phrase = Phrase(_words(text_id, values, "en"))
-    phrase.id, phrase.values = text_id, values
-    return phrase
+    """The text with this id. A value may be a number, a text, another phrase or an error."""
+    for name, value in values.items():
+        if isinstance(value, BaseException):
+            values[name] = phrase_of(value)
+    return _phrase(_template(text_id, "en").format_map(values), text_id, values)
 
 
 def joined(parts: Sequence[str], between: str) -> str:
     """As `between.join(parts)`, but each phrase keeps its id. `COMMA` and `SEMICOLON` follow the language."""
     if len(parts) <= 1:
         return parts[0] if parts else ""
-    return say("marks.all", parts=[each for part in parts for each in (between, part)][1:])
+    return _phrase(between.join(parts), JOINED, {"parts": list(parts), "between": between})
 
 
 def shown(text: object, language: Language) -> str:
     """A phrase, or an error that was raised with one, in this language. Any other text stays as it is."""
     if isinstance(text, BaseException):
         text = phrase_of(text)
-    if isinstance(text, Phrase) and language != "en":
-        return _words(text.id, text.values, language)
-    return str(text)
+    if not isinstance(text, Phrase) or language == "en":
+        return str(text)
+    if text.id == JOINED:
+        return shown(text.values["between"], language).join(shown(part, language) for part in text.values["parts"])
+    phrases = {name: shown(value, language) for name, value in text.values.items() if isinstance(value, Phrase)}
+    return _template(text.id, language).format_map(text.values | phrases)
 
 
 def in_both(text: object) -> dict[Language, str]:
@@ -83,11 +87,7 @@ def restored(english: str, said: Said | None) -> str:
 
 def reworded(english: str, like: object) -> str:
     """A phrase whose English was cut or changed, and whose Chinese is still that of `like`."""
-    if not isinstance(like, Phrase):
-        return english
-    phrase = Phrase(english)
-    phrase.id, phrase.values = like.id, like.values
-    return phrase
+    return _phrase(english, like.id, like.values) if isinstance(like, Phrase) else english
 
 
 @cache
@@ -96,16 +96,16 @@ def entries(topic: str) -> dict[str, list[str]]:
     return tomllib.loads(Path(__file__).with_name(f"{topic}.toml").read_text(encoding="utf-8"))
 
 
-def _words(text_id: str, values: dict[str, Any], language: Language) -> str:
+def _phrase(english: str, text_id: str, values: dict[str, Any]) -> Phrase:
+    phrase = Phrase(english)
+    phrase.id, phrase.values = text_id, values
+    return phrase
+
+
+@cache
+def _template(text_id: str, language: Language) -> str:
     topic, _, name = text_id.partition(".")
-    template = entries(topic)[name][LANGUAGES.index(language)]
-    return template.format_map({name: _shown_value(value, language) for name, value in values.items()})
-
-
-def _shown_value(value: object, language: Language) -> object:
-    if isinstance(value, list):
-        return "".join([shown(each, language) for each in value])
-    return shown(value, language) if isinstance(value, Phrase) else value
+    return entries(topic)[name][LANGUAGES.index(language)]
 
 
 def _stored_value(value: object) -> object:
@@ -118,7 +118,8 @@ def _restored_value(value: Any) -> Any:
     if isinstance(value, list):
         return [_restored_value(each) for each in value]
     if isinstance(value, dict):
-        return say(value["id"], **{name: _restored_value(each) for name, each in value["values"].items()})
+        values = {name: _restored_value(each) for name, each in value["values"].items()}
+        return joined(**values) if value["id"] == JOINED else say(value["id"], **values)
     return value
 
 

@@ -35,7 +35,7 @@ def _last_result_is_new(run: RunView) -> bool:
     if len(calls) < LOOP_LENGTH:
         return True
     results = [call.get("result", "") for call in calls]
-    *_, before, last = calls
+    before, last = calls[-2:]
     is_alone = before.get("turn") != last.get("turn") != run.counters["turns"]
     return is_alone and results.count(results[-1]) == 1
 

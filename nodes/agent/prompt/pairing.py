@@ -1,6 +1,7 @@
 """Make a history that a strict server accepts: each call has a unique id, and its one result directly after it."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolCall, ToolMessage
 
@@ -30,19 +31,21 @@ def paired(messages: Sequence[AnyMessage], taken: set[str]) -> list[BaseMessage]
     return history
 
 
-def _is_paired(messages: Sequence[AnyMessage], taken: set[str]) -> bool:
+def _is_paired(messages: Sequence[Any], taken: set[str]) -> bool:
     waiting: set[str] = set()
     for message in messages:
-        if message.type == "tool":
+        role = message.type  # read once: this loop runs over the whole request in every turn
+        if role == "tool":
             if message.tool_call_id not in waiting:
                 return False
             waiting.remove(message.tool_call_id)
         elif waiting:
             return False
-        elif message.type == "ai":
-            if message.invalid_tool_calls or not (message.tool_calls or message.content):
+        elif role == "ai":
+            calls = message.tool_calls
+            if message.invalid_tool_calls or not (calls or message.content):
                 return False
-            for call in message.tool_calls:
+            for call in calls:
                 if not call["id"] or call["id"] in taken:
                     return False
                 taken.add(call["id"])
