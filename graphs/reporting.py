@@ -50,7 +50,8 @@ class ReportingGraph(Compiled):
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
         if _wants_the_state(options):
-            output = _as_dict(super().invoke(input, config, **options | {"version": "v2"}))
+            options["version"] = "v2"
+            output = _as_dict(super().invoke(input, config, **options))
         else:
             output = super().invoke(input, config, **options)
         if thread := self._paused_thread(output, config):
@@ -59,7 +60,8 @@ class ReportingGraph(Compiled):
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
         if _wants_the_state(options):
-            output = _as_dict(await super().ainvoke(input, config, **options | {"version": "v2"}))
+            options["version"] = "v2"
+            output = _as_dict(await super().ainvoke(input, config, **options))
         else:
             output = await super().ainvoke(input, config, **options)
         if thread := self._paused_thread(output, config):
