@@ -16,6 +16,7 @@ MOVED = {
     "app.assembly": "assembly",
     **{f"app.{name}": f"server.{name}" for name in ("gate", "served", "serving", "tokens")},
     "models.arguments": "text.arguments",
+    "models.endings": "models.replies",
     "parts.agent": "config.agent",
     "runtime.claims": "runtime.locks",
     "runtime.compiled": "graphs.compiled",

@@ -15,16 +15,15 @@ from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.models import history, roles
 from surefoot.models.binding import Binding, members
-from surefoot.models.endings import ending_of, providers_word
 from surefoot.models.failures import ModelError, classify
 from surefoot.models.listening import Listener
 from surefoot.models.markup import Gate
 from surefoot.models.names import resolve
 from surefoot.models.offline.model import OfflineModel
 from surefoot.models.pictures import TOKENS_A_PICTURE, pictures_in, without_pictures
-from surefoot.models.prices import Prices, cost_of, no_price
+from surefoot.models.prices import Prices, cost_of
 from surefoot.models.quirks import Quirks
-from surefoot.models.replies import clean_reply
+from surefoot.models.replies import check_ending, clean_reply
 from surefoot.runtime.waiting import CancelError, Waiter
 from surefoot.settings import Endpoint
 from surefoot.text.secrets import protect_environment
@@ -150,7 +149,7 @@ class Model:
         awork = (lambda: bound.ainvoke(prompt, config)) if binding.is_async else None
         try:
             message = await wait.call(seconds, lambda: bound.invoke(prompt, config), awork)
-            _check_ending(message, must_be_said=binding.ends_streams and listener.is_streamed)
+            check_ending(message, must_be_said=binding.ends_streams and listener.is_streamed)
             reply = clean_reply(
                 message, listener.chunks, names=self._names, taken_ids=taken, cap=cap, expects_json=self._expects_json
             )
@@ -202,7 +201,7 @@ class Model:
             usage = Usage(model=binding.name, input_tokens=input_tokens, output_tokens=output_tokens, estimated=True)
             cost = self._cost(usage)
             if cost is None:
-                raise InputError(no_price(binding.name))
+                raise InputError(say("errors.no_price", name=binding.name))
             costs.append(cost)
         return max(costs)
 
@@ -246,16 +245,3 @@ def provider_of(chat: Any) -> str:
 def _detail(details: Mapping[str, Any] | None, name: str) -> int:
     """On some service tiers the key has a prefix, as in `flex_cache_read`."""
     return max((count or 0 for key, count in (details or {}).items() if key.endswith(name)), default=0)
-
-
-def _check_ending(message: AIMessage, *, must_be_said: bool) -> None:
-    """Raise for an ending that the guard has nothing to say about: the model must be asked again."""
-    ending = ending_of(message)
-    if ending == "unsaid" and must_be_said:
-        raise ModelError("transient", say("errors.stream_ended"))
-    if ending == "broken off":
-        raise ModelError("transient", say("errors.broken_off", ending=providers_word(message)[:60]))
-    if ending == "overflow":
-        raise ModelError("overflow", say("errors.context_ended"))
-    if ending == "unreadable":
-        raise ModelError("unreadable", say("errors.unreadable_call"))

@@ -70,7 +70,3 @@ def total_cost(calls: Sequence[Usage]) -> float | None:
     if all("cost" in call for call in calls):
         return round(math.fsum(call["cost"] for call in calls), 10)
     return None
-
-
-def no_price(name: str) -> str:
-    return say("errors.no_price", name=name)

@@ -10,13 +10,28 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, Tool
 from langchain_core.messages.ai import UsageMetadata, add_ai_message_chunks
 from typing_extensions import TypedDict
 
+from surefoot.messages import say
 from surefoot.models import blocks, extra_fields
-from surefoot.models.endings import ending_of
+from surefoot.models.failures import ModelError
 from surefoot.models.markup import call_as_text_at, without_thinking
 from surefoot.text.arguments import parse_arguments
 from surefoot.text.secrets import redact, redact_all
 from surefoot.text.strings import one_line, well_formed
 
+Ending = Literal["finished", "cut", "refused", "overflow", "unreadable", "broken off", "unsaid"]
+
+# LangChain calls any ending that it does not know "other", and adds up those that a stream repeats: "stopstop".
+_FINISHED = re.compile(
+    r"(?:null|none|stop(?:ped|_sequence|_token)?|eo[st](?:_token)?|end(?:_turn|_of_turn)?|completed?|normal"
+    r"|finish(?:ed)?|tool_(?:calls?|use)|function_call)+"
+)
+_OTHER_ENDINGS: dict[Ending, re.Pattern[str]] = {
+    "refused": re.compile(r"content_filter|refusal|safety|sensitive|prohibited_content|guardrail"),
+    "overflow": re.compile(r"context_(?:window_)?exceeded"),
+    "cut": re.compile(r"length|max_(?:output_)?tokens"),
+    "unreadable": re.compile(r"malformed_(?:function_call|tool_use)|unexpected_tool_call"),
+}
+_PROVIDERS_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 _LEGAL_ID = re.compile(r"[\w.:|-]{1,64}", re.ASCII)
 _REPLACED = ("tool_calls", "function_call", "refusal", "parsed", extra_fields.KEY)
 
@@ -44,6 +59,42 @@ def legal_name(name: str, *, unique: bool = False) -> str:
 def new_call_id() -> str:
     """An id for a call that came with none that can be used."""
     return f"call_{uuid.uuid4().hex[:24]}"
+
+
+def providers_word(message: BaseMessage) -> str:
+    """The ending as the provider names it, or "" if it names none."""
+    metadata = message.response_metadata
+    details = metadata.get("incomplete_details")
+    if isinstance(details, dict) and details.get("reason"):
+        return f"incomplete: {details['reason']}"
+    return next((str(metadata[key]) for key in _PROVIDERS_KEYS if metadata.get(key)), "")
+
+
+def ending_of(message: BaseMessage) -> Ending:
+    """How a reply ended. Only a finished one can be an answer, and an ending that nobody knows counts as broken off."""
+    normalised = str(message.response_metadata.get("normalized_finish_reason") or "")
+    word = providers_word(message).lower()
+    if not word and not normalised:
+        return "finished" if message.response_metadata.get("done") else "unsaid"  # "done" is in Ollama's last line
+    if normalised in ("stop", "tool_call"):
+        return "finished"
+    for ending, pattern in _OTHER_ENDINGS.items():
+        if pattern.search(f"{normalised} {word}"):
+            return ending
+    return "finished" if _FINISHED.fullmatch(word) else "broken off"
+
+
+def check_ending(message: AIMessage, *, must_be_said: bool) -> None:
+    """Raise for an ending that the guard has nothing to say about: the model must be asked again."""
+    ending = ending_of(message)
+    if ending == "unsaid" and must_be_said:
+        raise ModelError("transient", say("errors.stream_ended"))
+    if ending == "broken off":
+        raise ModelError("transient", say("errors.broken_off", ending=providers_word(message)[:60]))
+    if ending == "overflow":
+        raise ModelError("overflow", say("errors.context_ended"))
+    if ending == "unreadable":
+        raise ModelError("unreadable", say("errors.unreadable_call"))
 
 
 def clean_reply(
