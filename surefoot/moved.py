@@ -17,6 +17,7 @@ MOVED = {
     **{f"app.{name}": f"server.{name}" for name in ("gate", "served", "serving", "tokens")},
     "models.arguments": "text.arguments",
     "models.endings": "models.replies",
+    "models.hints": "models.failures",
     "parts.agent": "config.agent",
     "runtime.claims": "runtime.locks",
     "runtime.compiled": "graphs.compiled",

@@ -9,8 +9,7 @@ from langgraph.types import Command
 
 from surefoot.config.agent import Agent
 from surefoot.messages import phrase_of, say, shown
-from surefoot.models.failures import ModelError
-from surefoot.models.hints import hint, stop_reason
+from surefoot.models.failures import ModelError, hint, stop_reason
 from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.prompt.asking import Asked, Asker, ask_model

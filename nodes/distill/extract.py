@@ -10,8 +10,7 @@ from langgraph.types import Command
 from typing_extensions import TypedDict
 
 from surefoot.messages import joined, phrase_of
-from surefoot.models.failures import ModelError
-from surefoot.models.hints import hint
+from surefoot.models.failures import ModelError, hint
 from surefoot.nodes.distill.particulars import choices, without_people
 from surefoot.nodes.distill.proposals import propose
 from surefoot.nodes.distill.state import Distiller, Extraction

@@ -7,8 +7,7 @@ from langgraph.types import Command
 
 from surefoot.messages import joined, phrase_of, say, shown
 from surefoot.messages.stops import reason_label
-from surefoot.models.failures import ModelError
-from surefoot.models.hints import hint, stop_reason
+from surefoot.models.failures import ModelError, hint, stop_reason
 from surefoot.models.replies import flaws
 from surefoot.nodes.rag.state import Rag, RagState
 from surefoot.nodes.step import Step

@@ -1,4 +1,4 @@
-"""Sort whatever a model call raised into a closed set of kinds, by its status, its code and its body."""
+"""Sort whatever a model call raised into a closed set of kinds, and say what the user can do about each."""
 
 import json
 import math
@@ -10,9 +10,13 @@ from typing import Any, Literal
 from langchain_core import exceptions as lc
 
 from surefoot.errors import TransientError
+from surefoot.messages import Phrase
+from surefoot.messages.stops import what_to_do
 from surefoot.runtime.network import causes, lost_contact, status_code
+from surefoot.settings import Endpoint
 from surefoot.text.secrets import redact_error
 from surefoot.text.strings import one_line, well_formed
+from surefoot.types.report import StopReason
 
 FailureKind = Literal[
     "transient",
@@ -25,6 +29,13 @@ FailureKind = Literal[
     "invalid",
     "adapted",  # the server refused something that the next request will do without
 ]
+_REASONS: dict[FailureKind, StopReason] = {
+    "auth": "auth_error",
+    "quota": "quota_exceeded",
+    "overflow": "context_overflow",
+    "refused": "model_refused",
+    "unreadable": "malformed_output",
+}
 MAX_BODY_CHARS = 10_000
 
 
@@ -76,7 +87,10 @@ class ModelError(Exception):
 
 
 def classify(error: Exception, *, http: bool = False) -> ModelError:
-    """With `http`, the model is a client, for which a bare IndexError or TypeError means a broken response."""
+    """Tell the kind by the error's status, its code and its body.
+
+    With `http`, the model is a client, for which a bare IndexError or TypeError means a broken response.
+    """
     if isinstance(error, ModelError):
         return error
     status, body = _status(error), _body(error)
@@ -183,3 +197,19 @@ def _body_wait(text: str) -> float:
     for minutes, amount, unit in _WAIT.findall(text):
         waits.append(60 * float(minutes or 0) + float(amount) / (1000 if unit == "ms" else 1))
     return max(waits)
+
+
+def stop_reason(failure: ModelError) -> StopReason:
+    return _REASONS.get(failure.kind, "model_error")
+
+
+def hint(failure: ModelError, endpoint: Endpoint) -> Phrase:
+    key: str = stop_reason(failure)
+    if failure.kind in ("not_found", "invalid"):
+        key = failure.kind
+    elif failure.kind == "auth" and failure.status == 403:
+        key = "forbidden"
+    elif failure.kind == "transient" and failure.status in (None, 429):
+        key = "rate_limit" if failure.status else "timeout"
+    settings = {name: getattr(endpoint, name) for name in ("key_setting", "model_setting", "url_setting")}
+    return what_to_do(key, **settings)

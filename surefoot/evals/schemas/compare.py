@@ -15,8 +15,7 @@ from surefoot.evals.schemas.variants import Question, Schemas
 from surefoot.evals.scoring import rate_interval
 from surefoot.messages import joined, phrase_of, say
 from surefoot.models.client import Model
-from surefoot.models.failures import ModelError
-from surefoot.models.hints import hint
+from surefoot.models.failures import ModelError, hint
 from surefoot.models.replies import flaws, legal_name
 from surefoot.runtime.waiting import Waiter, run_blocking
 from surefoot.tools.schemas import Checker
