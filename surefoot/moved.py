@@ -18,6 +18,7 @@ MOVED = {
     "models.arguments": "text.arguments",
     "models.endings": "models.replies",
     "models.hints": "models.failures",
+    "models.roles": "models.history",
     "parts.agent": "config.agent",
     "runtime.claims": "runtime.locks",
     "runtime.compiled": "graphs.compiled",

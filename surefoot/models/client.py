@@ -13,7 +13,7 @@ from langgraph.constants import TAG_NOSTREAM
 
 from surefoot.errors import InputError
 from surefoot.messages import say
-from surefoot.models import history, roles
+from surefoot.models import history
 from surefoot.models.binding import Binding, members
 from surefoot.models.failures import ModelError, classify
 from surefoot.models.listening import Listener
@@ -176,10 +176,10 @@ class Model:
             why = "The picture is not shown: this model takes none."
             request = [without_pictures(each, why) if each.type == "tool" else each for each in request]
         elif binding.speaks_chat_completions:
-            request = roles.with_pictures_moved(request)
-        request = roles.in_order(request)
+            request = history.with_pictures_moved(request)
+        request = history.in_order(request)
         if binding.is_provider:
-            request = roles.alternating(request)
+            request = history.alternating(request)
         return history.without_stale_thinking(request, self._tools)
 
     def input_tokens(self, request: Sequence[BaseMessage]) -> int:

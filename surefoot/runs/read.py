@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
 from surefoot.graphs.agent import EDGES
-from surefoot.models.roles import in_order
+from surefoot.models.history import in_order
 from surefoot.nodes.agent.calls.history import earlier_passages
 from surefoot.nodes.agent.careful.focus import with_focus
 from surefoot.nodes.agent.prompt.compose import Background, compose

@@ -11,7 +11,7 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMes
 
 from surefoot.config.agent import Agent
 from surefoot.models.blocks import blocks_of
-from surefoot.models.roles import joined as joined_messages
+from surefoot.models.history import joined as joined_messages
 from surefoot.nodes.agent.calls.history import earlier_passages
 from surefoot.nodes.agent.prompt import facts_text
 from surefoot.nodes.agent.prompt.pairing import paired
