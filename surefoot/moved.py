@@ -19,6 +19,7 @@ MOVED = {
     "models.endings": "models.replies",
     "models.hints": "models.failures",
     "models.roles": "models.history",
+    "models.names": "models.binding",
     "parts.agent": "config.agent",
     "runtime.claims": "runtime.locks",
     "runtime.compiled": "graphs.compiled",

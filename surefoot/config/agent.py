@@ -14,8 +14,8 @@ from surefoot.config.fields import Fields
 from surefoot.config.toolbox import Toolbox
 from surefoot.errors import InputError
 from surefoot.messages import say
+from surefoot.models.binding import resolve
 from surefoot.models.client import Model
-from surefoot.models.names import resolve
 from surefoot.models.prices import Prices, checked_prices
 from surefoot.models.quirks import Quirks
 from surefoot.models.replies import legal_name

@@ -1,4 +1,4 @@
-"""Prepare one LangChain chat model: bind its tools, cap its output, and switch its own retries off."""
+"""Turn what a user gives as the model into chat models: tools bound, output capped, and their own retries off."""
 
 import copy
 import hashlib
@@ -8,19 +8,67 @@ from functools import cached_property
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
+from langchain_core.runnables import Runnable, RunnableBinding, RunnableWithFallbacks
 from pydantic import SecretStr
 
 from surefoot.errors import InputError
 from surefoot.messages import say
-from surefoot.text.secrets import protect
+from surefoot.models.offline.model import OfflineModel
+from surefoot.settings import chat_endpoint
+from surefoot.text.secrets import protect, redact_error
+from surefoot.text.strings import one_line
 from surefoot.types.limits import DEFAULT_CAP, Limits
 
+OWN_PROVIDERS = ("openai", "deepseek")  # these follow Surefoot's settings, and get its repairs
 _CAP_FIELDS = ("max_tokens", "max_output_tokens", "num_predict")
 _CAP_NAMES = (*_CAP_FIELDS, "max_completion_tokens")
 _ADDRESS_FIELDS = ("openai_api_base", "api_base", "azure_endpoint", "anthropic_api_url", "base_url")
 # The streams of these always say how a reply ended.
 _STRICT_PACKAGES = {"langchain_openai", "langchain_anthropic", "langchain_google_genai", "langchain_ollama"}
+
+
+def resolve(model: BaseChatModel | str | None) -> BaseChatModel:
+    """None is the offline model, and a text is a model's name, perhaps with its provider in front."""
+    if model is None:
+        return OfflineModel()
+    if isinstance(model, str):
+        return _named(model)
+    if not isinstance(model, Runnable) or not hasattr(model, "bind_tools"):
+        raise InputError(f"model must be a LangChain chat model, a model name or None, not {type(model).__name__}.")
+    return model
+
+
+def _named(model: str) -> BaseChatModel:
+    from surefoot.models.live import chat_model
+
+    provider, _, name = model.partition(":")
+    if not name or provider == "ft":  # OpenAI's fine-tuned models are named "ft:gpt-…"
+        return chat_model(model)
+    if provider in OWN_PROVIDERS:
+        return chat_model(name, provider=provider)
+
+    chat = _of_provider(provider, name)
+    if chat:
+        return chat
+    if chat_endpoint(model, api_key="-").official:
+        raise InputError(say("errors.unknown_model_provider", provider=provider, model=model))
+    return chat_model(model)  # such as Ollama's "qwen3:8b"
+
+
+def _of_provider(provider: str, name: str) -> BaseChatModel | None:
+    """None if LangChain has no provider of that name."""
+    from langchain.chat_models import init_chat_model
+
+    try:
+        return init_chat_model(name, model_provider=provider)
+    except Exception as error:
+        if isinstance(error, ValueError) and f"Unsupported provider={provider.replace('-', '_').lower()!r}" in str(
+            error
+        ):
+            return None
+        raise InputError(
+            say("errors.unusable_model", provider=provider, name=name, cause=one_line(redact_error(str(error)), 300))
+        ) from None
 
 
 def members(model: Any, options: Mapping[str, Any], config: Mapping[str, Any]) -> Iterator[tuple[Any, Any, Any]]:

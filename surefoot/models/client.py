@@ -14,11 +14,10 @@ from langgraph.constants import TAG_NOSTREAM
 from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.models import history
-from surefoot.models.binding import Binding, members
+from surefoot.models.binding import Binding, members, resolve
 from surefoot.models.failures import ModelError, classify
 from surefoot.models.listening import Listener
 from surefoot.models.markup import Gate
-from surefoot.models.names import resolve
 from surefoot.models.offline.model import OfflineModel
 from surefoot.models.pictures import TOKENS_A_PICTURE, pictures_in, without_pictures
 from surefoot.models.prices import Prices, cost_of
