@@ -99,11 +99,12 @@ class Binding:
             if isinstance(value, SecretStr):
                 protect(value.get_secret_value())
 
-        packages = {kind.__module__.partition(".")[0] for kind in type(chat).__mro__}
-        self.is_provider = any(name.startswith("langchain_") and name != "langchain_core" for name in packages)
-        self.ends_streams = (
-            bool(packages & _STRICT_PACKAGES) and getattr(chat, "require_finish_signal", None) is not False
-        )
+        packages = [kind.__module__.partition(".")[0] for kind in type(chat).__mro__]
+        providers = [name for name in packages if name.startswith("langchain_") and name != "langchain_core"]
+        self.is_provider = bool(providers)
+        self.provider = providers[0].removeprefix("langchain_") if providers else "custom"  # such as "anthropic"
+        is_strict = not _STRICT_PACKAGES.isdisjoint(packages)
+        self.ends_streams = is_strict and getattr(chat, "require_finish_signal", None) is not False
         self.name = str(getattr(chat, "model_name", None) or getattr(chat, "model", None) or type(chat).__name__)
         self.sender = _sender(chat, self.name)
         self.profile: Mapping[str, Any] = getattr(chat, "profile", None) or {}
@@ -115,15 +116,12 @@ class Binding:
         self.chat = _without_retries(chat, packages)
         openai = sys.modules.get("langchain_openai.chat_models.base")  # slow to import, and loaded if it matters
         self.is_openai = bool(openai and isinstance(chat, openai.BaseChatOpenAI))
+        self.speaks_chat_completions = self.is_openai and not chat.use_responses_api
         if self.is_openai:
             self._prepare_openai(limits)
         self._cap_field = next((name for name in _CAP_FIELDS if name in getattr(type(chat), "model_fields", ())), None)
         self.cap = self._usual_cap(limits.max_output_tokens)
         self.with_cap(self.cap)  # so that a model that cannot call tools is refused now
-
-    @property
-    def speaks_chat_completions(self) -> bool:
-        return self.is_openai and not self.chat.use_responses_api
 
     def with_cap(self, cap: int | None) -> Any:
         """The runnable to call."""
@@ -193,7 +191,7 @@ def _sender(chat: Any, name: str) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
-def _without_retries(chat: Any, packages: set[str]) -> Any:
+def _without_retries(chat: Any, packages: Sequence[str]) -> Any:
     """Retries belong to the graph, where they can be seen and counted. A `max_retries` that the user set stays."""
     if "max_retries" not in getattr(type(chat), "model_fields", ()):
         return chat

@@ -89,7 +89,7 @@ class Model:
         self.endpoint: Endpoint = getattr(first.chat, "surefoot_endpoint", None) or Endpoint(
             "", self.name, None, "", "", "the model's api_key", "the model's name", "the model's base_url"
         )
-        self.provider = provider_of(first.chat)
+        self.provider = first.provider
         protect_environment()
 
     async def ask(
@@ -232,13 +232,6 @@ class Model:
         if reasoning:
             usage["reasoning_tokens"] = reasoning
         return usage
-
-
-def provider_of(chat: Any) -> str:
-    """Such as "openai" or "anthropic": the package that the model's class comes from."""
-    packages = (each.__module__.partition(".")[0] for each in type(chat).__mro__)
-    found = (name for name in packages if name.startswith("langchain_") and name != "langchain_core")
-    return next(found, "custom").removeprefix("langchain_")
 
 
 def _detail(details: Mapping[str, Any] | None, name: str) -> int:
