@@ -36,10 +36,13 @@ Show = Callable[[str], None]
 
 def message_tokens(message: BaseMessage) -> int:
     """An estimate of what a message costs."""
-    text = message.content if isinstance(message.content, str) else message.text  # which is ten times slower
+    if isinstance(message.content, str):
+        text, pictures = message.content, 0
+    else:
+        text, pictures = message.text, len(pictures_in(message))  # `text` is ten times slower
     for call in vars(message).get("tool_calls", ()):
         text += f"{call['name']}{call['args']}"
-    return TOKENS_A_MESSAGE + estimate_tokens(text) + TOKENS_A_PICTURE * len(pictures_in(message))
+    return TOKENS_A_MESSAGE + estimate_tokens(text) + TOKENS_A_PICTURE * pictures
 
 
 def result_ids(messages: Sequence[BaseMessage]) -> list[str]:

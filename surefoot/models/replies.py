@@ -123,16 +123,18 @@ def clean_reply(
     # Over Responses, llama.cpp reports a reply that it cut off as completed.
     is_cut = ending == "cut" or bool(usage and usage["output_tokens"] == cap)
 
-    answer = blocks.answer_blocks(message)
-    written = str(message.text) if calls else "".join(block["text"] for block in answer)
+    has_blocks = isinstance(message.content, list)
+    answer = blocks.answer_blocks(message) if has_blocks and not calls else []
+    written = "".join(block["text"] for block in answer) if answer else str(message.text)
     text = redact(well_formed(without_thinking(written)))
-    refusal = message.additional_kwargs.get("refusal") or "".join(_fields(message, "refusal", "refusal"))
+    refusals = [block.get("refusal", "") for block in _blocks_of_type(message, "refusal")]
+    refusal = message.additional_kwargs.get("refusal") or "".join(refusals)
     if refusal or ending == "refused":
         found |= {"ending": "refused", "text": well_formed(str(refusal or text))}
         text, calls = "", []
     elif is_cut:
         found["ending"] = "cut"
-    elif answer and not calls and blocks.phase_of(answer[0]) == "commentary":
+    elif answer and blocks.phase_of(answer[0]) == "commentary":
         found |= {"ending": "commentary", "text": text}
         text = ""
     start = call_as_text_at(text, {*names, *names.values()}, expects_json=expects_json)
@@ -147,15 +149,15 @@ def clean_reply(
     content: Any = text
     if found.get("ending") == "refused":  # middleware may look for these blocks
         content = [dict(block) for block in message.content_blocks if block["type"] == "refusal"] or ""
-    elif calls and isinstance(message.content, list):
+    elif calls and has_blocks:
         content = blocks.beside_calls(message, text, calls)
-    elif blocks.around_answer(message):
-        metadata[blocks.KEY] = blocks.around_answer(message)
+    elif answer and (kept := blocks.around_answer(message)):
+        metadata[blocks.KEY] = kept
     return AIMessage(
         content=redact_all(content),
         tool_calls=calls,
         usage_metadata=usage,
-        additional_kwargs=redact_all(_providers_fields(message)),
+        additional_kwargs=redact_all(_providers_fields(message)) if message.additional_kwargs else {},
         response_metadata=redact_all(metadata),
     )
 
@@ -193,8 +195,10 @@ def _calls(
     return list(calls.values()), broken
 
 
-def _fields(message: AIMessage, kind: str, field: str) -> list[Any]:
-    return [block.get(field, "") for block in blocks.blocks_of(message) if block.get("type") == kind]
+def _blocks_of_type(message: AIMessage, kind: str) -> list[blocks.Block]:
+    if isinstance(message.content, str):
+        return []
+    return [block for block in blocks.blocks_of(message) if block.get("type") == kind]
 
 
 def _raw_calls(message: AIMessage, chunks: Sequence[AIMessageChunk]) -> list[tuple[Any, Any, Any]]:
@@ -203,10 +207,9 @@ def _raw_calls(message: AIMessage, chunks: Sequence[AIMessageChunk]) -> list[tup
     if pieces:
         merged = add_ai_message_chunks(*pieces).tool_call_chunks
         return [(call["id"], call["name"], call["args"]) for call in merged]
-    arguments = _fields(message, "function_call", "arguments")
-    if arguments:
-        ids, names = _fields(message, "function_call", "call_id"), _fields(message, "function_call", "name")
-        return list(zip(ids, names, arguments, strict=True))
+    in_blocks = _blocks_of_type(message, "function_call")
+    if in_blocks:
+        return [(block.get("call_id"), block.get("name"), block.get("arguments")) for block in in_blocks]
     calls: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
     legacy = message.additional_kwargs.get("function_call")
     if legacy and not calls:
