@@ -8,8 +8,6 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.prompt_values import ChatPromptValue
-from langchain_core.runnables.config import merge_configs, var_child_runnable_config
-from langgraph.constants import TAG_NOSTREAM
 
 from surefoot.errors import InputError
 from surefoot.messages import say
@@ -145,8 +143,7 @@ class Model:
         bound = binding.with_cap(cap)
         sent = request if self.offline else self._for_provider(request, binding, quirks)
         listener = Listener(Gate({*self._names, *self._names.values()}), show)
-        # The tag keeps the raw tokens, thinking included, out of LangGraph's message stream.
-        config = merge_configs(var_child_runnable_config.get(), {"callbacks": [listener], "tags": [TAG_NOSTREAM]})
+        config = listener.config()
         prompt = ChatPromptValue.model_construct(messages=sent)  # of a list, each message would be checked again
         awork = (lambda: bound.ainvoke(prompt, config)) if binding.is_async else None
         try:

@@ -5,6 +5,8 @@ from typing import Any
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessageChunk
+from langchain_core.runnables.config import RunnableConfig, var_child_runnable_config
+from langgraph.constants import TAG_NOSTREAM
 
 from surefoot.models.blocks import blocks_of, phase_of
 from surefoot.models.markup import Gate
@@ -27,6 +29,17 @@ class Listener(BaseCallbackHandler):
         self.is_abandoned = False
         self._phase: str | None = None
         self._held = ""
+
+    def config(self) -> RunnableConfig:
+        """The running node's config, with this callback. `merge_configs` gives the same, but is far slower."""
+        config = var_child_runnable_config.get() or {}
+        callbacks = (config.get("callbacks") or []).copy()
+        if isinstance(callbacks, list):
+            callbacks.append(self)
+        else:
+            callbacks.add_handler(self)
+        tags = {*(config.get("tags") or ()), TAG_NOSTREAM}  # raw tokens stay out of LangGraph's message stream
+        return {**config, "callbacks": callbacks, "tags": sorted(tags)}
 
     def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
         """Without this, LangChain would write the whole request out as text, for `on_llm_start`."""
