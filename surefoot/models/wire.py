@@ -56,8 +56,7 @@ class _Transport(httpx2.BaseTransport):
         self._client = client
 
     def handle_request(self, request: httpx2.Request) -> httpx2.Response:
-        response = self._client.send(request, stream=True)
-        return _with_body(response, _Body(response))
+        return _repaired(self._client.send(request, stream=True))
 
     def close(self) -> None:
         self._client.close()
@@ -68,16 +67,15 @@ class _AsyncTransport(httpx2.AsyncBaseTransport):
         self._client = client
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        response = await self._client.send(request, stream=True)
-        return _with_body(response, _Body(response))
+        return _repaired(await self._client.send(request, stream=True))
 
     async def aclose(self) -> None:
         await self._client.aclose()
 
 
-def _with_body(response: httpx2.Response, body: "_Body") -> httpx2.Response:
+def _repaired(response: httpx2.Response) -> httpx2.Response:
     headers = [(name, value) for name, value in response.headers.raw if not _OF_THE_OLD_BODY.match(name.decode())]
-    return httpx2.Response(response.status_code, headers=headers, stream=body)
+    return httpx2.Response(response.status_code, headers=headers, stream=_Body(response))
 
 
 class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
