@@ -20,7 +20,7 @@ def open_threads(home: str | Path | None = None, *, keep_going: bool = False) ->
         keep_going: Do not raise when the disk is full. The error is kept as `failure`, and nothing more is written.
     """
     threads: Threads
-    url = _database_url(home)
+    url = None if home else settings.database_url()
     if url:
         with needing_extra("postgres"):
             from surefoot.stores.postgres import PostgresThreads
@@ -38,18 +38,12 @@ def open_store(home: str | Path | None = None, name: str = "facts") -> BaseStore
         home: A folder for the SQLite file. Without one, `SUREFOOT_DATABASE_URL` is used, or else `SUREFOOT_HOME`.
         name: The name of that file, without `.db`.
     """
-    url = _database_url(home)
+    url = None if home else settings.database_url()
     if url:
         with needing_extra("postgres"):
             from surefoot.stores.postgres import PostgresItems
         return PostgresItems(url)
     return SqliteItems(_folder(home) / f"{name}.db")
-
-
-def _database_url(home: str | Path | None) -> str | None:
-    if home:
-        return None
-    return settings.database_url()
 
 
 def _folder(home: str | Path | None) -> Path:

@@ -119,11 +119,6 @@ class Retriever:
         self._next_look = 0.0
         self._news = "cache"  # what the next search says of the index
 
-    @property
-    def _calibrates(self) -> bool:
-        """A threshold that a user chose for a model of their own stays on that model's plain scale."""
-        return self.threshold is None or isinstance(self.embeddings, LocalEmbeddings)
-
     def refresh(self, progress: Progress = lambda *_: None) -> IndexStatus:
         """Bring the index up to date with the folder."""
         with self._lock:
@@ -181,8 +176,10 @@ class Retriever:
             if self.status.error or self._without_vectors or not self._vectors.fits(vector):
                 raise ModelError("invalid", say("documents.sizes_differ")) from None
             cosines = self._vectors.cosines(vector, CANDIDATES, list(lexical))
+        # A threshold that a user chose for a model of their own stays on that model's plain scale.
+        calibrates = self.threshold is None or isinstance(self.embeddings, LocalEmbeddings)
         with self._lock:
-            floor = self._vectors.floor(language(question)) if self._calibrates else 0
+            floor = self._vectors.floor(language(question)) if calibrates else 0
         by_words = {key: hit["score"] for key, hit in lexical.items()}
         scores = {key: calibration.combined(cosine, by_words.get(key, 0), floor) for key, cosine in cosines.items()}
         best = sorted(scores, key=scores.__getitem__, reverse=True)[: self.top]

@@ -4,7 +4,6 @@ This is the only module that imports langchain-community, which is slow to load 
 writes a pickle and its relevance scores are wrong for inner product, so neither is used.
 """
 
-import sqlite3
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
@@ -120,7 +119,7 @@ class VectorIndex:
         if not self.path:
             return self._vectors
         try:
-            with explained(self.path), closing(self._connect(self.path)) as database:
+            with explained(self.path), closing(connect(self.path, FORMAT, SCHEMA)) as database:
                 rows = database.execute("SELECT key, model, vector FROM vectors").fetchall()
             vectors = {key: np.frombuffer(blob, dtype=np.float32) for key, _, blob in rows}
             if any(model != self._model for _, model, _ in rows):
@@ -139,9 +138,5 @@ class VectorIndex:
 
     def _write(self, statement: str, rows: Sequence[tuple[object, ...]]) -> None:
         if self.path and rows:
-            with explained(self.path), closing(self._connect(self.path)) as database, database:
+            with explained(self.path), closing(connect(self.path, FORMAT, SCHEMA)) as database, database:
                 database.executemany(statement, rows)
-
-    @staticmethod
-    def _connect(path: Path) -> sqlite3.Connection:
-        return connect(path, FORMAT, SCHEMA)
