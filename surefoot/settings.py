@@ -15,7 +15,7 @@ from dotenv import dotenv_values
 from surefoot.errors import InputError
 from surefoot.messages import Language, say
 from surefoot.text.files import read_text
-from surefoot.text.secrets import protect
+from surefoot.text.secrets import protect, protect_environment
 
 OPENAI_URL = "https://api.openai.com/v1"
 DEEPSEEK_URL = "https://api.deepseek.com"
@@ -56,9 +56,7 @@ def environment() -> dict[str, str]:
         values = {name.upper(): value for name, value in parsed.items()}
     values |= {name: value for name, value in os.environ.items() if value.strip()}
     found = {name: value.strip() for name, value in values.items() if value and value.strip()}
-    for name, value in found.items():
-        if name.endswith("_API_KEY"):
-            protect(value)
+    protect_environment(found)
     return found
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from typing import Any
 
 # Providers echo a refused key, often with its middle starred out. An address may hold a password, or a token.
@@ -21,8 +22,8 @@ def protect(secret: str | None) -> None:
         _known.add(secret)
 
 
-def protect_environment() -> None:
-    for name, value in os.environ.items():
+def protect_environment(variables: Mapping[str, str] = os.environ) -> None:
+    for name, value in variables.items():
         if name.endswith("_API_KEY"):
             protect(value.strip())
 

@@ -23,11 +23,11 @@ _ENGLISH = re.compile(
 )
 _ASKS_BACK = re.compile(r"(?i)[?？]|\bplease\b|\b(?:let me know|tell me)\b|(?<![申邀])请(?![求假])|麻烦")
 _SURROGATES = re.compile(r"[\ud800-\udfff]")
-# Escape sequences and direction overrides would let a document redraw or reorder the user's screen.
 # Fillers, joiners and variation selectors, which Python counts as printable.
 _BLANKS = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
+# Escape sequences and direction overrides would let a document redraw or reorder the user's screen.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 

@@ -99,10 +99,6 @@ def sentences(text: str) -> list[str]:
     return [text[start:end].strip() for start, end in sentence_spans(text)]
 
 
-def best_sentence(text: str, about: str) -> str:
-    return best_of(sentences(text), about)
-
-
 def best_of(sentences: list[str], about: str) -> str:
     """The sentence that shares the most with `about`, counting terms that few other sentences hold for more."""
     wanted = set(query_terms(about))

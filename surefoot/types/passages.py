@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from surefoot.text.secrets import redact_all
 from surefoot.text.strings import one_line
-from surefoot.text.terms import best_of, best_sentence, query_terms, terms
+from surefoot.text.terms import best_of, query_terms, sentences, terms
 
 
 class Place(TypedDict):
@@ -163,7 +163,7 @@ def cite(passage: Passage, question: str, answer: str) -> Citation:
     """Quote the sentence that is closest to the question and the answer. An extract is close to every one."""
     about = f"{question} {without_marks(answer.replace(passage['text'], '')[:2000])}"
     where = {name: value for name, value in passage.items() if name in Place.__annotations__}
-    quote = _best_row(passage, about) if "header" in passage else best_sentence(passage["text"], about)
+    quote = _best_row(passage, about) if "header" in passage else best_of(sentences(passage["text"]), about)
     return cast(Citation, {"n": passage["n"], **where, "quote": quote})
 
 
