@@ -3,7 +3,6 @@
 This is the only module that uses a private name of langgraph-checkpoint-postgres: the checkpointer's `_cursor`.
 """
 
-import asyncio
 import os
 import threading
 import time
@@ -111,9 +110,6 @@ class PostgresItems(PostgresStore):
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         with explained():
             return super().batch(ops)
-
-    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
-        return await asyncio.to_thread(self.batch, ops)
 
 
 _pools: dict[tuple[str, int], Pool] = {}
