@@ -1,4 +1,4 @@
-"""Prepare one LangChain chat model: bind its tools, cap its output, and switch its own retries off."""
+"""Turn what a user gives as the model into chat models: tools bound, output capped, and their own retries off."""
 
 import copy
 import hashlib
@@ -8,19 +8,67 @@ from functools import cached_property
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.runnables import RunnableBinding, RunnableWithFallbacks
+from langchain_core.runnables import Runnable, RunnableBinding, RunnableWithFallbacks
 from pydantic import SecretStr
 
 from surefoot.errors import InputError
 from surefoot.messages import say
-from surefoot.text.secrets import protect
+from surefoot.models.offline.model import OfflineModel
+from surefoot.settings import chat_endpoint
+from surefoot.text.secrets import protect, redact_error
+from surefoot.text.strings import one_line
 from surefoot.types.limits import DEFAULT_CAP, Limits
 
+OWN_PROVIDERS = ("openai", "deepseek")  # these follow Surefoot's settings, and get its repairs
 _CAP_FIELDS = ("max_tokens", "max_output_tokens", "num_predict")
 _CAP_NAMES = (*_CAP_FIELDS, "max_completion_tokens")
 _ADDRESS_FIELDS = ("openai_api_base", "api_base", "azure_endpoint", "anthropic_api_url", "base_url")
 # The streams of these always say how a reply ended.
 _STRICT_PACKAGES = {"langchain_openai", "langchain_anthropic", "langchain_google_genai", "langchain_ollama"}
+
+
+def resolve(model: BaseChatModel | str | None) -> BaseChatModel:
+    """None is the offline model, and a text is a model's name, perhaps with its provider in front."""
+    if model is None:
+        return OfflineModel()
+    if isinstance(model, str):
+        return _named(model)
+    if not isinstance(model, Runnable) or not hasattr(model, "bind_tools"):
+        raise InputError(f"model must be a LangChain chat model, a model name or None, not {type(model).__name__}.")
+    return model
+
+
+def _named(model: str) -> BaseChatModel:
+    from surefoot.models.live import chat_model
+
+    provider, _, name = model.partition(":")
+    if not name or provider == "ft":  # OpenAI's fine-tuned models are named "ft:gpt-…"
+        return chat_model(model)
+    if provider in OWN_PROVIDERS:
+        return chat_model(name, provider=provider)
+
+    chat = _of_provider(provider, name)
+    if chat:
+        return chat
+    if chat_endpoint(model, api_key="-").official:
+        raise InputError(say("errors.unknown_model_provider", provider=provider, model=model))
+    return chat_model(model)  # such as Ollama's "qwen3:8b"
+
+
+def _of_provider(provider: str, name: str) -> BaseChatModel | None:
+    """None if LangChain has no provider of that name."""
+    from langchain.chat_models import init_chat_model
+
+    try:
+        return init_chat_model(name, model_provider=provider)
+    except Exception as error:
+        if isinstance(error, ValueError) and f"Unsupported provider={provider.replace('-', '_').lower()!r}" in str(
+            error
+        ):
+            return None
+        raise InputError(
+            say("errors.unusable_model", provider=provider, name=name, cause=one_line(redact_error(str(error)), 300))
+        ) from None
 
 
 def members(model: Any, options: Mapping[str, Any], config: Mapping[str, Any]) -> Iterator[tuple[Any, Any, Any]]:
@@ -51,11 +99,12 @@ class Binding:
             if isinstance(value, SecretStr):
                 protect(value.get_secret_value())
 
-        packages = {kind.__module__.partition(".")[0] for kind in type(chat).__mro__}
-        self.is_provider = any(name.startswith("langchain_") and name != "langchain_core" for name in packages)
-        self.ends_streams = (
-            bool(packages & _STRICT_PACKAGES) and getattr(chat, "require_finish_signal", None) is not False
-        )
+        packages = [kind.__module__.partition(".")[0] for kind in type(chat).__mro__]
+        providers = [name for name in packages if name.startswith("langchain_") and name != "langchain_core"]
+        self.is_provider = bool(providers)
+        self.provider = providers[0].removeprefix("langchain_") if providers else "custom"  # such as "anthropic"
+        is_strict = not _STRICT_PACKAGES.isdisjoint(packages)
+        self.ends_streams = is_strict and getattr(chat, "require_finish_signal", None) is not False
         self.name = str(getattr(chat, "model_name", None) or getattr(chat, "model", None) or type(chat).__name__)
         self.sender = _sender(chat, self.name)
         self.profile: Mapping[str, Any] = getattr(chat, "profile", None) or {}
@@ -67,15 +116,12 @@ class Binding:
         self.chat = _without_retries(chat, packages)
         openai = sys.modules.get("langchain_openai.chat_models.base")  # slow to import, and loaded if it matters
         self.is_openai = bool(openai and isinstance(chat, openai.BaseChatOpenAI))
+        self.speaks_chat_completions = self.is_openai and not chat.use_responses_api
         if self.is_openai:
             self._prepare_openai(limits)
         self._cap_field = next((name for name in _CAP_FIELDS if name in getattr(type(chat), "model_fields", ())), None)
         self.cap = self._usual_cap(limits.max_output_tokens)
         self.with_cap(self.cap)  # so that a model that cannot call tools is refused now
-
-    @property
-    def speaks_chat_completions(self) -> bool:
-        return self.is_openai and not self.chat.use_responses_api
 
     def with_cap(self, cap: int | None) -> Any:
         """The runnable to call."""
@@ -145,7 +191,7 @@ def _sender(chat: Any, name: str) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
-def _without_retries(chat: Any, packages: set[str]) -> Any:
+def _without_retries(chat: Any, packages: Sequence[str]) -> Any:
     """Retries belong to the graph, where they can be seen and counted. A `max_retries` that the user set stays."""
     if "max_retries" not in getattr(type(chat), "model_fields", ()):
         return chat

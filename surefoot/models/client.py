@@ -8,23 +8,19 @@ from typing import Any
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.prompt_values import ChatPromptValue
-from langchain_core.runnables.config import merge_configs, var_child_runnable_config
-from langgraph.constants import TAG_NOSTREAM
 
 from surefoot.errors import InputError
 from surefoot.messages import say
-from surefoot.models import history, roles
-from surefoot.models.binding import Binding, members
-from surefoot.models.endings import ending_of, providers_word
+from surefoot.models import history
+from surefoot.models.binding import Binding, members, resolve
 from surefoot.models.failures import ModelError, classify
 from surefoot.models.listening import Listener
 from surefoot.models.markup import Gate
-from surefoot.models.names import resolve
 from surefoot.models.offline.model import OfflineModel
 from surefoot.models.pictures import TOKENS_A_PICTURE, pictures_in, without_pictures
-from surefoot.models.prices import Prices, cost_of, no_price
+from surefoot.models.prices import Prices, cost_of
 from surefoot.models.quirks import Quirks
-from surefoot.models.replies import clean_reply
+from surefoot.models.replies import check_ending, clean_reply
 from surefoot.runtime.waiting import CancelError, Waiter
 from surefoot.settings import Endpoint
 from surefoot.text.secrets import protect_environment
@@ -38,10 +34,13 @@ Show = Callable[[str], None]
 
 def message_tokens(message: BaseMessage) -> int:
     """An estimate of what a message costs."""
-    text = message.content if isinstance(message.content, str) else message.text  # which is ten times slower
+    if isinstance(message.content, str):
+        text, pictures = message.content, 0
+    else:
+        text, pictures = message.text, len(pictures_in(message))  # `text` is ten times slower
     for call in vars(message).get("tool_calls", ()):
         text += f"{call['name']}{call['args']}"
-    return TOKENS_A_MESSAGE + estimate_tokens(text) + TOKENS_A_PICTURE * len(pictures_in(message))
+    return TOKENS_A_MESSAGE + estimate_tokens(text) + TOKENS_A_PICTURE * pictures
 
 
 def result_ids(messages: Sequence[BaseMessage]) -> list[str]:
@@ -91,7 +90,7 @@ class Model:
         self.endpoint: Endpoint = getattr(first.chat, "surefoot_endpoint", None) or Endpoint(
             "", self.name, None, "", "", "the model's api_key", "the model's name", "the model's base_url"
         )
-        self.provider = provider_of(first.chat)
+        self.provider = first.provider
         protect_environment()
 
     async def ask(
@@ -144,13 +143,12 @@ class Model:
         bound = binding.with_cap(cap)
         sent = request if self.offline else self._for_provider(request, binding, quirks)
         listener = Listener(Gate({*self._names, *self._names.values()}), show)
-        # The tag keeps the raw tokens, thinking included, out of LangGraph's message stream.
-        config = merge_configs(var_child_runnable_config.get(), {"callbacks": [listener], "tags": [TAG_NOSTREAM]})
+        config = listener.config()
         prompt = ChatPromptValue.model_construct(messages=sent)  # of a list, each message would be checked again
         awork = (lambda: bound.ainvoke(prompt, config)) if binding.is_async else None
         try:
             message = await wait.call(seconds, lambda: bound.invoke(prompt, config), awork)
-            _check_ending(message, must_be_said=binding.ends_streams and listener.is_streamed)
+            check_ending(message, must_be_said=binding.ends_streams and listener.is_streamed)
             reply = clean_reply(
                 message, listener.chunks, names=self._names, taken_ids=taken, cap=cap, expects_json=self._expects_json
             )
@@ -177,10 +175,10 @@ class Model:
             why = "The picture is not shown: this model takes none."
             request = [without_pictures(each, why) if each.type == "tool" else each for each in request]
         elif binding.speaks_chat_completions:
-            request = roles.with_pictures_moved(request)
-        request = roles.in_order(request)
+            request = history.with_pictures_moved(request)
+        request = history.in_order(request)
         if binding.is_provider:
-            request = roles.alternating(request)
+            request = history.alternating(request)
         return history.without_stale_thinking(request, self._tools)
 
     def input_tokens(self, request: Sequence[BaseMessage]) -> int:
@@ -202,7 +200,7 @@ class Model:
             usage = Usage(model=binding.name, input_tokens=input_tokens, output_tokens=output_tokens, estimated=True)
             cost = self._cost(usage)
             if cost is None:
-                raise InputError(no_price(binding.name))
+                raise InputError(say("errors.no_price", name=binding.name))
             costs.append(cost)
         return max(costs)
 
@@ -236,26 +234,6 @@ class Model:
         return usage
 
 
-def provider_of(chat: Any) -> str:
-    """Such as "openai" or "anthropic": the package that the model's class comes from."""
-    packages = (each.__module__.partition(".")[0] for each in type(chat).__mro__)
-    found = (name for name in packages if name.startswith("langchain_") and name != "langchain_core")
-    return next(found, "custom").removeprefix("langchain_")
-
-
 def _detail(details: Mapping[str, Any] | None, name: str) -> int:
     """On some service tiers the key has a prefix, as in `flex_cache_read`."""
     return max((count or 0 for key, count in (details or {}).items() if key.endswith(name)), default=0)
-
-
-def _check_ending(message: AIMessage, *, must_be_said: bool) -> None:
-    """Raise for an ending that the guard has nothing to say about: the model must be asked again."""
-    ending = ending_of(message)
-    if ending == "unsaid" and must_be_said:
-        raise ModelError("transient", say("errors.stream_ended"))
-    if ending == "broken off":
-        raise ModelError("transient", say("errors.broken_off", ending=providers_word(message)[:60]))
-    if ending == "overflow":
-        raise ModelError("overflow", say("errors.context_ended"))
-    if ending == "unreadable":
-        raise ModelError("unreadable", say("errors.unreadable_call"))

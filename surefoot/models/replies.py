@@ -10,13 +10,28 @@ from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage, Tool
 from langchain_core.messages.ai import UsageMetadata, add_ai_message_chunks
 from typing_extensions import TypedDict
 
+from surefoot.messages import say
 from surefoot.models import blocks, extra_fields
-from surefoot.models.endings import ending_of
+from surefoot.models.failures import ModelError
 from surefoot.models.markup import call_as_text_at, without_thinking
 from surefoot.text.arguments import parse_arguments
 from surefoot.text.secrets import redact, redact_all
 from surefoot.text.strings import one_line, well_formed
 
+Ending = Literal["finished", "cut", "refused", "overflow", "unreadable", "broken off", "unsaid"]
+
+# LangChain calls any ending that it does not know "other", and adds up those that a stream repeats: "stopstop".
+_FINISHED = re.compile(
+    r"(?:null|none|stop(?:ped|_sequence|_token)?|eo[st](?:_token)?|end(?:_turn|_of_turn)?|completed?|normal"
+    r"|finish(?:ed)?|tool_(?:calls?|use)|function_call)+"
+)
+_OTHER_ENDINGS: dict[Ending, re.Pattern[str]] = {
+    "refused": re.compile(r"content_filter|refusal|safety|sensitive|prohibited_content|guardrail"),
+    "overflow": re.compile(r"context_(?:window_)?exceeded"),
+    "cut": re.compile(r"length|max_(?:output_)?tokens"),
+    "unreadable": re.compile(r"malformed_(?:function_call|tool_use)|unexpected_tool_call"),
+}
+_PROVIDERS_KEYS = ("finish_reason", "stop_reason", "stopReason", "done_reason")
 _LEGAL_ID = re.compile(r"[\w.:|-]{1,64}", re.ASCII)
 _REPLACED = ("tool_calls", "function_call", "refusal", "parsed", extra_fields.KEY)
 
@@ -46,6 +61,42 @@ def new_call_id() -> str:
     return f"call_{uuid.uuid4().hex[:24]}"
 
 
+def providers_word(message: BaseMessage) -> str:
+    """The ending as the provider names it, or "" if it names none."""
+    metadata = message.response_metadata
+    details = metadata.get("incomplete_details")
+    if isinstance(details, dict) and details.get("reason"):
+        return f"incomplete: {details['reason']}"
+    return next((str(metadata[key]) for key in _PROVIDERS_KEYS if metadata.get(key)), "")
+
+
+def ending_of(message: BaseMessage) -> Ending:
+    """How a reply ended. Only a finished one can be an answer, and an ending that nobody knows counts as broken off."""
+    normalised = str(message.response_metadata.get("normalized_finish_reason") or "")
+    word = providers_word(message).lower()
+    if not word and not normalised:
+        return "finished" if message.response_metadata.get("done") else "unsaid"  # "done" is in Ollama's last line
+    if normalised in ("stop", "tool_call"):
+        return "finished"
+    for ending, pattern in _OTHER_ENDINGS.items():
+        if pattern.search(f"{normalised} {word}"):
+            return ending
+    return "finished" if _FINISHED.fullmatch(word) else "broken off"
+
+
+def check_ending(message: AIMessage, *, must_be_said: bool) -> None:
+    """Raise for an ending that the guard has nothing to say about: the model must be asked again."""
+    ending = ending_of(message)
+    if ending == "unsaid" and must_be_said:
+        raise ModelError("transient", say("errors.stream_ended"))
+    if ending == "broken off":
+        raise ModelError("transient", say("errors.broken_off", ending=providers_word(message)[:60]))
+    if ending == "overflow":
+        raise ModelError("overflow", say("errors.context_ended"))
+    if ending == "unreadable":
+        raise ModelError("unreadable", say("errors.unreadable_call"))
+
+
 def clean_reply(
     message: AIMessage,
     chunks: Sequence[AIMessageChunk] = (),
@@ -72,16 +123,18 @@ def clean_reply(
     # Over Responses, llama.cpp reports a reply that it cut off as completed.
     is_cut = ending == "cut" or bool(usage and usage["output_tokens"] == cap)
 
-    answer = blocks.answer_blocks(message)
-    written = str(message.text) if calls else "".join(block["text"] for block in answer)
+    has_blocks = isinstance(message.content, list)
+    answer = blocks.answer_blocks(message) if has_blocks and not calls else []
+    written = "".join(block["text"] for block in answer) if answer else str(message.text)
     text = redact(well_formed(without_thinking(written)))
-    refusal = message.additional_kwargs.get("refusal") or "".join(_fields(message, "refusal", "refusal"))
+    refusals = [block.get("refusal", "") for block in _blocks_of_type(message, "refusal")]
+    refusal = message.additional_kwargs.get("refusal") or "".join(refusals)
     if refusal or ending == "refused":
         found |= {"ending": "refused", "text": well_formed(str(refusal or text))}
         text, calls = "", []
     elif is_cut:
         found["ending"] = "cut"
-    elif answer and not calls and blocks.phase_of(answer[0]) == "commentary":
+    elif answer and blocks.phase_of(answer[0]) == "commentary":
         found |= {"ending": "commentary", "text": text}
         text = ""
     start = call_as_text_at(text, {*names, *names.values()}, expects_json=expects_json)
@@ -96,15 +149,15 @@ def clean_reply(
     content: Any = text
     if found.get("ending") == "refused":  # middleware may look for these blocks
         content = [dict(block) for block in message.content_blocks if block["type"] == "refusal"] or ""
-    elif calls and isinstance(message.content, list):
+    elif calls and has_blocks:
         content = blocks.beside_calls(message, text, calls)
-    elif blocks.around_answer(message):
-        metadata[blocks.KEY] = blocks.around_answer(message)
+    elif answer and (kept := blocks.around_answer(message)):
+        metadata[blocks.KEY] = kept
     return AIMessage(
         content=redact_all(content),
         tool_calls=calls,
         usage_metadata=usage,
-        additional_kwargs=redact_all(_providers_fields(message)),
+        additional_kwargs=redact_all(_providers_fields(message)) if message.additional_kwargs else {},
         response_metadata=redact_all(metadata),
     )
 
@@ -142,8 +195,10 @@ def _calls(
     return list(calls.values()), broken
 
 
-def _fields(message: AIMessage, kind: str, field: str) -> list[Any]:
-    return [block.get(field, "") for block in blocks.blocks_of(message) if block.get("type") == kind]
+def _blocks_of_type(message: AIMessage, kind: str) -> list[blocks.Block]:
+    if isinstance(message.content, str):
+        return []
+    return [block for block in blocks.blocks_of(message) if block.get("type") == kind]
 
 
 def _raw_calls(message: AIMessage, chunks: Sequence[AIMessageChunk]) -> list[tuple[Any, Any, Any]]:
@@ -152,10 +207,9 @@ def _raw_calls(message: AIMessage, chunks: Sequence[AIMessageChunk]) -> list[tup
     if pieces:
         merged = add_ai_message_chunks(*pieces).tool_call_chunks
         return [(call["id"], call["name"], call["args"]) for call in merged]
-    arguments = _fields(message, "function_call", "arguments")
-    if arguments:
-        ids, names = _fields(message, "function_call", "call_id"), _fields(message, "function_call", "name")
-        return list(zip(ids, names, arguments, strict=True))
+    in_blocks = _blocks_of_type(message, "function_call")
+    if in_blocks:
+        return [(block.get("call_id"), block.get("name"), block.get("arguments")) for block in in_blocks]
     calls: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
     legacy = message.additional_kwargs.get("function_call")
     if legacy and not calls:
