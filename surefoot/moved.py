@@ -15,6 +15,7 @@ MOVED = {
     "app.options": "options",
     "app.assembly": "assembly",
     **{f"app.{name}": f"server.{name}" for name in ("gate", "served", "serving", "tokens")},
+    "evals.session": "evals.task_files",
     "models.arguments": "text.arguments",
     "parts.agent": "config.agent",
     "runtime.claims": "runtime.locks",

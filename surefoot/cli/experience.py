@@ -47,7 +47,7 @@ def learn(
     workers: Annotated[int, typer.Option(min=1, max=64, metavar="N", help=say("help.workers"))] = 1,
     json: Json = False,
 ) -> None:
-    from surefoot.evals.session import learn_tasks
+    from surefoot.evals.task_files import learn_tasks
 
     with terminal.reserved_stdout() as resources, terminal.progress() as progress:
         options = options_from(flags)

@@ -1,4 +1,4 @@
-"""`eval tasks` and `learn`, from their options."""
+"""Score the agent that the options describe on a file of tasks, or learn from that file: `eval tasks` and `learn`."""
 
 import json
 import threading
