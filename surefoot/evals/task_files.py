@@ -1,8 +1,6 @@
 """Score the agent that the options describe on a file of tasks, or learn from that file: `eval tasks` and `learn`."""
 
 import json
-import threading
-from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -14,7 +12,7 @@ from surefoot.errors import InputError
 from surefoot.evals.journal import Journal
 from surefoot.evals.learning import learn
 from surefoot.evals.progress import Progress
-from surefoot.evals.tasks import UNSCORED, Trial, answer_and_score, conditions_for, read_tasks, run_task, why_unscored
+from surefoot.evals.tasks import Runner, Task, Trial, answer_and_score, conditions_for, read_tasks
 from surefoot.messages import say
 from surefoot.options import Options
 from surefoot.runs.save import open_runs
@@ -32,7 +30,7 @@ def run_tasks(
     out: Path | None,
     family: str | None,
     workers: int,
-    progress: Callable[[str, int, int], None],
+    progress: Progress,
 ) -> dict[str, Any]:
     if compare and options.experience is None:
         raise InputError(say("evals.nothing_to_compare"))
@@ -41,10 +39,10 @@ def run_tasks(
     conditions = conditions_for(
         tasks, None if options.experience is None else Documents(options.experience), compare=compare
     )
-    arguments = agent_arguments(options, resources)
+    runner = Runner(agent_arguments(options, resources))
     runs = open_runs(user=options.user) if options.save else None
     out = out or (settings.home() / "evals" / f"{file_stem(path.stem)}.jsonl" if options.save else None)
-    trial = Trial(arguments, Journal(out), _label(options), path.stem, runs, workers)
+    trial = Trial(runner, Journal(out), _label(options), path.stem, runs, workers)
     return trial.run(tasks, conditions, progress) | {"out": out and str(out)}
 
 
@@ -63,26 +61,18 @@ def learn_tasks(
     if options.experience is not None:
         raise InputError(say("evals.learn_takes_out"))
     _keep_the_answers_hidden(path, options)
-    tasks = {task.id: task for task in read_tasks(path, family or path.stem)}
-    arguments, cancel = agent_arguments(options, resources), threading.Event()
-    result: dict[str, Any] = {"problem": None}
+    tasks = read_tasks(path, family or path.stem)
+    runner = Runner(agent_arguments(options, resources))
 
-    def run(given: dict[str, str], experience: Advisor | None, **changed: Any) -> tuple[dict[str, Any], float]:
-        task = tasks[given["task_id"]]
-        _, state = run_task(task, {**arguments, **changed}, experience, cancel, task.id)
-        report = state["report"]
-        if report["stop_reason"] in UNSCORED:
-            result["problem"] = result["problem"] or why_unscored(report)
-        if report["stop_reason"] in ("auth_error", "quota_exceeded"):  # the other tasks would fail alike
-            cancel.set()
-        return state, answer_and_score(task, report)[1]
+    def run(task: Task, experience: Advisor | None, **changed: Any) -> tuple[dict[str, Any], float]:
+        _, state = runner.run(task, experience, task.task_id, **changed)
+        return state, answer_and_score(task, state["report"])[1]
 
-    plain = [{"task_id": task.id, "task_family": task.family, "question": task.question} for task in tasks.values()]
-    more: dict[str, Any] = {"workers": workers, "label": _label(options), "progress": progress}
-    if second_try:
-        more["second_try"] = partial(run, careful=True)
-    until_interrupted(lambda: result.update(learn(run, plain, out, **more)), cancel)
-    return result
+    careful = partial(run, careful=True) if second_try else None
+    label = _label(options)
+    work = partial(learn, run, tasks, out, second_try=careful, workers=workers, label=label, progress=progress)
+    result = until_interrupted(work, runner.cancel)
+    return {"problem": runner.problem, **result}
 
 
 def _keep_the_answers_hidden(path: Path, options: Options) -> None:

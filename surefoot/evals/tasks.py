@@ -5,7 +5,7 @@ import json
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +18,7 @@ from langgraph.types import Command
 from surefoot.config.agent import SYSTEM_PROMPT
 from surefoot.config.choosing import Wanted, choose_tools
 from surefoot.evals.journal import Journal
+from surefoot.evals.progress import Progress
 from surefoot.evals.scoring import ANSWER_INSTRUCTION, final_answer, gain_interval, is_correct, rate_interval
 from surefoot.evals.transfer import CONDITIONS, refuse_seen
 from surefoot.graphs.agent import build_agent
@@ -41,10 +42,10 @@ UNSCORED = ("auth_error", "quota_exceeded", "model_error", "cancelled")
 @dataclass(frozen=True)
 class Task:
     record: Record
-    id: str
+    task_id: str
     question: str
     truth: str
-    family: str
+    task_family: str
     attachment: Path | None
 
 
@@ -72,34 +73,44 @@ def read_tasks(path: Path, family: str | None = None) -> list[Task]:
 def conditions_for(tasks: Sequence[Task], experience: Documents | None, *, compare: bool) -> dict[str, Advisor | None]:
     if experience is None:
         return {CONDITIONS[0]: None}
-    refuse_seen([(task.record, task.id, task.question) for task in tasks], experience)
+    refuse_seen([(task.record, task.task_id, task.question) for task in tasks], experience)
     advisors: list[Advisor | None] = [None, SingleRun(experience), experience, None]
     every = dict(zip((*CONDITIONS, CONTROL), advisors, strict=True))
     return every if compare else {CONDITIONS[2]: experience}
 
 
-def run_task(
-    task: Task, given: Mapping[str, Any], advisor: Advisor | None, cancel: threading.Event, run_id: str
-) -> tuple[AgentGraph, dict[str, Any]]:
-    """The agent that `given` describes, and its final state."""
-    arguments, question = {**given, "experience": advisor, "remember": False}, task.question
-    arguments["system_prompt"] = f"{arguments.get('system_prompt') or SYSTEM_PROMPT}\n{ANSWER_INSTRUCTION}"
-    config: Any = {"configurable": {"thread_id": run_id, "cancel": cancel, "task_family": task.family}}
-    with tempfile.TemporaryDirectory() as folder:
-        if task.attachment:  # a copy, so that the file tools cannot reach the answers beside it
-            shutil.copy(task.attachment, folder)
-            arguments["tools"] = choose_tools(arguments.get("tools") or (), Wanted(files=Folder(folder)))
-            question += f"\nRead the attached file: {task.attachment.name}"
-        agent = build_agent(**arguments, checkpointer=InMemorySaver())
-        state = agent.invoke({"messages": [("user", question)]}, config)
-        for _ in range(agent.parts.limits.max_calls):  # nobody is there to say yes
-            if pauses := state.get("__interrupt__"):
-                state = agent.invoke(Command(resume={pause.id: False for pause in pauses}), config)
-    return agent, state
+class Runner:
+    """Runs tasks on the agent that `arguments` describe to `build_agent`. Setting `cancel` stops them all."""
 
+    def __init__(self, arguments: Mapping[str, Any]) -> None:
+        self._arguments = arguments
+        self.cancel = threading.Event()
+        self.problem: str | None = None  # why the first run that got no score got none
 
-def why_unscored(report: Report) -> str:
-    return say("marks.about", subject=reason_label(str(report["stop_reason"])), text=report["next_step"])
+    def run(
+        self, task: Task, advisor: Advisor | None, run_id: str, **changed: Any
+    ) -> tuple[AgentGraph, dict[str, Any]]:
+        """The agent, built with any `changed` arguments, and its final state."""
+        arguments, question = {**self._arguments, **changed, "experience": advisor, "remember": False}, task.question
+        arguments["system_prompt"] = f"{arguments.get('system_prompt') or SYSTEM_PROMPT}\n{ANSWER_INSTRUCTION}"
+        config: Any = {"configurable": {"thread_id": run_id, "cancel": self.cancel, "task_family": task.task_family}}
+        with tempfile.TemporaryDirectory() as folder:
+            if task.attachment:  # a copy, so that the file tools cannot reach the answers beside it
+                shutil.copy(task.attachment, folder)
+                arguments["tools"] = choose_tools(arguments.get("tools") or (), Wanted(files=Folder(folder)))
+                question += f"\nRead the attached file: {task.attachment.name}"
+            agent = build_agent(**arguments, checkpointer=InMemorySaver())
+            state = agent.invoke({"messages": [("user", question)]}, config)
+            for _ in range(agent.parts.limits.max_calls):  # nobody is there to say yes
+                if pauses := state.get("__interrupt__"):
+                    state = agent.invoke(Command(resume={pause.id: False for pause in pauses}), config)
+
+        reason, next_step = state["report"]["stop_reason"], state["report"]["next_step"]
+        if reason in UNSCORED:
+            self.problem = self.problem or say("marks.about", subject=reason_label(reason), text=next_step)
+            if reason != "model_error":  # the other tasks would fail alike
+                self.cancel.set()
+        return agent, state
 
 
 def answer_and_score(task: Task, report: Report) -> tuple[str, float]:
@@ -109,29 +120,26 @@ def answer_and_score(task: Task, report: Report) -> tuple[str, float]:
 
 @dataclass
 class Trial:
-    """`arguments` go to `build_agent`. What `journal` holds already under the same `label` is not run again."""
+    """What `journal` holds already under the same `label` is not run again."""
 
-    arguments: Mapping[str, Any]
+    runner: Runner
     journal: Journal
-    label: str = ""
-    family: str = "tasks"  # of tasks that name none
-    runs: Runs | None = None
-    workers: int = 4
+    label: str
+    family: str  # of tasks that name none
+    runs: Runs | None
+    workers: int
 
     def run(
-        self,
-        tasks: Sequence[Task],
-        conditions: Mapping[str, Advisor | None],
-        progress: Callable[[str, int, int], None] = lambda *_: None,
+        self, tasks: Sequence[Task], conditions: Mapping[str, Advisor | None], progress: Progress
     ) -> dict[str, Any]:
-        cancel, problems = threading.Event(), list[str]()
+        cancel = self.runner.cancel
         wanted = {self._id(task, name, advisor): (task, name) for task in tasks for name, advisor in conditions.items()}
         pending = [run_id for run_id in wanted if run_id not in self.journal.records]
 
         def one(run_id: str) -> None:
             task, name = wanted[run_id]
-            if not cancel.is_set() and (problem := self._attempt(run_id, task, name, conditions[name], cancel)):
-                problems.append(problem)
+            if not cancel.is_set():
+                self._attempt(run_id, task, name, conditions[name])
 
         def everything() -> None:
             with ThreadPoolExecutor(self.workers) as pool:
@@ -152,33 +160,28 @@ class Trial:
             "results": [{name: record[name] for name in shown} for record in records],
             "resumed": len(wanted) - len(pending),
             "unscored": len(wanted) - len(records),
-            "problem": problems[0] if problems else None,
+            "problem": self.runner.problem,
         }
 
     def _id(self, task: Task, condition: str, advisor: Advisor | None) -> str:
-        advice = advisor and advisor.advise(task.question, task.family)
+        advice = advisor and advisor.advise(task.question, task.task_family)
         attached = task.attachment and hashlib.sha256(task.attachment.read_bytes()).hexdigest()
         digest = hashlib.sha256(
             json.dumps([self.label, task.question, task.truth, attached, condition, advice]).encode()
         )
-        return f"{task.id}-{digest.hexdigest()[:8]}"
+        return f"{task.task_id}-{digest.hexdigest()[:8]}"
 
-    def _attempt(
-        self, run_id: str, task: Task, condition: str, advisor: Advisor | None, cancel: threading.Event
-    ) -> str | None:
-        """Returns why the run got no score, if it got none."""
-        agent, state = run_task(task, self.arguments, advisor, cancel, run_id)
+    def _attempt(self, run_id: str, task: Task, condition: str, advisor: Advisor | None) -> None:
+        agent, state = self.runner.run(task, advisor, run_id)
         report = state["report"]
         if report["stop_reason"] in UNSCORED:
-            if report["stop_reason"] != "model_error":
-                cancel.set()
-            return why_unscored(report)
+            return
         answer, score = answer_and_score(task, report)
-        family = task.family or self.family
+        family = task.task_family or self.family
         self.journal.add(
             {
                 "id": run_id,
-                "task_id": task.id,
+                "task_id": task.task_id,
                 "task_family": family,
                 "question": task.question,
                 "environment_score": score,
@@ -193,8 +196,7 @@ class Trial:
             }
         )
         if self.runs:
-            self.runs.score(save_run(agent, state, self.runs), score, family, task.id)
-        return None
+            self.runs.score(save_run(agent, state, self.runs), score, family, task.task_id)
 
 
 def summarise(records: Sequence[Mapping[str, Any]], conditions: Sequence[str]) -> dict[str, dict[str, Any]]:
