@@ -13,7 +13,7 @@ from surefoot.errors import InputError
 from surefoot.evals.journal import Journal
 from surefoot.evals.progress import Progress, show_progress
 from surefoot.evals.tasks import UNSCORED
-from surefoot.evals.trials import Pair, judged
+from surefoot.evals.trials import judged
 from surefoot.messages import say
 from surefoot.nodes.distill.candidates import candidates
 from surefoot.nodes.distill.extract import evidence_of
@@ -142,8 +142,8 @@ class _Learner:
         advised = self._run_all(trying, trial, say("evals.with_document", family=family)) if advice else {}
         if advice and len(advised) < len(trying):
             return None
-        pairs = [Pair(task.id, plain[task.id]["score"], advised[task.id]["score"]) for task in trying if advice]
-        document = judged(document, pairs, known["document"])
+        scores = {task_id: [plain[task_id]["score"], record["score"]] for task_id, record in advised.items()}
+        document = judged(document, scores, known["document"])
         asked = {each["evidence"]["question_key"]: each["evidence"]["words"] for each in plain.values()}
         document["asked"] = (known["document"] or {}).get("asked", {}) | asked
         with self._folder.writing():
