@@ -1,6 +1,6 @@
 """Put questions to the rag graph, and compare its answers with what was expected."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any
 
 from langchain_core.runnables import Runnable
 
+from surefoot.evals.progress import Progress
 from surefoot.messages import say
 from surefoot.messages.stops import reason_label
 from surefoot.text.records import Record, read_records
@@ -30,9 +31,7 @@ def read_questions(path: Path | None = None, lang: str | None = None) -> list[Qu
     return [question for question in questions if lang in (None, language(question.text))]
 
 
-def evaluate(
-    rag: Runnable[Any, Any], questions: Sequence[Question], progress: Callable[[str, int, int], None] = lambda *_: None
-) -> dict[str, Any]:
+def evaluate(rag: Runnable[Any, Any], questions: Sequence[Question], progress: Progress) -> dict[str, Any]:
     results = []
     for done, question in enumerate(questions, 1):
         state = rag.invoke({"question": question.text})
@@ -80,11 +79,9 @@ def _question(record: Record) -> Question:
 
 def _miss(question: Question, state: dict[str, Any]) -> str | None:
     if state["refused"]:
-        return (
-            None
-            if question.refuse and state["reason"] in REFUSALS
-            else say("documents.refused_for", reason=_in_words(state["reason"]))
-        )
+        if question.refuse and state["reason"] in REFUSALS:
+            return None
+        return say("documents.refused_for", reason=_in_words(state["reason"]))
     cited = [citation["source"] for citation in state["citations"]]
     if question.refuse:
         return say("documents.must_refuse", source=cited[0])

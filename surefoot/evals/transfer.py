@@ -24,13 +24,9 @@ def refuse_seen(tasks: Iterable[tuple[Record, str, str]], documents: Documents) 
     names = {name.casefold(): run["id"] for run in learnt for name in (run["id"], run["task"]) if name}
     questions = {run["question_key"]: run["id"] for run in learnt}
     for record, name, question in tasks:
-        for known in (
-            names.get(name.casefold()),
-            names.get(record.text("task_id").casefold()),
-            questions.get(question_key(question)),
-        ):
-            if known:
-                record.fail(say("evals.seen_task", run=known))
+        by_name = names.get(name.casefold()) or names.get(record.text("task_id").casefold())
+        if known := by_name or questions.get(question_key(question)):
+            record.fail(say("evals.seen_task", run=known))
 
 
 def check_transfer(path: Path = SAMPLE, experience: Path | None = None) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def closed_choice(name: str, description: str) -> str | None:
         if (found := _CLOSED.search(sentence)) and not _OPEN.search(sentence):
             return found[0].strip(":：,(（ ")
     is_bare = len(description.split()) <= 3 and len(description) <= 20 and not _OPEN.search(description)
-    return name if is_bare and _CHOICE_NAME.search(f"{_words(name)}") else None
+    return name if is_bare and _CHOICE_NAME.search(_words(name)) else None
 
 
 def _words(name: str) -> str:

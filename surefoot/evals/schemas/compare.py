@@ -2,13 +2,14 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
 from surefoot.errors import InputError
+from surefoot.evals.progress import Progress
 from surefoot.evals.schemas.lint import lint
 from surefoot.evals.schemas.reading import Function
 from surefoot.evals.schemas.variants import Question, Schemas
@@ -32,9 +33,9 @@ def compare(
     questions: Sequence[Question],
     chat: BaseChatModel | None,
     *,
-    repeat: int = 1,
-    limits: Limits | None = None,
-    progress: Callable[[str, int, int], None] = lambda *_: None,
+    repeat: int,
+    limits: Limits,
+    progress: Progress,
 ) -> dict[str, Any]:
     """Without a model, it gives only the findings and what each schema lets through."""
     result: dict[str, Any] = {"model_asked": chat is not None, "error": None, "schemas": {}}
@@ -46,7 +47,7 @@ def compare(
     if chat is None:
         return result | {"note": NO_MODEL}
 
-    limits, decisions = limits or Limits(), {name: list[dict[str, Any]]() for name in schemas}
+    decisions = {name: list[dict[str, Any]]() for name in schemas}
     models = {name: _model(chat, functions, limits) for name, functions in schemas.items()}
     pending = [(question, name) for _ in range(repeat) for question in questions for name in schemas]
     for done, (question, name) in enumerate(pending, 1):

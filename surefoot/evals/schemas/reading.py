@@ -1,10 +1,8 @@
 """Read tools from a JSON file in any vendor's form, a Python file or an MCP config."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-
-from langchain_core.tools import BaseTool
 
 from surefoot.errors import InputError
 from surefoot.messages import say
@@ -20,11 +18,11 @@ Function = dict[str, Any]  # name, description, parameters and strict, none of t
 
 def read_tools(path: Path) -> list[Function]:
     if path.suffix.lower() == ".py":
-        return functions_of(load_tools(path).tools)
+        return [function_schema(tool) for tool in load_tools(path).tools]
     values = read_values(path)
     if isinstance(values[0], dict) and Record.of(values[0], "").get(*mcp_config.KEYS):
         with mcp_tools(path) as tools:
-            return functions_of(tools)
+            return [function_schema(tool) for tool in tools]
     if _is_too_deep(values):
         raise InputError(say("lint.too_deep", path=path, most=2 * MAX_DEPTH))
     functions = [
@@ -33,10 +31,6 @@ def read_tools(path: Path) -> list[Function]:
     if not functions:
         raise InputError(say("lint.no_tools", path=path))
     return functions
-
-
-def functions_of(tools: Iterable[BaseTool]) -> list[Function]:
-    return [function_schema(tool) for tool in tools]
 
 
 def _unwrapped(values: list[Any]) -> Iterator[Any]:

@@ -4,6 +4,7 @@ import copy
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -87,17 +88,14 @@ def _numbers_as_text(function: Function) -> None:
             part["type"] = "string"
 
 
-def _dropping(keyword: str) -> Callable[[Function], None]:
-    def drop(function: Function) -> None:
-        for part in _each(function):
-            part.pop(keyword, None)
-
-    return drop
+def _without_keyword(keyword: str, function: Function) -> None:
+    for part in _each(function):
+        part.pop(keyword, None)
 
 
-_SPOILERS = {
+_SPOILERS: dict[str, Callable[[Function], None]] = {
     "no when": _without_when,
     "numbers as text": _numbers_as_text,
-    "no required": _dropping("required"),
-    "no enum": _dropping("enum"),
+    "no required": partial(_without_keyword, "required"),
+    "no enum": partial(_without_keyword, "enum"),
 }
