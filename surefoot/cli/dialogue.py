@@ -11,8 +11,8 @@ from surefoot.assembly import dry_run
 from surefoot.cli import terminal
 from surefoot.cli.approval import Given, ask_person
 from surefoot.cli.display import Display, show_origins
-from surefoot.cli.flags import Flags
-from surefoot.cli.setup import options_from, refresh
+from surefoot.cli.documents import refresh
+from surefoot.cli.flags import Flags, options_from
 from surefoot.errors import InputError
 from surefoot.messages import phrase_of, say
 from surefoot.options import Options

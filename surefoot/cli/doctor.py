@@ -9,7 +9,7 @@ import typer
 
 from surefoot import __version__
 from surefoot.cli import terminal
-from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, group, takes
+from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, group, options_from, takes
 from surefoot.messages import say
 from surefoot.messages.labels import label
 
@@ -21,7 +21,6 @@ app = group()
 def doctor(flags: Flags, json: Json = False) -> None:
     from surefoot import settings
     from surefoot.assembly import agent_arguments
-    from surefoot.cli.setup import options_from
     from surefoot.evals.doctor import check
 
     options = options_from(flags)

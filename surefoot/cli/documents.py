@@ -1,5 +1,6 @@
 """`docs index`, `search`, `ask` and `eval`."""
 
+import warnings
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -7,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import DOCS, LIMITS, LIVE, SAVE, VERBOSE, Flags, Json, Lang, Words, group, takes
-from surefoot.cli.setup import options_from, refresh
-from surefoot.errors import InputError
+from surefoot.cli.flags import DOCS, LIMITS, LIVE, SAVE, VERBOSE, Flags, Json, Lang, Words, group, options_from, takes
+from surefoot.errors import InputError, Notice
 from surefoot.messages import say
 from surefoot.text.strings import checked_question, one_line
 
 if TYPE_CHECKING:
+    from surefoot.stores.documents.cache import IndexStatus
     from surefoot.stores.documents.retriever import Retriever
     from surefoot.types.passages import Hit
 
@@ -106,6 +107,20 @@ def evaluate(
     table = terminal.table([terminal.headings(say("documents.columns")), *rows])
     terminal.show(result, table, *lines, json=json)
     raise typer.Exit(0 if result["passed"] == result["total"] else 1)
+
+
+def refresh(retriever: "Retriever", *, quiet: bool = False, every_file: bool = False) -> "IndexStatus":
+    """Bring the index up to date, and tell the user what it leaves out."""
+    with terminal.progress() as progress, warnings.catch_warnings(action="ignore", category=Notice):
+        status = retriever.refresh(progress)
+    left_out = status.left_out(None) if every_file else status.left_out()
+    for notice in filter(None, [*left_out, *status.notices, status.error]):
+        terminal.warn(notice)
+    if not status.files:
+        terminal.warn(say("documents.none_readable", folder=retriever.folder.root))
+    if not quiet:
+        terminal.note(str(status))
+    return status
 
 
 def _rag(flags: Flags) -> tuple[Any, "Retriever"]:

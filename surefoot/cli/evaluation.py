@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import AGENT, Flags, Json, group, takes
-from surefoot.cli.setup import options_from
+from surefoot.cli.flags import AGENT, Flags, Json, group, options_from, takes
 from surefoot.messages import say
 
 app = group(say("help.group.eval"))

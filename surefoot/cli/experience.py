@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import AGENT, LIMITS, LIVE, Flags, Json, group, takes
-from surefoot.cli.setup import options_from
+from surefoot.cli.flags import AGENT, LIMITS, LIVE, Flags, Json, group, options_from, takes
 from surefoot.errors import InputError
 from surefoot.messages import joined, say
 

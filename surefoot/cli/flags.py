@@ -10,6 +10,7 @@ import typer
 from surefoot.cli import terminal
 from surefoot.cli.usage import Command, Group
 from surefoot.messages import say
+from surefoot.options import Options
 
 Json = Annotated[bool, typer.Option("--json", help=say("help.json"))]
 Words = Annotated[list[str] | None, typer.Argument(help=say("help.question"))]
@@ -66,6 +67,13 @@ AGENT: dict[str, Flag] = {
     **SAVE,
     **VERBOSE,
 }
+
+
+def options_from(flags: Flags) -> Options:
+    options = Options.of(flags)
+    if idle := options.idle_flags():
+        terminal.warn(say("terminal.idle_flags", flags=", ".join(idle)))
+    return options
 
 
 class _Group(typer.Typer):

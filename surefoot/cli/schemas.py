@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, Lang, group, takes
-from surefoot.cli.setup import options_from
+from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, Lang, group, options_from, takes
 from surefoot.cli.terminal import said
 from surefoot.errors import InputError
 from surefoot.messages import say

@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import AGENT, Flags, group, takes
-from surefoot.cli.setup import options_from, refresh
+from surefoot.cli.documents import refresh
+from surefoot.cli.flags import AGENT, Flags, group, options_from, takes
 from surefoot.messages import say
 from surefoot.options import with_settings
 

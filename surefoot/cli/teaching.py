@@ -10,9 +10,8 @@ from typing import Annotated
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, User, group, takes
+from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, User, group, options_from, takes
 from surefoot.cli.runs import saved_runs
-from surefoot.cli.setup import options_from
 from surefoot.errors import InputError
 from surefoot.messages import say
 
