@@ -67,20 +67,16 @@ class Given:
 def ask_person(pause: Any) -> object:
     """None if they leave without answering."""
     calls = calls_in(pause)
-    try:
-        if not calls:
-            return terminal.prompt(say("dialogue.tool_asks", question=pause))
-        decisions = []
-        for call, why, origins in zip(calls, reasons_in(pause), origins_in(pause), strict=True):
-            for line in origin_lines(origins):
-                terminal.note(line, style="")
-            decision = _ask_about(call, why)
-            if decision is None:
-                return None
-            decisions.append(decision)
-    except KeyboardInterrupt:
-        terminal.note()
-        return None
+    if not calls:
+        return terminal.prompt_or_leave(say("dialogue.tool_asks", question=pause))
+    decisions = []
+    for call, why, origins in zip(calls, reasons_in(pause), origins_in(pause), strict=True):
+        for line in origin_lines(origins):
+            terminal.note(line, style="")
+        decision = _ask_about(call, why)
+        if decision is None:
+            return None
+        decisions.append(decision)
     return decisions
 
 
@@ -89,7 +85,7 @@ def _ask_about(call: Call, why: str) -> Decision | None:
     arguments = json.dumps(call.args, ensure_ascii=False, default=str)
     why = " ".join(shown(why or say("dialogue.needs_approval"), terminal.language()).split())
     question = say("dialogue.run_call", call=visible(f"{call.tool} {arguments}"), why=visible(why))
-    while (line := terminal.prompt(question)) is not None:
+    while (line := terminal.prompt_or_leave(question)) is not None:
         try:
             return read_decisions(line or "n", [call])[0]
         except ValueError as problem:

@@ -82,20 +82,13 @@ class Dialogue:
         return self._conclude(self._session.go_on)
 
     def chat(self) -> int:
-        while (line := self._prompt()) is not None and line.lower() not in _LEAVE:
+        while (line := terminal.prompt_or_leave(say("dialogue.you"))) is not None and line.lower() not in _LEAVE:
             try:
                 if line and self.ask(line) == EXIT_STATUS["waiting"]:
                     return EXIT_STATUS["waiting"]
             except InputError as error:
                 terminal.error(phrase_of(error))
         return int(self._has_lost_a_run)
-
-    def _prompt(self) -> str | None:
-        try:
-            return terminal.prompt(say("dialogue.you"))
-        except KeyboardInterrupt:
-            terminal.note()
-            return None
 
     def _conclude(self, work: Work) -> int:
         """Do the work, ask the person for as long as it pauses, and show how it ended. Gives the exit status."""

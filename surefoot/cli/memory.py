@@ -41,9 +41,7 @@ def set_fact(
     from surefoot.stores.opening import open_store
 
     check_fact(fact_id, content, ttl_days)
-    if not confirmed and not (
-        terminal.is_interactive() and terminal.confirm(say("runs.remember", name=fact_id, content=content))
-    ):
+    if not confirmed and not terminal.confirm(say("runs.remember", name=fact_id, content=content)):
         raise InputError(say("runs.unconfirmed"))
     fact = Facts(open_store(), user).set(fact_id, content, ttl_days)
     terminal.show(

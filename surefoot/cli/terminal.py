@@ -159,9 +159,19 @@ def prompt(text: str) -> str | None:
     return line.strip() if line else None
 
 
-def confirm(question: str) -> bool | None:
-    answer = prompt(f"{said(question)} [y/N] ")
-    return None if answer is None else answer.lower() in ("y", "yes", "是", "同意")
+def prompt_or_leave(text: str) -> str | None:
+    """None on Ctrl-C too."""
+    try:
+        return prompt(text)
+    except KeyboardInterrupt:
+        note()
+        return None
+
+
+def confirm(question: str) -> bool:
+    """Only a person at a terminal can say yes."""
+    answer = prompt(f"{said(question)} [y/N] ") if is_interactive() else None
+    return (answer or "").lower() in ("y", "yes", "是", "同意")
 
 
 def question_from(words: Sequence[str] | None) -> str:
