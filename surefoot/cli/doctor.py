@@ -27,11 +27,7 @@ def doctor(flags: Flags, json: Json = False) -> None:
     facts = {"surefoot": __version__, "python": platform.python_version(), "home": str(settings.home())}
     if options.live:
         endpoint = options.endpoint()
-        key = (
-            say("evals.key_set", setting=endpoint.key_setting)
-            if endpoint.key
-            else say("evals.key_not_set", setting=endpoint.key_setting)
-        )
+        key = say("evals.key_set" if endpoint.key else "evals.key_not_set", setting=endpoint.key_setting)
         facts |= {"endpoint": endpoint.base_url, "api": endpoint.api, "key": key}
     with ExitStack() as resources:
         arguments = agent_arguments(replace(options, save=False), resources)

@@ -62,24 +62,14 @@ def compare(
     asked, results = variants.read_questions(questions) if questions else [], {}
     with terminal.reserved_stdout(), terminal.progress() as progress:
         if files:
-            experiments = {
-                "yours": (
-                    {f"{mark}: {path.name}": read_tools(path) for mark, path in zip("AB", files, strict=False)},
-                    asked,
-                )
-            }
+            yours = {f"{mark}: {path.name}": read_tools(path) for mark, path in zip("AB", files, strict=False)}
+            experiments = {"yours": (yours, asked)}
         else:
             experiments = {language: variants.bundled(language) for language in ([lang] if lang else ["en", "zh"])}
+        model, limits = model_for(options), options.chosen_limits()
         for name, (schemas, own) in experiments.items():
             tried = variants.ablated([*schemas.values()][-1]) if ablate else schemas
-            results[name] = compare(
-                tried,
-                asked or own,
-                model_for(options),
-                repeat=repeat,
-                limits=options.chosen_limits(),
-                progress=progress,
-            )
+            results[name] = compare(tried, asked or own, model, repeat=repeat, limits=limits, progress=progress)
             if error := results[name]["error"]:
                 break
         texts = [f"== {_name(name)} ==\n{comparison_text(result, repeat)}" for name, result in results.items()]

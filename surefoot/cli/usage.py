@@ -7,7 +7,6 @@ import inspect
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, Self
 
@@ -41,8 +40,12 @@ class _Bilingual:
         return super().get_help(ctx) if terminal.language() == "en" else _help(ctx)  # type: ignore[misc]
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        with _in_chinese(ctx):
+        try:
             return super().parse_args(ctx, args)  # type: ignore[misc, no-any-return]
+        except typer.TyperException as error:
+            if terminal.language() == "en" or not (problem := _problem(error, ctx)):
+                raise
+            raise _mistake(ctx, problem) from None
 
 
 class Command(_Bilingual, TyperCommand):
@@ -67,16 +70,6 @@ class Group(_Bilingual, TyperGroup):
             if terminal.language() == "en" or ctx.invoked_subcommand:
                 raise
             raise _mistake(ctx, say("help.mistake.no_command")) from None
-
-
-@contextmanager
-def _in_chinese(ctx: Any) -> Iterator[None]:
-    try:
-        yield
-    except typer.TyperException as error:
-        if terminal.language() == "en" or not (problem := _problem(error, ctx)):
-            raise
-        raise _mistake(ctx, problem) from None
 
 
 def _problem(error: Any, ctx: Any) -> str | None:

@@ -77,10 +77,7 @@ def run_lab(name: str, lab: Lab) -> bool:
     """One of `LABS`, or a Python file with a function `run(lab)`. True if everything was observed that must be."""
     title, run = _own_lab(Path(name)) if name.lower().endswith(".py") else _bundled_lab(name.lower())
     lab.show(f"== {Path(name).stem.lower()}: {lab.pick(title)} ==")
-    if lab.live_model:
-        lab.show(lab.pick(say("labs.live")))
-    else:
-        lab.show(lab.pick(say("labs.offline")))
+    lab.show(lab.pick(say("labs.live" if lab.live_model else "labs.offline")))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         lab.home = Path(home)
         with patch.dict(os.environ, SUREFOOT_HOME=home, SUREFOOT_LANG=lab.lang):
