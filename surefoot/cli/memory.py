@@ -148,7 +148,7 @@ def settle_call(
 
     if done == not_done:
         raise InputError(say("runs.done_or_not"))
-    storage.settle_call(thread, call, done=done)
+    storage.settle_call(storage.threads_holding(thread), thread, call, done=done)
     terminal.show(
         {"settled": call, "done": done},
         say("runs.settled_as_done" if done else "runs.settled_as_not_done", call=call),
@@ -160,6 +160,6 @@ def settle_call(
 def delete_thread(thread: Thread, json: Json = False) -> None:
     from surefoot.runs import storage
 
-    storage.delete_thread(thread)
+    storage.delete_thread(storage.threads_holding(thread), thread)
     text = say("runs.thread_deleted", thread=thread)
     terminal.show({"deleted": thread}, text, json=json)

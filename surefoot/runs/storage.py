@@ -13,7 +13,6 @@ from surefoot.errors import InputError, StorageError, UnwritableError
 from surefoot.messages import say
 from surefoot.runtime.locks import locked
 from surefoot.stores.opening import open_store, open_threads
-from surefoot.stores.runs import Runs
 from surefoot.stores.threads import Threads
 from surefoot.text.strings import check_name
 
@@ -73,9 +72,8 @@ def list_unknown(thread_id: str | None) -> list[dict[str, Any]]:
     return [{"thread_id": name, **call} for name in names for call in unknown_calls(threads, name)]
 
 
-def settle_call(thread_id: str, call_id: str, *, done: bool, threads: BaseCheckpointSaver[Any] | None = None) -> None:
+def settle_call(threads: BaseCheckpointSaver[Any], thread_id: str, call_id: str, *, done: bool) -> None:
     """Refused while the thread is busy, since the call may then still be running."""
-    threads = threads or threads_holding(thread_id)
     with locked(threads, thread_id):
         try:
             settle(threads, thread_id, call_id, done=done)
@@ -83,14 +81,9 @@ def settle_call(thread_id: str, call_id: str, *, done: bool, threads: BaseCheckp
             raise write_failure(threads) or error from None
 
 
-def delete_thread(thread_id: str, threads: BaseCheckpointSaver[Any] | None = None, runs: Runs | None = None) -> None:
-    """If `runs` is given, the thread's saved runs go too."""
-    threads = threads or threads_holding(thread_id)
+def delete_thread(threads: BaseCheckpointSaver[Any], thread_id: str) -> None:
     with locked(threads, thread_id):
         threads.delete_thread(thread_id)
-    if runs:
-        for entry in runs.of_thread(thread_id):
-            runs.delete(entry["id"])
 
 
 def _exists(name: str) -> bool:

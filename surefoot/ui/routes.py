@@ -103,7 +103,7 @@ def settle_call(thread_id: str, settlement: Settlement, service: Served, user: U
     """Say whether a call whose outcome is unknown took effect."""
     service.snapshot(user, thread_id)
     key = service.key(user, thread_id)
-    storage.settle_call(key, settlement.call_id, done=settlement.done, threads=service.checkpointer)
+    storage.settle_call(service.checkpointer, key, settlement.call_id, done=settlement.done)
 
 
 @router.post(f"{THREAD}/score", status_code=204)
@@ -133,7 +133,10 @@ def read_thread(thread_id: str, service: Served, user: User) -> Any:
 def delete_thread(thread_id: str, service: Served, user: User) -> None:
     """Delete it, and its saved runs."""
     service.snapshot(user, thread_id)
-    storage.delete_thread(service.key(user, thread_id), service.checkpointer, service.runs(user))
+    key, runs = service.key(user, thread_id), service.runs(user)
+    storage.delete_thread(service.checkpointer, key)
+    for entry in runs.of_thread(key):
+        runs.delete(entry["id"])
 
 
 @router.get("/runs/{run_id}")
