@@ -8,8 +8,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
 from surefoot.messages import say, shown
-from surefoot.server.requests import MAX_REQUEST_BYTES
 from surefoot.text.secrets import redact
+
+MAX_REQUEST_BYTES = 4_000_000
 
 
 def refusal(request: Request, status: int, why: object, headers: Mapping[str, str] | None = None) -> JSONResponse:

@@ -11,8 +11,8 @@ import pytest
 from benchmarks import serving
 from benchmarks.serving import asking
 from surefoot import build_agent, open_threads
+from surefoot.server.filtering import MAX_REQUEST_BYTES
 from surefoot.server.private_aegra import is_local
-from surefoot.server.requests import MAX_REQUEST_BYTES
 from tests.helpers import fresh_database, outcomes, question, thread, wait_for
 
 pytestmark = pytest.mark.slow
