@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
+from surefoot.errors import InputError
 from surefoot.evals.schemas.lint import lint
 from surefoot.graphs.agent import build_agent
 from surefoot.graphs.compiled import AgentGraph
@@ -14,13 +15,10 @@ from surefoot.testing import ScriptedModel, call
 from surefoot.types.report import Report
 
 
-class MissError(Exception):
-    """The exercise is not solved yet. The message is a hint."""
-
-
 def need(is_so: object, hint: str) -> None:
+    """Otherwise the exercise is not solved yet, and the learner gets the hint."""
     if not is_so:
-        raise MissError(hint)
+        raise InputError(hint)
 
 
 class Spy:
@@ -38,9 +36,8 @@ class Spy:
         return self.number
 
 
-def _ask(agent: object) -> Report:
+def _ask(agent: Any) -> Report:
     need(isinstance(agent, AgentGraph), say("exercises.no_agent"))
-    assert isinstance(agent, AgentGraph)
     state = agent.invoke({"messages": [("user", "Go on.")]}, {"configurable": {"thread_id": "check"}})
     report: Report = state["report"]
     return report

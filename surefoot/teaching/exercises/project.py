@@ -13,7 +13,7 @@ from surefoot.errors import InputError, cause_of
 from surefoot.messages import Language, phrase_of, say, shown
 from surefoot.runtime.waiting import DeadlineError, Waiter, run_blocking
 from surefoot.stores.files import write_named
-from surefoot.teaching.exercises.judges import JUDGES, MissError
+from surefoot.teaching.exercises.judges import JUDGES
 from surefoot.tools.loading import run_file, where_it_failed
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -57,19 +57,17 @@ def check_project(folder: Path, language: Language) -> list[Verdict]:
 def _hint_for(path: Path, judge: Callable[[Any], None]) -> str:
     """Empty if the exercise is solved. What the learner's code prints counts for nothing."""
 
-    def work() -> None:
+    def work() -> str:
         try:
             judge(run_file(path))
-        except (MissError, InputError):
-            raise
+        except InputError as error:
+            return phrase_of(error)
         except (Exception, SystemExit) as error:
-            raise InputError(say("exercises.failed", where=where_it_failed(error, path))) from None
+            return say("exercises.failed", where=where_it_failed(error, path))
+        return ""
 
     try:
         with redirect_stdout(io.StringIO()):
-            run_blocking(Waiter(blocking=True).call(MAX_SECONDS, work))
+            return run_blocking(Waiter(blocking=True).call(MAX_SECONDS, work))
     except DeadlineError:
         return say("exercises.endless", seconds=MAX_SECONDS)
-    except (MissError, InputError) as error:
-        return phrase_of(error)
-    return ""
