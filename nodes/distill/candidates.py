@@ -1,7 +1,7 @@
 """Gather, from the evidence of one family, each possible lesson with the runs for and against it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from surefoot.messages import Language, say, shown
 from surefoot.nodes.distill.checks import advises_guessing, is_a_check
@@ -54,7 +54,7 @@ def _from_lists(runs: Sequence[Evidence]) -> Iterator[Candidate]:
             for run in (run for run in runs if grade(run["score"]) != "success"):
                 for mistake in _listed(run, "mistakes"):
                     opposed[groups.find(Wording.of(mistake)) or ""].add(run["id"])
-        yield from (_candidate(section, text, sorted(ids), sorted(opposed[text])) for text, ids in shown.items())
+        yield from (_candidate(section, text, ids, opposed[text]) for text, ids in shown.items())
 
 
 def _from_errors(runs: Sequence[Evidence], language: Language) -> Iterator[Candidate]:
@@ -104,5 +104,5 @@ def _listed(run: Evidence, name: str) -> list[str]:
     return list(dict.fromkeys(listed(run, name)))
 
 
-def _candidate(section: Section, text: str, shown_by: Sequence[str], opposed_by: Sequence[str] = ()) -> Candidate:
+def _candidate(section: Section, text: str, shown_by: Iterable[str], opposed_by: Iterable[str] = ()) -> Candidate:
     return {"section": section, "text": text, "shown_by": sorted(set(shown_by)), "opposed_by": sorted(set(opposed_by))}

@@ -6,7 +6,7 @@ within a task where its runs differ, and otherwise with each task counted once.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import NormalDist
 from typing import Literal, NamedTuple
@@ -63,9 +63,7 @@ def _possible(runs: Sequence[Evidence]) -> Iterator[Habit]:
         yield from (Habit("use", tool), Habit("avoid", tool))
         earlier = {other for run in users[tool] for other in run["tools"][: run["tools"].index(tool)]}
         yield from (Habit("before", tool, other) for other in common if other in earlier)
-        seen: dict[str, int] = defaultdict(int)
-        for choice in (choice for run in users[tool] for choice in run["choices"][tool]):
-            seen[choice] += 1
+        seen = Counter(choice for run in users[tool] for choice in run["choices"][tool])
         yield from (Habit("with", tool, choice) for choice in sorted(seen, key=lambda c: (-seen[c], c))[:10])
 
 

@@ -90,16 +90,10 @@ def document_of(family: str, candidates: Sequence[Candidate], evidence: Sequence
     _add_what_to_do_instead(judged)
     lessons = sorted((lesson for _, lesson in judged if lesson), key=lambda each: (-len(each["runs"]), each["text"]))
     live = [lesson for lesson in lessons if "retired" not in lesson]
+    texts = [lesson["text"] for lesson in live if lesson["section"] != "example"]
     document = Document(
         task_family=family,
-        language=main_language(
-            [
-                lesson["text"]
-                for lesson in live
-                if lesson["section"] != "example" and not lesson["text"].startswith("`")
-            ],
-            evidence,
-        ),
+        language=main_language([text for text in texts if not text.startswith("`")], evidence),
         last_verified=max([lesson["verified"] for lesson in live] or [run["date"] for run in evidence]),
         lessons=live,
         retired=[lesson for lesson in lessons if "retired" in lesson and lesson["section"] != "example"],
