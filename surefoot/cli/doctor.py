@@ -9,7 +9,7 @@ import typer
 
 from surefoot import __version__
 from surefoot.cli import terminal
-from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, group, takes
+from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, group, options_from, takes
 from surefoot.messages import say
 from surefoot.messages.labels import label
 
@@ -21,18 +21,13 @@ app = group()
 def doctor(flags: Flags, json: Json = False) -> None:
     from surefoot import settings
     from surefoot.assembly import agent_arguments
-    from surefoot.cli.setup import options_from
     from surefoot.evals.doctor import check
 
     options = options_from(flags)
     facts = {"surefoot": __version__, "python": platform.python_version(), "home": str(settings.home())}
     if options.live:
         endpoint = options.endpoint()
-        key = (
-            say("evals.key_set", setting=endpoint.key_setting)
-            if endpoint.key
-            else say("evals.key_not_set", setting=endpoint.key_setting)
-        )
+        key = say("evals.key_set" if endpoint.key else "evals.key_not_set", setting=endpoint.key_setting)
         facts |= {"endpoint": endpoint.base_url, "api": endpoint.api, "key": key}
     with ExitStack() as resources:
         arguments = agent_arguments(replace(options, save=False), resources)

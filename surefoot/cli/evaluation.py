@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import AGENT, Flags, Json, group, takes
-from surefoot.cli.setup import options_from
+from surefoot.cli.flags import AGENT, Flags, Json, group, options_from, takes
 from surefoot.messages import say
 
 app = group(say("help.group.eval"))
@@ -47,7 +46,7 @@ def tasks(
     workers: Annotated[int, typer.Option(min=1, max=64, metavar="N", help=say("help.workers"))] = 4,
     json: Json = False,
 ) -> None:
-    from surefoot.evals.session import run_tasks
+    from surefoot.evals.task_files import run_tasks
 
     with terminal.reserved_stdout() as resources, terminal.progress() as progress:
         options = options_from(flags)

@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import AGENT, LIMITS, LIVE, Flags, Json, group, takes
-from surefoot.cli.setup import options_from
+from surefoot.cli.flags import AGENT, LIMITS, LIVE, Flags, Json, group, options_from, takes
 from surefoot.errors import InputError
 from surefoot.messages import joined, say
 
@@ -47,7 +46,7 @@ def learn(
     workers: Annotated[int, typer.Option(min=1, max=64, metavar="N", help=say("help.workers"))] = 1,
     json: Json = False,
 ) -> None:
-    from surefoot.evals.session import learn_tasks
+    from surefoot.evals.task_files import learn_tasks
 
     with terminal.reserved_stdout() as resources, terminal.progress() as progress:
         options = options_from(flags)
