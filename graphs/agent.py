@@ -8,12 +8,14 @@ from typing import Any
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import SystemMessage
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, StateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from surefoot.config.agent import Agent, Guard, StopMessage
 from surefoot.config.unsupported import refuse_unsupported
+from surefoot.errors import InputError
 from surefoot.graphs.compiled import AgentGraph
 from surefoot.models.prices import Prices
 from surefoot.nodes.agent.abort import abort
@@ -62,6 +64,7 @@ EDGES: Edges = {
         "skip": "not critical",
         "abort": "critical or limit",
         "finish": "direct",
+        "approve": "needs a yes",
     },
     retry: {"act": "tool", "plan": "model", "abort": "no time"},
     fallback: {"guard": "backup tool", "plan": "backup model"},
@@ -94,6 +97,7 @@ def build_agent(
     middleware: Iterable[Any] | None = (),
     state_schema: type[Any] | None = None,
     checkpointer: Checkpointer = None,
+    ledger: BaseCheckpointSaver[Any] | None = None,
     store: BaseStore | None = None,
     context_schema: type[Any] | None = None,
     name: str | None = None,
@@ -126,6 +130,7 @@ def build_agent(
         middleware: LangChain's `AgentMiddleware` objects.
         state_schema: A `TypedDict` with further fields for the state.
         checkpointer: Keeps threads, and lets a run pause.
+        ledger: Another checkpointer to keep the ledger of side effects in, where the thread's own cannot hold it.
         store: Keeps facts.
         context_schema: The type of the `context` that is passed to `invoke`.
         name: The graph's name, which its replies bear too.
@@ -133,6 +138,8 @@ def build_agent(
         unsupported: The other arguments of `create_agent` are accepted while they are empty.
     """
     refuse_unsupported(unsupported)
+    if not isinstance(ledger, BaseCheckpointSaver | None):
+        raise InputError("ledger must be a checkpointer, such as open_threads().")
     if remember is None:
         remember = store is not None and bool(checkpointer)  # those tools need approval, so a run must be able to pause
     hooks = _hooks_of(middleware)
@@ -167,7 +174,7 @@ def build_agent(
     wire(graph, _with_options(EDGES, agent, hooks), agent, partial(upgrade_input, agent.toolbox))
     transformers = hooks.transformers if hooks else []
     compiled = graph.compile(checkpointer, store=store, name=name or "agent", debug=debug, transformers=transformers)
-    return AgentGraph.of(compiled, parts=agent).with_config(metadata={AGENT_NAME: name} if name else {})
+    return AgentGraph.of(compiled, parts=agent, ledger=ledger).with_config(metadata={AGENT_NAME: name} if name else {})
 
 
 def _hooks_of(middleware: Iterable[Any] | None) -> Any:
@@ -180,10 +187,16 @@ def _hooks_of(middleware: Iterable[Any] | None) -> Any:
 
 def _with_options(edges: Edges, agent: Agent, hooks: Any) -> Edges:
     """Wire in each option that was asked for. The plain loop knows of none of them."""
+    if agent.call_guards:
+        edges = with_edge(edges, observe, "guard", "next in line")
     if agent.answer_guards:
         edges = with_edge(edges, observe, "guard", "direct")
     if any(tool.policy.serial for tool in agent.toolbox.all.values()):
         edges = with_edge(edges, observe, "act", "next in line")
+    if any(tool.policy.reconcile for tool in agent.toolbox.reachable.values()):
+        from surefoot.nodes.agent.reconcile import with_reconcile
+
+        edges = with_reconcile(edges)
     if agent.answer_format or hooks:  # a hook may ask for a format
         from surefoot.nodes.agent.structured import with_structured_answers
 

@@ -6,17 +6,20 @@ from contextlib import aclosing, nullcontext
 from typing import Any, Self
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.types import StateSnapshot
+from langgraph.types import Command, StateSnapshot
 
+from surefoot.effects.ledger import Ledger
 from surefoot.effects.ownership import OWNER, Owner
 from surefoot.errors import InputError
 from surefoot.graphs.reporting import Compiled, ReportingGraph
+from surefoot.messages import say
 from surefoot.runtime.invocation import Invocation
 from surefoot.runtime.locks import alocked, locked
-from surefoot.runtime.private import fields_of
+from surefoot.runtime.private import fields_of, pauses_named
 from surefoot.runtime.streaming import WHOLE_MESSAGES
 from surefoot.runtime.tracing import run_span
 from surefoot.runtime.waiting import run_blocking
+from surefoot.text.strings import call_text
 
 DROPPED = (GeneratorExit, asyncio.CancelledError, KeyboardInterrupt)
 
@@ -41,6 +44,7 @@ class AgentGraph(ReportingGraph):
         owner, owned = self._with_owner(invocation, config)
         events: Any = super().stream(input, owned, **invocation.durable(options))
         with owner.span, lock:
+            run_blocking(self._refuse_a_late_answer(input, invocation, blocking=True))
             try:
                 yield from events
             except DROPPED:
@@ -54,6 +58,7 @@ class AgentGraph(ReportingGraph):
         events: Any = super().astream(input, owned, **invocation.durable(options))
         with owner.span:
             async with lock:
+                await self._refuse_a_late_answer(input, invocation, blocking=False)
                 try:
                     async with aclosing(events):
                         async for event in events:
@@ -86,11 +91,30 @@ class AgentGraph(ReportingGraph):
         graph.stream_transformers = (ToolCallTransformer, *self.stream_transformers)
         return graph
 
+    async def _refuse_a_late_answer(self, given: Any, invocation: Invocation, *, blocking: bool) -> None:
+        """LangGraph ignores an answer that nothing waits for. Whoever gave it would think that the call had run."""
+        is_an_answer = isinstance(given, Command) and given.resume is not None
+        if not is_an_answer or not invocation.is_a_stored_root:
+            return
+        config: RunnableConfig = {"configurable": invocation.options}
+        ledger = await self.read_ledger(config, invocation.options["thread_id"], blocking=blocking)
+        if not ledger.dropped:
+            return
+        snapshot = Compiled.get_state(self, config) if blocking else await Compiled.aget_state(self, config)
+        waiting = {pause.id for pause in snapshot.interrupts}
+        if not waiting or not waiting >= pauses_named(given.resume):
+            raise late_answer(ledger)
+
     def _with_owner(self, invocation: Invocation, config: RunnableConfig | None) -> tuple[Owner, RunnableConfig]:
-        owner = Owner(invocation.options)
+        owner = Owner(invocation.options, self.ledger)
         owner.span = run_span(self.name or "agent", invocation.options.get("thread_id"))
         config = config or {}
         return owner, {**config, "configurable": {**config.get("configurable", {}), OWNER: owner}}
+
+
+def late_answer(ledger: Ledger) -> InputError:
+    calls = ", ".join(call_text(call["tool"], call["args"]) for call in ledger.dropped)
+    return InputError(say("setup.late_answer", calls=calls))
 
 
 def _refuse_while_waiting(snapshot: StateSnapshot, supersteps: Any) -> None:

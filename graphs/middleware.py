@@ -10,9 +10,8 @@ from surefoot.nodes.agent.middleware.hooks import Hook, Middleware
 from surefoot.nodes.agent.middleware.model_calls import ask_through_hooks
 from surefoot.nodes.agent.middleware.node import hook_node
 from surefoot.nodes.agent.middleware.tool_calls import offered_tool, run_through_hooks
-from surefoot.nodes.agent.observe import observe
 from surefoot.nodes.agent.plan import plan
-from surefoot.nodes.step import Edges, Via, handing, with_edge
+from surefoot.nodes.step import Edges, Via, handing
 
 JUMP_EDGES = {"model": "plan", "tools": "guard", "end": "guard"}  # the guard sees whatever a hook has made up
 
@@ -27,7 +26,6 @@ def with_middleware(edges: Edges, agent: Agent, middleware: Middleware) -> Edges
     if middleware.hooks["wrap_tool_call"]:
         agent.spends_within = lambda tool: True  # a hook may make several calls of one
         edges = handing(edges, act, run=partial(run_through_hooks, middleware))
-        edges = with_edge(edges, observe, "approve", "changed by a hook")
     return _through_hooks(edges, middleware, has_tools=bool(agent.toolbox.all))
 
 
@@ -44,7 +42,7 @@ def _through_hooks(edges: Edges, middleware: Middleware, *, has_tools: bool) -> 
 
     def way(source: str, target: str, label: str = "") -> str:
         """The node that an edge leads to first."""
-        if source == "recall":
+        if source in ("recall", "reconcile") and target in ("plan", "compact"):  # into the loop
             return first("before_agent", way("", target))
         if label == "reply":
             return first("after_model", "guard")

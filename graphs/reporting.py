@@ -1,22 +1,27 @@
-"""The reports that no node can write: of a run that a tool or a hook has paused, and of one that was dropped.
+"""The reports that no node can write: of a run that a tool or a hook has paused, and of one that was cut short.
 
-Such a report is made when it is read. Nothing is stored, so the run can still be resumed.
+Such a report is made when it is read. Nothing is stored, so the run can still be resumed. A stored report is brought
+up to date in the same way, with the calls that have been settled since.
 """
 
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing, closing
+from functools import partial
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Interrupt, StateSnapshot
 
 from surefoot.config.agent import Agent
 from surefoot.effects.ledger import Ledger
+from surefoot.effects.record import as_of_now, has_open_calls
 from surefoot.nodes.agent.report.write import report_of
 from surefoot.runtime.invocation import Invocation
-from surefoot.runtime.private import lent_checkpointer
-from surefoot.runtime.waiting import run_blocking
+from surefoot.runtime.locks import is_free
+from surefoot.runtime.private import is_nested, lent_checkpointer
+from surefoot.runtime.waiting import Waiter, run_blocking
 from surefoot.types.report import Report
 
 Compiled = CompiledStateGraph[Any, Any, Any, Any]
@@ -25,12 +30,18 @@ Compiled = CompiledStateGraph[Any, Any, Any, Any]
 class ReportingGraph(Compiled):
     """Adds that report to what `invoke`, `stream` and `get_state` give."""
 
-    def __init__(self, *, parts: Agent, **fields: Any) -> None:
+    def __init__(self, *, parts: Agent, ledger: BaseCheckpointSaver[Any] | None = None, **fields: Any) -> None:
         super().__init__(**fields)
         self.parts = parts
+        self.ledger = ledger
 
-    def report_of(self, snapshot: StateSnapshot, dropped: Ledger | None = None) -> Report:
-        return report_of(self.parts, snapshot, dropped)
+    def report_of(self, snapshot: StateSnapshot) -> Report:
+        return report_of(self.parts, snapshot)
+
+    async def read_ledger(self, config: RunnableConfig, thread_id: object, *, blocking: bool) -> Ledger:
+        ledger = Ledger(self.ledger or lent_checkpointer(config) or self.checkpointer, str(thread_id))
+        await ledger.read(blocking=blocking)
+        return ledger
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:  # noqa: A002
         events: Any = super().stream(input, config, **options)
@@ -75,16 +86,28 @@ class ReportingGraph(Compiled):
         return await self._with_report(await super().aget_state(config, **options), config, blocking=False)
 
     async def _with_report(self, snapshot: StateSnapshot, config: RunnableConfig, *, blocking: bool) -> StateSnapshot:
-        if not snapshot.tasks or "run" not in snapshot.values or snapshot.values.get("report"):
+        values, place = snapshot.values, snapshot.config["configurable"]
+        report = values.get("report")
+        if "run" not in values or not (has_open_calls(report) if report else snapshot.tasks):
             return snapshot
-        if snapshot.interrupts:
-            return snapshot._replace(values=snapshot.values | {"report": self.report_of(snapshot)})
-        place = snapshot.config["configurable"]
-        ledger = Ledger(lent_checkpointer(config) or self.checkpointer, str(place["thread_id"]))
-        await ledger.read(blocking=blocking)
-        if not ledger.was_left(place.get("checkpoint_ns", "")):
-            return snapshot
-        return snapshot._replace(values=snapshot.values | {"report": self.report_of(snapshot, ledger)})
+
+        ledger = await self.read_ledger(config, place["thread_id"], blocking=blocking)
+        if report:
+            messages = values["messages"][values["step_records"][0]["question"] :]
+            report = as_of_now(report, ledger, [values["run"].get("input"), *(message.id for message in messages)])
+        elif snapshot.interrupts:
+            report = report_of(self.parts, snapshot, ledger)
+        elif ledger.was_left(place.get("checkpoint_ns", "")) or await self._has_died(snapshot, config, blocking):
+            report = report_of(self.parts, snapshot, ledger, dropped=True)
+        return snapshot._replace(values=values | {"report": report})
+
+    async def _has_died(self, snapshot: StateSnapshot, config: RunnableConfig, blocking: bool) -> bool:
+        """Only Surefoot's own checkpointers can tell a run that was killed from one in another process."""
+        is_the_latest = "checkpoint_id" not in config.get("configurable", {})
+        if is_nested(config) or not is_the_latest or not hasattr(self.checkpointer, "claim"):
+            return False
+        look = partial(is_free, self.checkpointer, str(snapshot.config["configurable"]["thread_id"]))
+        return await Waiter(blocking).call(None, look)
 
     def _add_report(self, event: object, snapshot: StateSnapshot) -> None:
         """The event of a pause may come before the pause is stored."""

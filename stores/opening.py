@@ -1,7 +1,9 @@
 """Open the checkpointer and the store, in whichever database the settings name."""
 
 from pathlib import Path
+from typing import Any
 
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
 from surefoot import settings
@@ -50,3 +52,11 @@ def _folder(home: str | Path | None) -> Path:
     folder = Path(home or settings.home())
     with explained(folder):
         return private_folder(folder)
+
+
+def existing_threads(home: str | Path | None = None) -> BaseCheckpointSaver[Any] | None:
+    """The threads, if any are kept there. Where there are none, nothing is created."""
+    has_a_database = home is None and settings.database_url()
+    if has_a_database or (Path(home or settings.home()).expanduser() / "threads.db").exists():
+        return open_threads(home)
+    return None

@@ -16,8 +16,10 @@ from typing import Any
 from langchain_core.messages import AnyMessage, convert_to_messages, convert_to_openai_messages
 from langgraph.store.base import BaseStore, PutOp
 
+from surefoot.effects.record import as_of_now, has_open_calls
 from surefoot.errors import InputError, readable
 from surefoot.messages import say
+from surefoot.stores.effects import open_ledger
 from surefoot.stores.experience.scored import question_key
 from surefoot.stores.items import DEFAULT_USER, EVERYTHING, namespace
 from surefoot.stores.upgrades import upgrade_run
@@ -64,8 +66,10 @@ class SavedRun:
 
 
 class Runs:
-    def __init__(self, store: BaseStore, user: str = DEFAULT_USER) -> None:
+    def __init__(self, store: BaseStore, user: str = DEFAULT_USER, ledgers: Callable[[], Any] | None = None) -> None:
+        """`ledgers` gives the checkpointer that knows how the runs' unknown calls were settled later, or None."""
         self._store = store
+        self._ledgers = ledgers
         self._entries, self._bodies, self._setups = (namespace(user, kind) for kind in ("runs", "bodies", "setups"))
 
     def save(self, run: SavedRun) -> str:
@@ -137,7 +141,14 @@ class Runs:
             history, older = found["history"] + found["messages"] + history, found
         del body["previous"]
         body |= {"history": convert_to_messages(history[-length:]), "messages": convert_to_messages(body["messages"])}
+        body["report"] = self._as_of_now(body["report"], [message.id for message in body["messages"]])
         return SavedRun(**body, setup=json.loads(setup.value["json"]), entry=entry)
+
+    def _as_of_now(self, report: Report, message_ids: list[str | None]) -> Report:
+        saver = self._ledgers() if self._ledgers and report["thread_id"] and has_open_calls(report) else None
+        if saver is None:
+            return report
+        return as_of_now(report, open_ledger(saver, str(report["thread_id"])), message_ids)
 
     def score(self, run_id: str, score: float, family: str, task_id: str | None = None) -> dict[str, Any]:
         check_score(score)

@@ -7,19 +7,23 @@ Threads and saved runs:
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from langchain_core.messages import AnyMessage
 from langchain_core.runnables import RunnableConfig
+from langgraph.channels.delta import DeltaChannel
+from langgraph.graph import START, StateGraph
 from langgraph.runtime import get_runtime
+from typing_extensions import TypedDict
 
 from surefoot.effects.claims import Claim, in_flight
-from surefoot.effects.keys import Tools, with_key
+from surefoot.effects.keys import Tools, key_for, with_key
+from surefoot.effects.ledger import Ledger
 from surefoot.effects.ownership import OWNER, Owner
 from surefoot.effects.pending import finished_in_flight, pending_writes
 from surefoot.messages import say, stored
-from surefoot.runtime.private import read_state
-from surefoot.runtime.waiting import Waiter
+from surefoot.runtime.private import merge_messages, read_state
+from surefoot.runtime.waiting import Waiter, run_blocking
 from surefoot.types.calls import Call, Question, Stored
 from surefoot.types.report import StepRecord
 
@@ -42,11 +46,52 @@ async def upgrade_input(
     """The changes that bring a node's input up to date. For today's format there are none."""
     if node == "act":
         return {} if "format" in given else {"call": await _sent_call(given, tools, config, blocking)}
-    changes = upgrade_thread(given)
+    changes, owner = upgrade_thread(given), config["configurable"][OWNER]
     if changes and node == "recall":
         state = {**given, **changes}
-        changes["open_calls"] = await _interrupted_calls(state, tools, config["configurable"][OWNER], blocking)
+        changes["open_calls"] = await _interrupted_calls(state, tools, owner, blocking)
+    if changes and owner.ledger:
+        await _adopt_unknown_results(given["messages"], owner.ledger, blocking)
     return changes
+
+
+def upgrade_ledger(ledger: Ledger) -> None:
+    """For whoever reads the ledger of an older thread before any node has run on it."""
+    config: RunnableConfig = {"configurable": {"thread_id": ledger.thread_id}}
+    saved = ledger.checkpointer.get_tuple(config)
+    run = saved.checkpoint["channel_values"].get("run") if saved else None
+    if isinstance(run, dict) and run.get("format") in (1, 2):
+        reader = StateGraph(_Messages).add_node("none", lambda state: {}).add_edge(START, "none")
+        messages = reader.compile(ledger.checkpointer).get_state(config).values["messages"]
+        run_blocking(_adopt_unknown_results(messages, ledger, blocking=True))
+
+
+class _Messages(TypedDict):
+    messages: Annotated[list[AnyMessage], DeltaChannel(merge_messages)]
+
+
+async def _adopt_unknown_results(messages: Sequence[AnyMessage], ledger: Ledger, blocking: bool) -> None:
+    """A call that ended as unknown before there was a ledger gets its row. Its result has no key."""
+    asked: dict[str | None, dict[str, Any]] = {}
+    question = ""
+    for message in messages:
+        question = (message.id or "") if message.type == "human" else question
+        asked |= {call["id"]: call["args"] for call in getattr(message, "tool_calls", ())}
+        about = message.response_metadata.get("call", {})
+        if message.type != "tool" or about.get("outcome") != "unknown" or "key" in about:
+            continue
+        key = key_for(["format 1", message.id, message.tool_call_id])
+        if key in ledger.rows:
+            continue
+        call = {"id": message.tool_call_id, "tool": about["tool"], "args": asked.get(message.tool_call_id, {})}
+        result = {"outcome": "unknown", "result": message.text[: about["length"]]}
+        events: list[dict[str, Any]] = [
+            {"type": "claim", "id": key, "key": key, "call": call, "run": question, "path": "", "owners": {}},
+            {"type": "end", "key": key, "claim": key, "state": "unknown", "call": result},
+            {"type": "report", "keys": [key]},
+        ]
+        for event in events:
+            await ledger.append(event, blocking=blocking)
 
 
 def upgrade_thread(state: Mapping[str, Any]) -> dict[str, Any]:

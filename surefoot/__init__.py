@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from surefoot.moved import OldPaths
 
 if TYPE_CHECKING:
-    from surefoot.effects.ledger import settle, unknown_calls
     from surefoot.errors import InputError, TransientError
     from surefoot.evals.learning import learn
     from surefoot.graphs.agent import build_agent
@@ -21,6 +20,7 @@ if TYPE_CHECKING:
     from surefoot.runs.replay import replay
     from surefoot.runs.save import open_runs, save_run
     from surefoot.stores.documents.retriever import Retriever
+    from surefoot.stores.effects import settle, unknown_calls
     from surefoot.stores.facts import Facts
     from surefoot.stores.opening import open_store, open_threads
     from surefoot.tools.calculator import calculator
@@ -85,8 +85,8 @@ _MODULES = {
     "open_threads": "stores.opening",
     "replay": "runs.replay",
     "save_run": "runs.save",
-    "settle": "effects.ledger",
-    "unknown_calls": "effects.ledger",
+    "settle": "stores.effects",
+    "unknown_calls": "stores.effects",
 }
 
 

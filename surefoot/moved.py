@@ -27,7 +27,6 @@ MOVED = {
     "models.names": "models.binding",
     "runtime.claims": "runtime.locks",
     "runtime.compiled": "graphs.compiled",
-    "stores.effects": "effects.ledger",
     "tools.delegation": "graphs.delegation",
     "tools.toolbox": "config.toolbox",
 }

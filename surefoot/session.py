@@ -14,20 +14,23 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, Interrupt, StateSnapshot
 
 from surefoot.assembly import agent_arguments
+from surefoot.effects.ledger import Ledger
 from surefoot.errors import InputError, StorageError, UnwritableError
 from surefoot.graphs.agent import build_agent
-from surefoot.graphs.compiled import AgentGraph
+from surefoot.graphs.compiled import AgentGraph, late_answer
 from surefoot.messages import Phrase, say
+from surefoot.nodes.agent.report.write import report_of
 from surefoot.options import Options
 from surefoot.runs.save import save_run
 from surefoot.runs.storage import checked_thread, existing_store, write_failure
 from surefoot.runs.watching import Watcher, watch
 from surefoot.runtime.pauses import UnclearAnswerError
 from surefoot.stores.documents.retriever import Retriever
+from surefoot.stores.effects import open_ledger
 from surefoot.stores.opening import open_store, open_threads
 from surefoot.stores.runs import Runs
 from surefoot.text.strings import check_name, checked_question
-from surefoot.types.decisions import resume_value, unclear
+from surefoot.types.decisions import DECIDED_BY, resume_value, unclear
 from surefoot.types.report import Report
 
 T = TypeVar("T")
@@ -49,6 +52,10 @@ class StoredAgent:
             with suppress(UnwritableError):
                 self.graph = self.graph.copy({"checkpointer": open_threads(keep_going=True)})
         return self.graph
+
+    def ledgers(self) -> Any:
+        """The checkpointer that keeps the threads' ledgers."""
+        return self.graph.ledger or self.renewed().checkpointer
 
 
 def open_agent(options: Options, resources: ExitStack) -> StoredAgent:
@@ -88,8 +95,9 @@ Work = Callable[[Watcher], RunResult]  # one of a session's methods, which lacks
 class Session:
     """One user's work on one thread. Setting `cancel` stops the run that is under way, which still reports."""
 
-    def __init__(self, agent: StoredAgent, thread_id: str, user: str) -> None:
-        self.agent, self.thread_id, self.user = agent, checked_thread(thread_id), user
+    def __init__(self, agent: StoredAgent, thread_id: str, user: str, by: str | None = None) -> None:
+        """Decisions are put on record as made `by` that person, whatever name they bring."""
+        self.agent, self.thread_id, self.user, self.by = agent, checked_thread(thread_id), user, by
         self.cancel = threading.Event()
 
     def ask(
@@ -97,7 +105,7 @@ class Session:
     ) -> RunResult:
         """Answer a question. A new thread may start with `earlier` messages."""
         message = HumanMessage(checked_question(question), id=message_id)
-        return self._run({"messages": [*earlier, message]}, watcher)
+        return self._run({"messages": [*earlier, message]}, watcher, cut_short=self._unfinished_run())
 
     def decide(self, answers: Mapping[str, object], watcher: Watcher) -> RunResult:
         """Answer pauses. The answers go by the pauses' ids, so none can land on a later pause that nobody has seen."""
@@ -122,20 +130,38 @@ class Session:
         """These pauses. It is an error if one was decided elsewhere, or dropped for a newer question."""
         waiting = {pause.id: pause for pause in self.snapshot().interrupts}
         if not waiting.keys() >= set(pause_ids):
-            raise InputError(say("session.not_waiting"))
+            ledger = self.ledger()
+            raise late_answer(ledger) if ledger.dropped else InputError(say("session.not_waiting"))
         return [waiting[pause_id] for pause_id in pause_ids]
 
-    def _run(self, given: Any, watcher: Watcher) -> RunResult:
+    def ledger(self) -> Ledger:
+        return open_ledger(self.agent.ledgers(), self.thread_id)
+
+    def _unfinished_run(self) -> StateSnapshot | None:
+        """The run that a new question would drop: one that waits for a person, or that a crash has cut short."""
+        snapshot = self.snapshot()
+        return snapshot if snapshot.tasks and "run" in snapshot.values else None
+
+    def _run(self, given: Any, watcher: Watcher, cut_short: StateSnapshot | None = None) -> RunResult:
         graph = self.agent.renewed()
         flags = replace(self.agent.options, user=self.user).stored() if self.agent.options else None
         config: RunnableConfig = {
-            "configurable": {"thread_id": self.thread_id, "user_id": self.user, "cancel": self.cancel}
+            "configurable": {
+                "thread_id": self.thread_id,
+                "user_id": self.user,
+                "cancel": self.cancel,
+                DECIDED_BY: self.by,
+            }
         }
         state, pauses = watch(graph, given, config, watcher, flags)
 
         failure = self.agent.unwritable or write_failure(graph.checkpointer)
         try:
-            save_run(graph, state, Runs(self.agent.runs, self.user), settings=flags)
+            runs = Runs(self.agent.runs, self.user)
+            if cut_short:  # it will never end now, and this is its last report
+                report = report_of(graph.parts, cut_short, self.ledger(), dropped=True)
+                save_run(graph, cut_short.values | {"report": report}, runs, settings=flags)
+            save_run(graph, state, runs, settings=flags)
         except StorageError as error:
             failure = failure or error
         unsaved = say("session.not_saved", why=failure) if failure else None

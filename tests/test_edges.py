@@ -20,6 +20,8 @@ from surefoot import (
     open_runs,
     replay,
     save_run,
+    settle,
+    unknown_calls,
 )
 from surefoot.graphs import agent as agent_graph
 from surefoot.graphs import distill, rag
@@ -33,6 +35,10 @@ from tests.helpers import FAST, fast, question, thread
 KEY_QUESTION = "Where do I keep my API key?"
 TOO_LONG = RuntimeError("maximum context length")
 EDIT = {"type": "edit", "edited_action": {"args": {"n": 2}}}
+
+
+class Killed(BaseException):
+    pass
 
 
 def look(n: int = 0) -> str:
@@ -102,8 +108,22 @@ def taken(*states):
     return {(record["node"], record["edge"]) for state in states for record in state["step_records"]}
 
 
+def resumed_after_its_yes_was_used():
+    def pay() -> str:
+        raise Killed
+
+    policies, saver = {"pay": ToolPolicy(needs_approval=True)}, InMemorySaver()
+    agent = build_agent(ScriptedModel([call("pay")]), [pay], policies=policies, checkpointer=saver)
+    agent.invoke(question(), thread())
+    with pytest.raises(Killed):
+        agent.invoke(Command(resume=True), thread())
+    settle(saver, "t", unknown_calls(saver, "t")[0]["id"], done=False)
+    return agent.invoke(None, thread())
+
+
 def test_every_edge_of_the_agent_is_taken():
-    assert taken(*(play(name)[2] for name in SCENES)) == declared(agent_graph.EDGES)
+    states = [*(play(name)[2] for name in SCENES), resumed_after_its_yes_was_used()]
+    assert taken(*states) == declared(agent_graph.EDGES)
 
 
 def test_every_edge_of_rag_is_taken():

@@ -12,7 +12,7 @@ from surefoot.messages import say, shown
 from surefoot.messages.stops import reason_label
 from surefoot.nodes.agent.calls.closing import closing_all
 from surefoot.nodes.agent.guards.user_code import call_either, patience
-from surefoot.nodes.agent.report.write import write_report
+from surefoot.nodes.agent.report.write import Thread, write_report
 from surefoot.nodes.agent.state import AgentState, Run, after, stopping
 from surefoot.nodes.step import Step
 from surefoot.runtime.waiting import Waiter
@@ -43,7 +43,7 @@ async def _stop_message(state: AgentState, agent: Agent, step: Step) -> str:
     if isinstance(agent.stop_message, str):
         return agent.stop_message
     stop: Any = state["run"]["stop"]
-    report = write_report(state, agent, "stopped", step.options.get("thread_id"), stop.get("answer", ""))
+    report = write_report(state, agent, "stopped", Thread.of(step), stop.get("answer", ""))
     if agent.stop_message is None:
         return report["answer"]
     wait = Waiter(step.wait.blocking)  # a cancelled or late run has a message too

@@ -27,6 +27,8 @@ async def act(order: Order, agent: Agent, step: Step, run: WayToRun = run_call) 
     details: StepDetails = {"tool": call.tool, "call": call.id, "kind": outcome}
     if outcome == "transient":  # a later attempt takes its place in the conversation
         details["result"] = call.result
+    if call.original or call.decided:
+        details["args"] = call.args
     if call.model_calls:
         details["model_calls"] = list(call.model_calls)
     result = brief(call.gist or call.phrase, 80)

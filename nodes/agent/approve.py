@@ -7,6 +7,7 @@ from langgraph.types import Command, interrupt
 from pydantic import AfterValidator, ValidationError
 
 from surefoot.config.agent import Agent
+from surefoot.effects.keys import scope_of, with_key
 from surefoot.effects.ledger import settlement
 from surefoot.messages import say, stored
 from surefoot.nodes.agent.calls.closing import closing
@@ -18,7 +19,8 @@ from surefoot.nodes.step import Step
 from surefoot.runtime.pauses import UnclearAnswerError
 from surefoot.text.strings import call_text
 from surefoot.types.calls import Call
-from surefoot.types.decisions import DECISIONS, Decision, read_decisions, unclear
+from surefoot.types.decisions import DECIDED_BY, DECISIONS, Decision, read_decisions, unclear
+from surefoot.types.report import StepDetails, signature
 
 MAX_SHOWN_CHARS = 2000
 
@@ -26,24 +28,47 @@ MAX_SHOWN_CHARS = 2000
 async def approve(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Ask about all waiting calls at once. A call that the person edits goes back to the guard."""
     asking = open_calls(state, "asking")
+    await _note_the_question(asking, state, step)
     decisions = _ask_person(asking)
-    calls = [_decided(call, decision) for call, decision in zip(asking, decisions, strict=True)]
-    await _allow_another_try(calls, step)
+
+    # A server knows whose token it was given, and that counts over a name in the answer.
+    signatures = [signature(step.options.get(DECIDED_BY) or decision.get("by")) for decision in decisions]
+    signed = [call.but(decided=each) for call, each in zip(asking, signatures, strict=True)]
+    calls = [_decided(call, decision) for call, decision in zip(signed, decisions, strict=True)]
+    await _note_the_answer(calls, state, agent, step)
+    details: StepDetails = {"decisions": decisions, "decided": signatures[0]}
 
     edited = [call.tool for call in calls if call.stage == "new"]
     if not edited:
-        return route_calls(calls, {}, state, agent, step, {"decisions": decisions})
+        return route_calls(calls, {}, state, agent, step, details)
     denied = needing(None, calls, agent)
     update = closing(denied, [call for call in calls if call not in denied]) | {"report": None}
-    return step.go("guard", say("steps.edited", tools=", ".join(edited)), update, decisions=decisions)
+    return step.go("guard", say("steps.edited", tools=", ".join(edited)), update, **details)
 
 
-async def _allow_another_try(calls: list[Call], step: Step) -> None:
-    """A yes settles the unknown calls that the person was asked about."""
+async def _note_the_question(calls: list[Call], state: AgentState, step: Step) -> None:
+    """This node runs again when the answer comes, and the ledger has the question by then."""
+    if step.ledger and any(call.id not in step.ledger.waiting for call in calls):
+        where = {"run": step.owner.outer_scope or scope_of(state), "path": step.owner.path}
+        asked = [{"id": call.id, "tool": call.tool, "args": call.args, **where} for call in calls]
+        await step.owner.note({"type": "ask", "calls": asked}, blocking=step.wait.blocking)
+
+
+async def _note_the_answer(calls: list[Call], state: AgentState, agent: Agent, step: Step) -> None:
+    """A yes covers that call alone. Only if it repeats an unknown call is it a yes to try that one again."""
+    if step.ledger is None:
+        return
+    decided = [{"id": call.id, "has_a_yes": call.stage != "back", "decided": call.decided} for call in calls]
+    await step.owner.note({"type": "decide", "calls": decided}, blocking=step.wait.blocking)
+
     for call in calls:
-        if step.ledger and call.stage != "back":
-            for key, claim in call.doubts:
-                await step.ledger.append(settlement(key, claim, "try again"), blocking=step.wait.blocking)
+        for row in step.ledger.unknown() if call.stage != "back" else ():
+            was_shown = [row.key, row.claim] in map(list, call.doubts)
+            has_its_key = with_key(call, state, agent.toolbox, step.owner).key == row.key
+            is_the_same = agent.toolbox.is_same_use(call, Call("", row.call["tool"], row.call["args"]))
+            if was_shown and (has_its_key or is_the_same):
+                event = settlement(row.key, row.claim, "try again", call.decided or signature(None))
+                await step.ledger.append(event, blocking=step.wait.blocking)
 
 
 def _ask_person(calls: list[Call]) -> list[Decision]:

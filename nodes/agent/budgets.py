@@ -1,6 +1,7 @@
 """What is left of a run's turns, calls, tokens, money and time."""
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from surefoot.types.report import Usage
 from surefoot.types.verdicts import Stop
 
 ALLOWANCE = "surefoot_allowance"  # in the config of a sub-agent: the budget that its caller has left for it
+USED_IN_CALL = "__surefoot_used_in_call"  # in a step's options: what has been spent inside its call so far
 
 
 class Budget(NamedTuple):
@@ -23,6 +25,9 @@ class Budget(NamedTuple):
     tokens: float
     cost: float
     seconds: float
+
+
+NOTHING = Budget(0, 0, 0, 0, 0)
 
 
 def whole_budget(agent: Agent, step: Step) -> Budget:
@@ -42,9 +47,10 @@ def share_of_call(state: AgentState, agent: Agent, step: Step) -> Budget:
     sharing = max(1, sum(map(agent.spends_within, running)))
     budget = left(state["run_counters"], agent, step)
     turns = budget.turns - 1  # one is kept for the answer
-    return Budget(
+    share = Budget(
         turns // sharing, budget.calls // sharing, budget.tokens / sharing, budget.cost / sharing, budget.seconds
     )
+    return Budget(*map(operator.sub, share, step.options.get(USED_IN_CALL, NOTHING)))
 
 
 def left(used: Counters, agent: Agent, step: Step) -> Budget:

@@ -1,7 +1,6 @@
 """finish: write the report."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from langgraph.constants import END
@@ -11,8 +10,8 @@ from surefoot.config.agent import Agent
 from surefoot.effects.keys import scope_of
 from surefoot.effects.ledger import Ledger
 from surefoot.messages import say
-from surefoot.nodes.agent.calls.commands import parent_command
-from surefoot.nodes.agent.report.write import write_report
+from surefoot.nodes.agent.calls.handoffs import parent_command
+from surefoot.nodes.agent.report.write import Thread, write_report
 from surefoot.nodes.agent.state import AgentState, after, text_of
 from surefoot.nodes.step import Step
 from surefoot.types.report import Status
@@ -30,14 +29,14 @@ async def finish(
     why = say(f"steps.status.{status}")
     answer = run.get("answer") or text_of(state, run["reply"])
     ended = after(state, {"step_records": [step.record(END, why)]})
-    report = write_report(ended, agent, status, step.options.get("thread_id"), answer)
+    report = write_report(ended, agent, status, Thread.of(step), answer)
 
     if step.ledger and step.owner.outer_scope is None:
         await _mark_reported(state, step.ledger, step)
 
     handoff = run.get("handoff")
     if handoff and status == "completed":
-        return parent_command(handoff, state["messages"], report)
+        return parent_command(handoff, state, agent, report)
     more = more_output(state, agent) if more_output else {}
     return step.go(END, why, {"report": report, **more})
 
@@ -47,5 +46,4 @@ async def _mark_reported(state: AgentState, ledger: Ledger, step: Step) -> None:
     own = [row.key for row in list(ledger.rows.values()) if row.run == scope_of(state)]
     keys = [*state["run"].get("recovered", ()), *own]
     if keys:
-        with suppress(Exception):
-            await ledger.append({"type": "report", "keys": keys}, blocking=step.wait.blocking)
+        await step.owner.note({"type": "report", "keys": keys}, blocking=step.wait.blocking)

@@ -44,8 +44,9 @@ async def guard(
 ) -> Command[Any]:
     """Judge the reply's form first. Then judge its calls or its answer, unless an option has handed in another way."""
     view = RunView(state, agent, step)
-    if state["open_calls"]:  # a fallback or a person changed a call, and it is judged like any other
-        return await judge_calls(open_calls(state, "new"), view, {})
+    if state["open_calls"]:  # a fallback or a person has changed a call, or the next in line has its turn
+        next_in_line = sorted(open_calls(state, "queued"), key=lambda call: call.position)[:1]
+        return await judge_calls(open_calls(state, "new") or next_in_line, view, {})
     if latest_reply(state) is None:
         return to_abort(step, state["run"], Stop(say("details.reply_removed")))
 
@@ -94,11 +95,12 @@ def route_calls(
         return step.go("approve", why, update, **details)
     if ready:
         used = update.get("run_counters", state["run_counters"])
-        update["run_counters"] = {**used, "calls": used["calls"] + len(ready)}
+        uncounted = [call for call in ready if not call.key]  # a call gets its key when it is first sent
+        update["run_counters"] = {**used, "calls": used["calls"] + len(uncounted)}
         why = joined([say("steps.may_run", count=len(ready)), *refusals], SEMICOLON)
-        return send_to_act(ready, state, agent.toolbox, step, why, update, details)
+        return send_to_act(ready, state, agent, step, why, update, details)
     if turn:
-        return step.go("observe", say("steps.fallback_barred"), update, **details)
+        return step.go("observe", joined(refusals, SEMICOLON) or say("steps.fallback_barred"), update, **details)
     if any(call.cause == "tool_limit" for call in refused):
         return to_abort(step, update.get("run", state["run"]), Stop(reason="tool_limit"), update, details)
     return step.go("plan", joined(refusals, SEMICOLON) or say("steps.no_call_left"), update, **details)

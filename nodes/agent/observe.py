@@ -11,7 +11,8 @@ from surefoot.messages import SEMICOLON, joined, restored, say
 from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.closing import close_call, closing
-from surefoot.nodes.agent.calls.commands import ends_the_run, handoff_in, with_commands
+from surefoot.nodes.agent.calls.commands import ends_the_run, with_commands
+from surefoot.nodes.agent.calls.handoffs import handoff_in
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, open_calls, run_passages
 from surefoot.nodes.agent.calls.recovery import needing
 from surefoot.nodes.agent.calls.sending import send_to_act
@@ -70,17 +71,19 @@ def _must_stop(calls: list[Call], left: list[Call], agent: Agent, step: Step) ->
 
 def _go_on_with(left: list[Call], update: dict[str, Any], state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Take the first of these that any call needs: a yes, a retry, a fallback, its turn to run, or a skip."""
-    asking = [call.tool for call in left if call.stage == "asking"]
+    asking = [call for call in left if call.stage == "asking"]
     if asking:
-        why = say("steps.changed_and_needs_a_yes", tools=", ".join(asking))
+        why = joined([_why_it_asks(call) for call in asking], SEMICOLON)
         return step.go("approve", why, update | {"report": waiting_report(after(state, update), agent, step, why)})
     for recovery in ("retry", "fallback"):
         failed = needing(recovery, left, agent)
         if failed:
             return step.go(recovery, _failures(failed), update)
     queued = [call for call in left if call.stage == "queued"]
+    if queued and agent.guards_each_change:
+        return step.go("guard", say("steps.serial_left", count=len(queued)), update)
     if queued:
-        return send_to_act(queued, state, agent.toolbox, step, say("steps.serial_left", count=len(queued)), update, {})
+        return send_to_act(queued, state, agent, step, say("steps.serial_left", count=len(queued)), update, {})
     return step.go("skip", _failures(left), update)
 
 
@@ -111,6 +114,12 @@ def _held_back(calls: list[Call]) -> list[Call]:
     in_doubt = {call.tool for call in calls if call.outcome == "unknown"}
     why = say("calls.when.after_an_unknown")
     return [close_call(call, why) if call.stage == "queued" and call.tool in in_doubt else call for call in calls]
+
+
+def _why_it_asks(call: Call) -> str:
+    if call.original:
+        return say("steps.changed_and_needs_a_yes", tools=call.tool)
+    return say("marks.about", subject=call.tool, text=call.why_it_asks)
 
 
 def _failures(calls: list[Call]) -> str:

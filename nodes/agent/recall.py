@@ -12,6 +12,7 @@ from surefoot.config.agent import Agent
 from surefoot.errors import InputError
 from surefoot.messages import COMMA, SEMICOLON, joined, phrase_of, say
 from surefoot.nodes.agent import budgets
+from surefoot.nodes.agent.calls.handoffs import handed_over
 from surefoot.nodes.agent.calls.history import offered_passages
 from surefoot.nodes.agent.calls.interrupted import repair_thread
 from surefoot.nodes.agent.prompt.subject import experience_for
@@ -38,22 +39,22 @@ from surefoot.types.report import StepDetails, brief
 T = TypeVar("T")
 
 
-async def recall(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
-    """Start the counters anew, and recall facts, passages and experience for the latest question."""
+async def recall(
+    state: AgentState, agent: Agent, step: Step, way_in: Callable[[AgentState, Agent, Step], str | None] | None = None
+) -> Command[Any]:
+    """Start a new run, and recall facts, passages and experience. An option may hand in its own `way_in`."""
     _check(state, agent, step)
-    given = state["messages"]
-    repair, recovered = await repair_thread(state, agent, step)
+    question = next((message for message in reversed(state["messages"]) if message.type == "human"), HumanMessage(""))
+    run = _new_run(question.id, str(question.text))
+    if state["messages"] and step.ledger:
+        run["input"] = state["messages"][-1].id or ""
+
+    repair = await repair_thread(state, run, agent, step)
     state = after(state, repair)
     messages, summary = state["messages"], summary_of(state)
     if summary and position_of(messages, summary["last"]) is None:
         summary = None  # the messages that it stood for are gone
 
-    question = next((message for message in reversed(messages) if message.type == "human"), HumanMessage(""))
-    run = _new_run(question.id, str(question.text))
-    if given and step.ledger:
-        run["input"] = given[-1].id or ""
-    if recovered:
-        run["recovered"] = recovered
     details: StepDetails = {}
     if user_of(step.options) != DEFAULT_USER:
         details["user"] = user_of(step.options)
@@ -66,7 +67,7 @@ async def recall(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         "run": run,
         "run_counters": dict.fromkeys(Counters.__annotations__, 0),
         "recalled": Overwrite(recalled),
-        "closed_calls": Overwrite([]),
+        "closed_calls": Overwrite(handed_over(messages)),
         "correction": None,
         "report": None,
         "facts": facts,
@@ -76,7 +77,8 @@ async def recall(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     opened: AgentState = {**state, "run": run, "summary": summary}
     details |= cast(StepDetails, recalled)
     details |= {"question": question_position(messages, question.id), "question_id": question.id}
-    return step.go(first_stop(opened, agent), why, update, **details)
+    edge = way_in(opened, agent, step) if way_in else None
+    return step.go(edge or first_stop(opened, agent), why, update, **details)
 
 
 def first_stop(state: AgentState, agent: Agent) -> str:

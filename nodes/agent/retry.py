@@ -38,5 +38,5 @@ async def retry(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     what = ", ".join(call.tool for call in calls) or say("steps.the_model")
     why = say("steps.waited", seconds=seconds, attempt=failures + 1, what=what)
     if calls:
-        return send_to_act(calls, state, agent.toolbox, step, why, {}, {})
+        return send_to_act(calls, state, agent, step, why, {}, {})
     return step.go("plan", why)

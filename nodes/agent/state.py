@@ -41,6 +41,7 @@ class Handoff(TypedDict):
     update: dict[str, Any]
     goto: list[Any]
     answer: str  # the result of the call that asked for it
+    call: NotRequired[str]  # that call's id
 
 
 class Run(TypedDict):
@@ -52,6 +53,7 @@ class Run(TypedDict):
     question: str | None  # the id of its message
     input: NotRequired[str]  # the id of the last message that the run was given
     recovered: NotRequired[list[str]]  # the keys of earlier runs' calls that this one has shown its model
+    earlier: NotRequired[list[str]]  # the claims of those that no report has listed yet
 
     reply: str | None  # the id of the latest reply
     judged: bool  # the guard has seen that reply

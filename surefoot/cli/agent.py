@@ -6,7 +6,7 @@ import typer
 
 from surefoot.cli import terminal
 from surefoot.cli.approval import Given
-from surefoot.cli.flags import AGENT, Flags, Json, Words, group, takes
+from surefoot.cli.flags import AGENT, By, Flags, Json, Words, group, takes
 from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.text.strings import checked_question
@@ -62,6 +62,7 @@ def resume(
     edit: Annotated[str | None, typer.Option(metavar="JSON", help=say("dialogue.help.edit"))] = None,
     respond: Annotated[str | None, typer.Option(metavar="TEXT", help=say("dialogue.help.respond"))] = None,
     answer: Annotated[str | None, typer.Option(metavar="TEXT", help=say("dialogue.help.answer"))] = None,
+    by: By = None,
     json: Json = False,
 ) -> None:
     given = Given(approve, deny, reason, edit, respond, answer)
@@ -70,4 +71,4 @@ def resume(
     from surefoot.cli import dialogue
 
     with terminal.reserved_stdout() as resources:
-        raise typer.Exit(dialogue.Dialogue.reopen(flags, thread, resources, json=json).resume(given))
+        raise typer.Exit(dialogue.Dialogue.reopen(flags, thread, resources, json=json, by=by).resume(given))

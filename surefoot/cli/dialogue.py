@@ -14,6 +14,7 @@ from surefoot.cli.display import Display, show_origins
 from surefoot.cli.documents import refresh
 from surefoot.cli.flags import Flags, options_from
 from surefoot.errors import InputError
+from surefoot.graphs.compiled import late_answer
 from surefoot.messages import phrase_of, say
 from surefoot.options import Options
 from surefoot.runs.storage import checked_thread, threads_holding
@@ -39,10 +40,17 @@ def show_dry_run(question: str, flags: Flags, *, json: bool) -> None:
 
 class Dialogue:
     def __init__(
-        self, options: Options, thread: str, resources: ExitStack, *, json: bool, chatting: bool = False
+        self,
+        options: Options,
+        thread: str,
+        resources: ExitStack,
+        *,
+        json: bool,
+        chatting: bool = False,
+        by: str | None = None,
     ) -> None:
         agent = open_agent(options, resources)
-        self._session = Session(agent, thread, options.user)
+        self._session = Session(agent, thread, options.user, by)
         self._options, self._json, self._chatting = options, json, chatting
         self._display = Display(stream=not json)
         self._has_lost_a_run = False
@@ -63,9 +71,9 @@ class Dialogue:
         return cls(options, thread, resources, json=json, chatting=chatting)
 
     @classmethod
-    def reopen(cls, flags: Flags, thread: str, resources: ExitStack, *, json: bool) -> "Dialogue":
+    def reopen(cls, flags: Flags, thread: str, resources: ExitStack, *, json: bool, by: str | None) -> "Dialogue":
         """With the options of the thread's last run, where `flags` do not replace them."""
-        return cls(Options.of(threads_holding(thread).options(thread) | flags), thread, resources, json=json)
+        return cls(Options.of(threads_holding(thread).options(thread) | flags), thread, resources, json=json, by=by)
 
     def ask(self, question: str) -> int:
         return self._conclude(partial(self._session.ask, question))
@@ -76,6 +84,8 @@ class Dialogue:
         snapshot = self._session.snapshot()
         if snapshot.interrupts:
             return self._conclude(partial(self._session.decide, given.answers(snapshot.interrupts)))
+        if self._session.ledger().dropped:
+            raise late_answer(self._session.ledger())
         if is_unfinished(snapshot) and not given.approve:  # going on could run the very call that they refuse
             raise InputError(say("dialogue.too_late", thread=self._session.thread_id))
         terminal.warn(say("dialogue.nothing_waits"))

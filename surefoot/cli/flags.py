@@ -11,10 +11,15 @@ from surefoot.cli import terminal
 from surefoot.cli.usage import Command, Group
 from surefoot.messages import say
 from surefoot.options import Options
+from surefoot.text.strings import check_name
 
 Json = Annotated[bool, typer.Option("--json", help=say("help.json"))]
 Words = Annotated[list[str] | None, typer.Argument(help=say("help.question"))]
 Lang = Annotated[Literal["en", "zh"] | None, typer.Option(case_sensitive=False, help=say("help.lang"))]
+By = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help=say("help.by"), callback=lambda by: by and check_name("--by", by)),
+]
 User = Annotated[str, typer.Option(metavar="ID", help=say("help.whose"))]
 Flags = dict[str, Any]
 Flag = tuple[Any, str, str]  # its type, what stands for its value in the help, and the help

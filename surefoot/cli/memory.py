@@ -1,12 +1,12 @@
 """`memory` and `threads`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import Json, User, group
+from surefoot.cli.flags import By, Json, User, group
 from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.messages.labels import label
@@ -136,19 +136,37 @@ def list_unknown(
     terminal.show({"unknown": found}, *lines, hint if found else say("runs.no_unknown_calls"), json=json)
 
 
+@threads.command("waiting", help=say("help.command.threads.waiting"))
+def list_waiting(json: Json = False) -> None:
+    from surefoot.runs import storage
+
+    found = storage.list_waiting()
+    rows = [
+        [each["thread_id"], each["user"], label("runs.waits_for", each["kind"]), each["id"][:8], _what_waits(each)]
+        for each in found
+    ]
+    lines = [terminal.table([terminal.headings(say("runs.waiting_columns")), *rows]), say("runs.how_to_decide")]
+    terminal.show({"waiting": found}, *(lines if found else [say("runs.nothing_waits")]), json=json)
+
+
+def _what_waits(entry: dict[str, Any]) -> str:
+    return whole_call_text(entry["tool"], entry["args"]) if "tool" in entry else one_line(str(entry["question"]))
+
+
 @threads.command("settle", help=say("help.command.threads.settle"))
 def settle_call(
     thread: Thread,
     call: Annotated[str, typer.Argument(metavar="ID", help=say("help.call_id"))],
     done: Annotated[bool, typer.Option("--done", help=say("help.done"))] = False,
     not_done: Annotated[bool, typer.Option("--not-done", help=say("help.not_done"))] = False,
+    by: By = None,
     json: Json = False,
 ) -> None:
     from surefoot.runs import storage
 
     if done == not_done:
         raise InputError(say("runs.done_or_not"))
-    storage.settle_call(storage.threads_holding(thread), thread, call, done=done)
+    storage.settle_call(storage.ledgers_holding(thread), thread, call, done=done, by=by)
     terminal.show(
         {"settled": call, "done": done},
         say("runs.settled_as_done" if done else "runs.settled_as_not_done", call=call),

@@ -26,9 +26,10 @@ _LISTED = ("id", "saved_at", "thread_id", "question", "status", "stop_reason", "
 
 def saved_runs(user: str = "default") -> "Runs":
     from surefoot.runs.storage import existing_store
+    from surefoot.stores.opening import existing_threads
     from surefoot.stores.runs import Runs
 
-    return Runs(existing_store("runs"), user)
+    return Runs(existing_store("runs"), user, ledgers=existing_threads)
 
 
 @app.command("list", help=say("help.command.runs.list"))

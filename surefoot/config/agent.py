@@ -104,6 +104,7 @@ class Agent:
         self.answer_rules: list[Guard] = []
         self.last_steps = 2  # that it takes to end a run: `abort` and `finish`
         self.needs_a_question = True
+        self.guards_each_change = bool(self.call_guards)  # just before it runs
         self.spends_within: Callable[[str], bool] = self.toolbox.is_agent  # can a call of this tool lead to more?
 
     def check_prices(self) -> None:

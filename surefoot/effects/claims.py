@@ -6,14 +6,16 @@ from contextlib import suppress
 from typing import Self
 
 from surefoot.effects.event_log import Event
-from surefoot.effects.ledger import Ledger, Row, running_here
+from surefoot.effects.ledger import ANY_TOOL, Ledger, Row, running_here
 from surefoot.effects.ownership import Owner
 from surefoot.messages import say
 from surefoot.runtime.pauses import TakenOverError
 from surefoot.runtime.waiting import POLL_SECONDS, CancelError, Waiter
-from surefoot.types.calls import Call
+from surefoot.types.calls import Call, Question, question_for
+from surefoot.types.report import Signature
 
 FROM_THE_LEDGER = "This is the recorded result of the same call, which had run already. It was not run again."
+RECONCILE = "reconcile"  # who has settled a call, if its own service has
 _RESULT_FIELDS = ("outcome", "result", "cause", "gist", "artifact", "message_fields", "commands", "inner")
 
 
@@ -36,8 +38,11 @@ class Claim:
         running_here.discard(self._id)
 
     async def take(self, seconds: float) -> Call | None:
-        """None if the call may start now. Otherwise it must not, and is returned with its outcome."""
+        """None if the call may start now. Otherwise it is returned with its outcome, or as waiting for a yes."""
         call = self._call
+        question = self._question()
+        if question:
+            return call.but(stage="asking", reasons=[*call.approved, question], approved=(), decided=None)
         while self._owner.owners and await self._written(self._claim_event()):
             row = self._ledger.rows.get(call.key)
             if row and row.claim == self._id:
@@ -63,11 +68,20 @@ class Claim:
         for event in (self._claim_event(), self._end_event(self._call, str(self._call.outcome))):
             await self._ledger.append(event, blocking=self._wait.blocking)
 
+    def _question(self) -> Question | None:
+        """What the guard could not know when it admitted the call, if the run has been resumed since."""
+        call, row = self._call, self._ledger.rows.get(self._call.key)
+        if row and row.state == "not done" and call.approved and row.decided == call.decided:
+            return question_for(say("asks.yes_was_used"))
+        if row is None and not call.approved and any(each.call["tool"] == ANY_TOOL for each in self._ledger.unknown()):
+            return question_for(say("asks.gap"))
+        return None
+
     def _claim_event(self) -> Event:
         call, owner = self._call, self._owner
         asked = {"id": call.id, "tool": call.tool, "args": call.args}
         where = {"run": owner.outer_scope or call.scope, "path": owner.path, "owners": owner.owners}
-        return {"type": "claim", "id": self._id, "key": call.key, "call": asked, **where}
+        return {"type": "claim", "id": self._id, "key": call.key, "call": asked, "decided": call.decided, **where}
 
     def _end_event(self, call: Call, state: str) -> Event:
         result = {name: value for name, value in call.stored().items() if name in _RESULT_FIELDS}
@@ -97,19 +111,25 @@ def in_flight() -> str:
 
 
 def as_recorded(call: Call, row: Row) -> Call:
-    """The call, with the outcome that its row holds."""
-    call = call.but(key=row.key)
+    """The call, with the outcome that its row holds, and as it really ran: a hook may have changed it since."""
+    call = call.but(key=row.key, tool=row.call["tool"], args=row.call["args"])
     match row.state:
         case "started" | "paused":
             return call.ended("unknown", in_flight())
-        case "done":
-            return call.ended("ok", say("calls.settled_as_done"))
-        case "not done":
-            return call.ended("error", say("calls.settled_as_not_done"))
+        case "done" | "not done" if row.settled:
+            return as_settled(call, row.state == "done", row.settled)
         case "try again":
             return call.ended("unknown", row.call.get("result") or in_flight())
     result = {name: value for name, value in row.call.items() if name in _RESULT_FIELDS}
     return call.but(stage="back", said=None, notes=[*call.notes, FROM_THE_LEDGER], **result)
+
+
+def as_settled(call: Call, done: bool, settled: Signature) -> Call:
+    """The call, once a person or its service has found out whether it took effect."""
+    who = say("calls.the_service") if settled["by"] == RECONCILE else say("calls.a_person")
+    if done:
+        return call.ended("ok", say("calls.settled_as_done", who=who), settled=settled, cause="")
+    return call.ended("error", say("calls.settled_as_not_done", who=who), settled=settled)
 
 
 def with_outcome(call: Call, ledger: Ledger | None) -> Call:

@@ -4,28 +4,34 @@ The rows are worked out from a log of events. `_apply` holds the rules, such as 
 applies the same events in the same order, so all agree on who got a row.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
-from typing_extensions import TypedDict
-
 from surefoot.effects.event_log import Event, EventLog
-from surefoot.errors import InputError
 from surefoot.messages import say
-from surefoot.runtime.waiting import run_blocking
+from surefoot.types.report import Outcome, Signature
 
 Settlement = Literal["done", "not done", "try again"]
 Owners = Mapping[str, str]  # a run's place in the thread, and those of the runs around it: who owns each
 
+ANY_TOOL = "*"  # the tool of the row that stands for rows that were lost
 _MAY_START_AGAIN = ("transient", "paused", "not done", "try again")
+_OUTCOMES: dict[str, Outcome] = {
+    "ok": "ok",
+    "done": "ok",
+    "error": "error",
+    "not done": "error",
+    "started": "unknown",
+    "unknown": "unknown",
+    "try again": "unknown",
+}
 running_here: set[str] = set()  # the claims whose calls this process is running now
 
 
 @dataclass
 class Row:
-    """The latest try of one call."""
+    """One try of one call."""
 
     key: str
     claim: str  # the id of the event that claimed it
@@ -34,6 +40,8 @@ class Row:
     path: str  # the nodes that the agent runs inside, if any
     state: str = "started"  # then "paused", an outcome, or a settlement
     is_reported: bool = False  # a run that has ended told its model and its user
+    decided: Signature | None = None  # the yes that it was started with
+    settled: Signature | None = None
 
     @property
     def is_running_here(self) -> bool:
@@ -49,6 +57,11 @@ class Row:
         return self.state in get_args(Settlement)
 
     @property
+    def outcome(self) -> Outcome | None:
+        """What came of this try, as a report says it. None while it runs, and if it did not start."""
+        return None if self.is_running_here else _OUTCOMES.get(self.state)
+
+    @property
     def may_start_again(self) -> bool:
         return self.state in _MAY_START_AGAIN
 
@@ -59,12 +72,20 @@ class Ledger:
     def __init__(self, checkpointer: Any, thread_id: str) -> None:
         self.checkpointer = checkpointer
         self.thread_id = thread_id
-        self.rows: dict[str, Row] = {}
+        self.rows: dict[str, Row] = {}  # by its key, the latest try of each call
+        self.tries: list[Row] = []  # all of them, oldest first
+        self.waiting: dict[str, Event] = {}  # by their ids, the calls that a person has been asked about
+        self.dropped: list[Event] = []  # those that a new question has dropped, until the next decision
         self.owners: dict[str, str] = {}  # by place; empty where the owner left before its run had ended
+        self._tries_by_key: dict[str, list[Row]] = {}
         self._unsettled: dict[str, Row] = {}
-        log = EventLog(checkpointer, thread_id, self._apply)
-        self.read = log.read
-        self.append = log.append
+        self.log = EventLog(checkpointer, thread_id, self._apply)
+        self.read = self.log.read
+        self.append = self.log.append
+
+    def tries_of(self, runs: Collection[str | None]) -> list[Row]:
+        """Those of the runs that started from these messages."""
+        return [row for row in list(self.tries) if row.run in runs]
 
     def unknown(self) -> list[Row]:
         """The open rows, oldest first."""
@@ -87,15 +108,31 @@ class Ledger:
                 self.owners[event["place"]] = ""
             case "claim" if self.is_owned_by(event["owners"]) and (row is None or row.may_start_again):
                 row = Row(event["key"], event["id"], event["call"], event["run"], event["path"])
+                row.decided = event.get("decided")
                 self.rows[row.key] = self._unsettled[row.key] = row
+                self.tries.append(row)
+                self._tries_by_key.setdefault(row.key, []).append(row)
             case "end" if row and row.claim == event["claim"]:
                 row.call = row.call | event["call"]
+                row.settled = None
                 self._move(row, event["state"])
             case "settle" if row and row.claim == event["claim"] and row.key in self._unsettled:
+                row.settled = event.get("settled", {"by": None, "at": ""})  # the first release of the ledger kept none
                 self._move(row, event["state"])
+            case "gap" if event["id"] not in self.rows:
+                lost = {"id": "", "tool": ANY_TOOL, "args": {}, "result": str(say("calls.gap"))}
+                row = Row(event["id"], event["id"], lost, run="", path="", state="unknown")
+                self.rows[row.key] = self._unsettled[row.key] = row
+            case "ask":
+                self.waiting |= {call["id"]: call for call in event["calls"]}
+            case "decide" | "drop":
+                for call in event["calls"]:
+                    self.waiting.pop(call["id"], None)
+                self.dropped = event["calls"] if event["type"] == "drop" else []
             case "report":
                 for key in self.rows.keys() & event["keys"]:
-                    self.rows[key].is_reported = True
+                    for each in self._tries_by_key.get(key, ()):
+                        each.is_reported = True
 
     def _move(self, row: Row, state: str) -> None:
         row.state = state
@@ -106,56 +143,6 @@ class Ledger:
             self._unsettled.pop(row.key, None)
 
 
-def settlement(key: str, claim: str, state: Settlement) -> Event:
+def settlement(key: str, claim: str, state: Settlement, settled: Signature) -> Event:
     """It names the try that the person saw, so it never settles a later one."""
-    return {"type": "settle", "key": key, "claim": claim, "state": state}
-
-
-class UnknownCall(TypedDict):
-    """A call that may or may not have taken effect."""
-
-    id: str  # its idempotency key
-    tool: str
-    args: dict[str, Any]
-    result: str
-
-
-def unknown_calls(checkpointer: BaseCheckpointSaver[Any], thread_id: str) -> list[UnknownCall]:
-    """List a thread's calls whose outcome is unknown. Until each is settled, its tool needs a yes on that thread.
-
-    Args:
-        checkpointer: The one that keeps the thread. For a subgraph, that is the parent's.
-        thread_id: The thread.
-    """
-    return [
-        UnknownCall(id=row.key, tool=row.call["tool"], args=row.call["args"], result=row.call.get("result", ""))
-        for row in _opened(checkpointer, thread_id).unknown()
-    ]
-
-
-def settle(checkpointer: BaseCheckpointSaver[Any], thread_id: str, call_id: str, *, done: bool) -> None:
-    """Record what a person has found out about an unknown call. The model learns it with the next question.
-
-    Args:
-        checkpointer: The one that keeps the thread.
-        thread_id: The thread.
-        call_id: An `id` from `unknown_calls`, or the start of one.
-        done: Whether the call took effect.
-    """
-    if not isinstance(done, bool):
-        raise InputError(f"done must be True or False, not {done!r}.")
-    ledger = _opened(checkpointer, thread_id)
-    rows = [row for row in ledger.unknown() if call_id and row.key.startswith(call_id)]
-    if len(rows) != 1:
-        choices = ", ".join(row.key for row in ledger.unknown()) or "none"
-        raise InputError(say("setup.no_unknown_call", call=call_id, thread=thread_id, choices=choices))
-    event = settlement(rows[0].key, rows[0].claim, "done" if done else "not done")
-    run_blocking(ledger.append(event, blocking=True))
-
-
-def _opened(checkpointer: object, thread_id: str) -> Ledger:
-    if not isinstance(checkpointer, BaseCheckpointSaver):
-        raise InputError("Pass the checkpointer that keeps the thread, such as open_threads() or agent.checkpointer.")
-    ledger = Ledger(checkpointer, str(thread_id))
-    run_blocking(ledger.read(blocking=True))
-    return ledger
+    return {"type": "settle", "key": key, "claim": claim, "state": state, "settled": settled}

@@ -7,6 +7,7 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 
+from surefoot.effects.event_log import Event
 from surefoot.effects.ledger import Ledger
 from surefoot.errors import UnwritableError
 from surefoot.runtime.private import lent_checkpointer, path_of, place_of
@@ -20,7 +21,9 @@ OUTER_SCOPE = "__surefoot_scope"  # likewise, of an agent inside a tool: the sco
 class Owner:
     """One `invoke` or `stream` of an agent. `options` are the `configurable` that it was started with."""
 
-    def __init__(self, options: Mapping[str, Any]) -> None:
+    def __init__(self, options: Mapping[str, Any], ledger_saver: Any = None) -> None:
+        self.checkpointer: Any = None  # that keeps the thread
+        self._ledger_saver = ledger_saver  # that keeps its ledger, if it is another
         self.ledger: Ledger | None = None  # there is none without a checkpointer
         self.owners: dict[str, str] = {}  # empty until the run is taken up
         self.place = ""  # the graph's checkpoint namespace
@@ -43,24 +46,29 @@ class Owner:
             if self.ledger:
                 return
             place = place_of(config)
-            ledger, around = self._ledger_around(lent_checkpointer(config), str(config["configurable"]["thread_id"]))
+            self.checkpointer = lent_checkpointer(config)
+            ledger, around = self._ledger_around(str(config["configurable"]["thread_id"]))
             event = {"type": "own", "place": place, "owner": self._name, "around": around}
             try:
                 await ledger.append(event, blocking=blocking)
             except UnwritableError:  # the run can still answer, but no claim of its own will succeed
-                pass
+                await ledger.read(blocking=blocking)  # it must not go on as if nothing had happened before
             else:
                 self.owners = around | {place: self._name}
             self.place, self.ledger = place, ledger
 
     async def leave(self, *, blocking: bool) -> None:
         """Note that the run was dropped before its end. If even that fails, it looks like a crash."""
+        await self.note({"type": "leave", "place": self.place, "owner": self._name}, blocking=blocking)
+
+    async def note(self, event: Event, *, blocking: bool) -> None:
+        """Write down what no promise rests on. If that fails, the run goes on."""
         if self.ledger:
             with suppress(Exception):
-                await self.ledger.append({"type": "leave", "place": self.place, "owner": self._name}, blocking=blocking)
+                await self.ledger.append(event, blocking=blocking)
 
-    def _ledger_around(self, checkpointer: Any, thread_id: str) -> tuple[Ledger, dict[str, str]]:
+    def _ledger_around(self, thread_id: str) -> tuple[Ledger, dict[str, str]]:
         outer = self._outer
-        if outer and outer.ledger and (outer.ledger.checkpointer, outer.ledger.thread_id) == (checkpointer, thread_id):
+        if outer and outer.ledger and (outer.checkpointer, outer.ledger.thread_id) == (self.checkpointer, thread_id):
             return outer.ledger, outer.owners
-        return Ledger(checkpointer, thread_id), {}
+        return Ledger(self._ledger_saver or self.checkpointer, thread_id), {}

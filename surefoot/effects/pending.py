@@ -12,7 +12,7 @@ LOOK_BACK = 12  # checkpoints; each new question that died before `recall` ended
 async def pending_writes(owner: Owner, channel: str, *, blocking: bool) -> list[Any]:
     """What the latest steps wrote to a channel, whether or not a checkpoint followed."""
     assert owner.ledger is not None
-    saver = owner.ledger.checkpointer
+    saver = owner.checkpointer
     thread = {"configurable": {"thread_id": owner.ledger.thread_id, "checkpoint_ns": owner.place}}
     if blocking:
         recent = list(saver.list(thread, limit=LOOK_BACK))

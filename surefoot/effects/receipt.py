@@ -1,6 +1,7 @@
 """The receipt: what a run has really changed."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from surefoot.effects.keys import Tools
 from surefoot.origins.texts import Text
@@ -17,7 +18,11 @@ def effects(calls: Sequence[CallRecord], toolbox: Tools) -> list[Effect]:
     ]
     changes = [call for call in ran if toolbox.has_effects(call["tool"])]
     own = [call for call in changes if call["outcome"] == "unknown" or not toolbox.is_agent(call["tool"])]
-    return [Effect(tool=call["tool"], args=call["args"], outcome=call["outcome"]) for call in own]
+    return [effect_of(call) for call in own]
+
+
+def effect_of(call: CallRecord) -> Effect:
+    return cast(Effect, {name: value for name, value in call.items() if name in Effect.__annotations__})
 
 
 def never_succeeded(calls: Sequence[Call], toolbox: Tools, question: str) -> list[CallRecord]:

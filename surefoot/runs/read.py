@@ -13,7 +13,7 @@ from surefoot.nodes.agent.careful.focus import with_focus
 from surefoot.nodes.agent.prompt.compose import Background, compose
 from surefoot.nodes.agent.state import Correction
 from surefoot.stores.runs import SavedRun
-from surefoot.types.report import StepRecord
+from surefoot.types.report import CallRecord, StepRecord
 
 
 def request_at(run: SavedRun, position: int) -> list[BaseMessage]:
@@ -71,6 +71,13 @@ def reply_before(run: SavedRun, position: int) -> AIMessage | None:
 
 def arguments_of(run: SavedRun) -> dict[str | None, dict[str, Any]]:
     return {call["id"]: call["args"] for message in run.messages for call in getattr(message, "tool_calls", ())}
+
+
+def settled_as(run: SavedRun, position: int, args: dict[str, Any]) -> CallRecord | None:
+    """The call of this `act`, if its outcome was unknown and has been settled."""
+    record = run.step_records[position]
+    settled = [call for call in run.report["calls"] if "settled" in call and record["kind"] == "unknown"]
+    return next((call for call in settled if (call["tool"], call["args"]) == (record["tool"], args)), None)
 
 
 def result_at(run: SavedRun, position: int) -> tuple[str, Sequence[Any]]:

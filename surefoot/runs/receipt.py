@@ -1,27 +1,61 @@
 """Put into words what a run has changed. The command line and the page show these same lines."""
 
-from surefoot.messages import say
+from collections.abc import Sequence
+
+from surefoot.effects.claims import RECONCILE
+from surefoot.messages import SEMICOLON, joined, say
 from surefoot.text.strings import call_text, visible
-from surefoot.types.report import Outcome, Report
+from surefoot.types.report import CallRecord, Effect, Outcome, Report, Signature
 
 MAX_ARGUMENT_CHARS = 400
 
 
 def receipt_lines(report: Report, *, may_change: bool) -> list[str]:
     """Headings, each with its items. Only an agent that `may_change` things says that it has changed nothing."""
-    changed, in_doubt = _effects(report, "ok"), _effects(report, "unknown")
-    lines = _under(say("receipt.changed"), changed) + _under(say("receipt.may_have_changed"), in_doubt)
-    if may_change and not lines:
-        lines.append(say("receipt.nothing_changed"))
+    lines = effect_lines(report.get("effects", ()), may_change=may_change)
     if report["status"] == "completed":  # any other run's answer lists these already
         lines += _under(say("report.not_done"), report["unfinished"])
-    return lines
+    earlier = report.get("earlier_effects", ())
+    lines += _under(say("receipt.changed_earlier"), _items(earlier, "ok"))
+    return lines + _under(say("receipt.may_have_changed_earlier"), _items(earlier, "unknown"))
 
 
-def _effects(report: Report, outcome: Outcome) -> list[str]:
-    effects = [effect for effect in report.get("effects", ()) if effect["outcome"] == outcome]
-    return [visible(call_text(effect["tool"], effect["args"], MAX_ARGUMENT_CHARS)) for effect in effects]
+def effect_lines(effects: Sequence[Effect], *, may_change: bool) -> list[str]:
+    lines = _under(say("receipt.changed"), _items(effects, "ok"))
+    lines += _under(say("receipt.may_have_changed"), _items(effects, "unknown"))
+    if may_change and not lines:
+        lines.append(say("receipt.nothing_changed"))
+    settled_as_failed = [effect for effect in effects if "settled" in effect]
+    return lines + _under(say("receipt.had_no_effect"), _items(settled_as_failed, "error"))
 
 
-def _under(heading: str, items: list[str]) -> list[str]:
-    return [heading, *(f"- {item}" for item in items)] if items else []
+def signed(call: Effect | CallRecord) -> str:
+    """Who approved the call and who settled it, in brackets. It is empty if nobody is known to have."""
+    notes = []
+    if "decided" in call:
+        notes.append(say("receipt.approved", who=_who(call["decided"]), when=_when(call["decided"])))
+    if "settled" in call:
+        notes.append(say("receipt.settled", who=_who(call["settled"]), when=_when(call["settled"])))
+    return say("marks.aside", text=joined(notes, SEMICOLON)) if notes else ""
+
+
+def _who(signature: Signature) -> str:
+    if signature["by"] == RECONCILE:
+        return say("calls.the_service")
+    return visible(signature["by"] or "") or say("calls.a_person")
+
+
+def _when(signature: Signature) -> str:
+    return f", {signature['at'][:16].replace('T', ' ')} UTC" if signature["at"] else ""
+
+
+def _items(effects: Sequence[Effect], outcome: Outcome) -> list[str]:
+    items = []
+    for effect in (effect for effect in effects if effect["outcome"] == outcome):
+        text = visible(call_text(effect["tool"], effect["args"], MAX_ARGUMENT_CHARS))
+        items.append(joined([text, signed(effect)], " ") if signed(effect) else text)
+    return items
+
+
+def _under(heading: str, items: Sequence[str]) -> list[str]:
+    return [heading, *(say("marks.item", text=item) for item in items)] if items else []

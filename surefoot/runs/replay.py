@@ -50,6 +50,8 @@ def replay(run: SavedRun | str | Path, **changes: Any) -> Replay:
     )
     agent = build_agent(**arguments, checkpointer=InMemorySaver() if can_pause or changes else None)
 
+    if "call_guards" not in changes:  # the stand-ins are there even if the run had no guards
+        agent.parts.guards_each_change = run.setup.get("guards_each_change", False)
     config: Any = {"configurable": {"thread_id": "replay"}}
     state = agent.invoke({"messages": [*_sources(run), _numbering(run), run.messages[0]]}, config)
     for decisions in [record["decisions"] for record in run.step_records if "decisions" in record]:
@@ -76,7 +78,7 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
         "experience": stand_ins.RecordedAdvisor(run),
         "careful": setup.get("careful", False),
         "system_prompt": setup["system_prompt"],
-        "call_guards": stand_ins.recorded_guards(run, ["asks.in_doubt", *_guard_ids("call_guards", run)]),
+        "call_guards": stand_ins.recorded_guards(run, ["asks.", *_guard_ids("call_guards", run)]),
         "answer_guards": stand_ins.recorded_guards(run, _guard_ids("answer_guards", run)),
     }
     if setup.get("answers_by_call"):
@@ -84,7 +86,12 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
 
         arguments["response_format"] = ToolStrategy(setup["response_format"])
     names = {getattr(tool, "name", None) or tool.__name__ for tool in changes.get("tools", arguments["tools"])}
-    arguments["policies"] = {name: ToolPolicy(**policy) for name, policy in setup["policies"].items() if name in names}
+    reconcile = stand_ins.recorded_service(run)
+    arguments["policies"] = {
+        name: ToolPolicy(**policy | {"reconcile": reconcile if policy.get("reconcile") else None})
+        for name, policy in setup["policies"].items()
+        if name in names
+    }
     if "tools" not in changes:
         arguments["allow"] = setup["allowed"]
     arguments |= changes
@@ -132,6 +139,8 @@ def _other_outcome(recorded: Report, replayed: Report) -> str | None:
         return say("saved_runs.other_stop", before=recorded["stop_reason"], now=replayed["stop_reason"])
     old_calls, new_calls = ([call for call in each["calls"] if "via" not in call] for each in (recorded, replayed))
     for old, new in zip(old_calls, new_calls, strict=False):
+        if "settled" in old and new["outcome"] == "unknown":  # a person did that, after the run
+            continue
         if old["outcome"] != new["outcome"] or (old["outcome"] == "ok" and old["result"] != new["result"]):
             return say(
                 "saved_runs.other_result", tool=old["tool"], before=one_line(old["result"]), now=one_line(new["result"])

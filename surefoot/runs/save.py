@@ -1,7 +1,8 @@
 """Save a run of the agent."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +17,22 @@ from surefoot.nodes.agent.prompt.window import window_of
 from surefoot.nodes.agent.state import leading_system, question_position, summary_of
 from surefoot.runtime.private import declared_edges
 from surefoot.stores.items import DEFAULT_USER
-from surefoot.stores.opening import open_store
+from surefoot.stores.opening import existing_threads, open_store
 from surefoot.stores.runs import Runs, SavedRun
+from surefoot.types.policies import ToolPolicy
 
 
 def open_runs(home: str | Path | BaseStore | None = None, user: str = DEFAULT_USER) -> Runs:
     """Open the saved runs.
 
     Args:
-        home: A folder or a LangGraph store. By default, where `surefoot runs` looks.
+        home: A folder or a LangGraph store. By default, where `surefoot runs` looks. If the threads are kept there
+            too, a run shows how its unknown calls have been settled since.
         user: Whose runs.
     """
-    return Runs(home if isinstance(home, BaseStore) else open_store(home, "runs"), user)
+    if isinstance(home, BaseStore):
+        return Runs(home, user)
+    return Runs(open_store(home, "runs"), user, ledgers=partial(existing_threads, home))
 
 
 def save_run(
@@ -58,7 +63,8 @@ def save_run(
         "tools": [tool.schema["function"] | {"name": tool.name} for tool in parts.toolbox.all.values()],
         "allowed": list(parts.toolbox.allowed),
         "direct": sorted(parts.toolbox.direct),
-        "policies": {name: asdict(tool.policy) for name, tool in parts.toolbox.all.items()},
+        "policies": {name: _policy_json(tool.policy) for name, tool in parts.toolbox.all.items()},
+        "guards_each_change": parts.guards_each_change,
         "call_guards": [name_of(guard) for guard in parts.call_guards],
         "answer_guards": [name_of(guard) for guard in parts.answer_guards],
         "has_backup": parts.backup is not None,
@@ -85,3 +91,8 @@ def save_run(
         settings=dict(settings or {}),
     )
     return (runs or open_runs(user=records[0].get("user", DEFAULT_USER))).save(run)
+
+
+def _policy_json(policy: ToolPolicy) -> dict[str, Any]:
+    """Of a function, only that there is one can be saved."""
+    return {each.name: getattr(policy, each.name) for each in fields(policy)} | {"reconcile": bool(policy.reconcile)}

@@ -1,6 +1,7 @@
 """Stand-ins that play a saved run's replies, results, passages and verdicts again."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 from langchain_core.messages import ToolMessage
@@ -92,12 +93,14 @@ def recorded_tools(run: SavedRun) -> list[StructuredTool]:
 def recorded_guards(run: SavedRun, rules: list[str]) -> list[Guard]:
     """For each of these ids, a guard that gives the verdicts that the rule with that id gave."""
     noted = [verdict for record in run.step_records for verdict in record.get("verdicts", ())]
-    return [_recorded_guard([each for each in noted if each["rule"] == rule]) for rule in rules]
+    return [_recorded_guard([each for each in noted if each["rule"].startswith(rule)]) for rule in rules]
 
 
 def _recorded_guard(noted: list[dict[str, Any]]) -> Guard:
     def guard(subject: Call | str, view: RunView) -> Any:
         on = subject.id if isinstance(subject, Call) else str(view.counters["turns"])
+        if isinstance(subject, Call) and subject.stage == "queued":
+            on += " again"
         for each in noted:
             if each["on"] == on:
                 noted.remove(each)
@@ -105,3 +108,9 @@ def _recorded_guard(noted: list[dict[str, Any]]) -> Guard:
         return None
 
     return guard
+
+
+def recorded_service(run: SavedRun) -> Callable[[dict[str, Any], str], bool | None]:
+    """A `reconcile` that gives the recorded answers, in their order."""
+    answers = [answer for record in run.step_records for answer in record.get("reconciled", ())]
+    return lambda args, key: answers.pop(0) if answers else None

@@ -19,6 +19,7 @@ class Invocation:
         self.options: dict[str, Any] = whole.get("configurable", {})
         checkpointer = lent_checkpointer(whole) if is_nested(whole) else graph.checkpointer
         self._is_stored = bool(checkpointer) and graph.checkpointer is not False
+        self.is_a_stored_root = self._is_stored and not self.options.get("checkpoint_ns")  # no subgraph, nor in a tool
 
         self.thread_id: str | None = None  # without a checkpointer, or where a parent graph or a server keeps it
         if isinstance(graph.checkpointer, BaseCheckpointSaver) and not is_nested(whole):

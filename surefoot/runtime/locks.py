@@ -1,6 +1,7 @@
 """One run at a time on a thread. Two would mix their histories, and could both act on one approval."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import Future
@@ -43,6 +44,14 @@ async def alocked(checkpointer: Any, thread_id: str) -> AsyncIterator[None]:
             await asyncio.shield(asyncio.wrap_future(daemons.submit(lock.close)))
         else:
             lock.close()
+
+
+def is_free(checkpointer: Any, thread_id: str) -> bool:
+    """Does no run hold the thread?"""
+    lock = _try(checkpointer, thread_id, deadline=math.inf)
+    if lock:
+        lock.close()
+    return lock is not None
 
 
 async def _atry(checkpointer: Any, thread_id: str, deadline: float) -> ExitStack | None:

@@ -1,5 +1,6 @@
 """Every private name or format of LangGraph that Surefoot uses. `tests/test_private_names.py` fails if one changes."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -41,6 +42,20 @@ def is_in_a_subgraph(config: RunnableConfig) -> bool:
 def path_of(place: str) -> str:
     """A namespace without its task ids, and so the same in every run: "support/" for "support:1f0c…"."""
     return "".join(f"{part.partition(':')[0]}/" for part in place.split("|") if ":" in part)
+
+
+def pauses_named(resume: object) -> set[str]:
+    """The ids of the pauses that a `Command`'s `resume` answers one by one. None are named if it is one answer."""
+    keys = set(resume) if isinstance(resume, dict) else set()
+    return keys if all(isinstance(key, str) and re.fullmatch("[0-9a-f]{32}", key) for key in keys) else set()
+
+
+def stored_pauses(saved: Any) -> list[Any]:
+    """The interrupts that wait at a checkpoint, read without the graph that wrote it."""
+    writes = saved.pending_writes or ()
+    finished = {task for task, channel, _ in writes if channel not in ("__interrupt__", "__resume__", "__error__")}
+    asking = [value for task, channel, value in writes if channel == "__interrupt__" and task not in finished]
+    return [pause for pauses in asking for pause in pauses]
 
 
 def fields_of(graph: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import merge_configs
 from langgraph.types import Command
 
 from surefoot import settings
@@ -22,6 +23,7 @@ from surefoot.options import Options, with_settings
 from surefoot.runtime.locks import alocked
 from surefoot.runtime.private import lent_checkpointer
 from surefoot.text.strings import check_name
+from surefoot.types.decisions import DECIDED_BY
 
 _graphs: dict[str, Any] = {}
 _resources = ExitStack()  # MCP servers, which last as long as the process
@@ -56,6 +58,8 @@ class ServedAgent(AgentGraph):
         thread_id, locks = (config or {}).get("configurable", {}).get("thread_id"), _locks()
         async with alocked(locks, str(thread_id)) if locks and thread_id else nullcontext():
             given = input
+            if config and (user := config.get("configurable", {}).get("langgraph_auth_user")):
+                config = merge_configs(config, {"configurable": {DECIDED_BY: user.identity}})
             if config and thread_id and await self._has_begun(config):
                 given, config = None, _at_the_latest(config)
             events: Any = super().astream(given, config, **options | {"durability": None})

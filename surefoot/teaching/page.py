@@ -9,7 +9,8 @@ from langchain_core.messages import BaseMessage
 from surefoot.messages import LANGUAGES, Language, Phrase, entries, in_both, say, shown
 from surefoot.messages.labels import label
 from surefoot.messages.stops import reason_label
-from surefoot.runs.read import arguments_of, reply_at, reply_before, request_at, result_at
+from surefoot.runs.read import arguments_of, reply_at, reply_before, request_at, result_at, settled_as
+from surefoot.runs.receipt import signed
 from surefoot.stores.runs import SavedRun
 from surefoot.teaching.diagrams import run_edges
 from surefoot.teaching.picture import page_svg
@@ -113,10 +114,11 @@ def _panels(run: SavedRun, position: int, arguments: dict[str | None, Any]) -> d
     if "note" in record:
         panels[say("stepper.returned")] = [("guard", record["note"])]
     if "call" in record:
-        panels[say("stepper.call")] = [
-            (_word("call"), call_text(record["tool"], arguments.get(record["call"], {}), WHOLE))
-        ]
+        args = record.get("args", arguments.get(record["call"], {}))
+        panels[say("stepper.call")] = [(_word("call"), call_text(record["tool"], args, WHOLE))]
         panels[say("stepper.result")] = [(_word(record["kind"]), result_at(run, position)[0])]
+        if settled := settled_as(run, position, args):
+            panels[say("stepper.result")].append((_word(settled["outcome"]), f"{settled['result']} {signed(settled)}"))
     if position == len(run.step_records) - 1:
         quotes = [(f"[{each['n']}] {place(each)}", each["quote"]) for each in run.report["citations"]]
         panels[say("stepper.answer")] = [(_word(run.report["status"]), run.report["answer"]), *quotes]

@@ -33,6 +33,7 @@ POLICY_KEY = "surefoot_policy"  # in a tool's metadata: the policy that it has u
 FOREIGN_KEY = "surefoot_foreign"  # likewise: somebody else chose its name, so it replaces no built-in tool
 
 
+still_running: list[str] = []  # the keys of the calls that are in a thread now, abandoned ones too
 REPORT_KEY = "surefoot_report"  # in an artifact: a sub-agent's report
 
 
@@ -143,7 +144,14 @@ class Tool:
             args |= {alias: args[name] for name, alias in self._aliases.items() if name in args}
             return invoke(ToolCall(name=self.name, args=args | hidden(config), id=call.id, type="tool_call"), config)
 
-        work = partial(enter, self._tool.invoke) if self._is_sync else None
+        def enter_thread() -> Any:
+            still_running.append(call.key)
+            try:
+                return enter(self._tool.invoke)
+            finally:
+                still_running.remove(call.key)
+
+        work = enter_thread if self._is_sync else None
         awork = partial(enter, self._tool.ainvoke) if self._is_async else None
         try:
             return await wait.call(seconds, work, awork)

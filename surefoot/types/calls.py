@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypedDict
 
-from surefoot.messages import SEMICOLON, Said, joined, restored, stored
+from surefoot.messages import SEMICOLON, Phrase, Said, joined, restored, stored
 from surefoot.origins.tracing import Origin
-from surefoot.types.report import CallRecord, ModelCall, Outcome
+from surefoot.types.report import CallRecord, ModelCall, Outcome, Signature
 
 Stored = dict[str, Any]  # a call as plain JSON, which is how the state holds it
 Stage = Literal[
@@ -27,6 +27,11 @@ class Question(TypedDict):
     said: Said | None
 
 
+def question_for(why: str, rule: str = "") -> Question:
+    """A built-in rule goes by the id of its phrase."""
+    return Question(rule=why.id if isinstance(why, Phrase) and not rule else rule, why=str(why), said=stored(why))
+
+
 @dataclass
 class Call:
     """One use of a tool. A guard reads `tool`, `args` and `id`, and of an earlier call `outcome` and `result` too."""
@@ -41,6 +46,8 @@ class Call:
     reasons: Sequence[Question] = ()  # why it needs a person's yes
     approved: Sequence[Question] = ()  # the reasons that a person has already said yes to
     doubts: Sequence[Sequence[str]] = ()  # the unknown calls that it was asked about: each one's key and claim
+    decided: Signature | None = None  # once a person has decided on it
+    settled: Signature | None = None  # once its unknown outcome has been found out
     origins: Sequence[Origin] = ()  # of its values, for the person who is asked
     key: str = ""  # its idempotency key, which names its row in the ledger
     scope: str = ""  # the input of the run that the key is for
@@ -60,7 +67,7 @@ class Call:
     commands: Sequence[dict[str, Any]] = ()  # what the tool wants done to the state, or by a parent graph
 
     inner: Sequence[Stored] = ()  # the calls that a sub-agent or a hook made within this one
-    via: str = ""  # of such a call: the tool of the call around it
+    via: str = ""  # of such a call: the tool of the call around it. Of one from before a handoff: that agent
     extra_calls: int = 0  # those that the run has yet to count
     model_calls: Sequence[ModelCall] = ()  # likewise
     stop: Any = None  # why the run must stop, if that was found while the call ran
@@ -92,6 +99,10 @@ class Call:
         record = CallRecord(tool=self.tool, args=self.args, outcome=outcome, attempts=self.attempts, result=self.result)
         if self.via:
             record["via"] = self.via
+        if self.decided and self.decided["by"]:
+            record["decided"] = self.decided
+        if self.settled:
+            record["settled"] = self.settled
         return record
 
     @property
@@ -115,4 +126,4 @@ class Call:
 
 _DEFAULTS: Mapping[str, Any] = {field.name: field.default for field in fields(Call)}
 _ASKED = ("id", "key", "tool", "args", "turn", "position", "original", "via")
-_KEPT = (*_ASKED, "attempts", "earlier", "result", "cause", "gist")
+_KEPT = (*_ASKED, "attempts", "earlier", "result", "cause", "gist", "decided", "settled")

@@ -6,12 +6,13 @@ from typing import Any
 
 from surefoot.messages import Phrase, joined, say
 from surefoot.text.arguments import parse_arguments
-from surefoot.text.strings import one_line, well_formed
+from surefoot.text.strings import check_name, one_line, well_formed
 from surefoot.types.approvals import actions_in
 from surefoot.types.calls import Call
 
 Decision = dict[str, Any]  # in LangChain's form, such as {"type": "reject", "message": "Too much."}
 
+DECIDED_BY = "__surefoot_decided_by"  # a key of `configurable`: whose token an answer has come with
 DECISIONS = ["approve", "edit", "reject", "respond"]
 HOW_TO_ANSWER = say("decisions.how_to_answer")
 YES = ("y", "yes", "approve", "approved", "是", "同意", "批准")
@@ -51,10 +52,24 @@ def read_decisions(answer: object, calls: Sequence[Call]) -> list[Decision]:
     """One decision for each call. Raises `ValueError` if the answer cannot be understood.
 
     The answer is a list with one decision for each call, a mapping by the calls' ids, or one decision for them all.
-    Any of these may come as JSON text.
+    Any of these may come as JSON text. Under "by", the answer or a decision may name who has decided.
     """
     if isinstance(answer, str) and answer.lstrip().startswith("{"):
         answer = _json_object(answer)
+    return [_who(answer) | decision for decision in _one_for_each(answer, calls)]
+
+
+def _who(answer: object) -> dict[str, str]:
+    if not isinstance(answer, Mapping) or answer.get("by") is None:
+        return {}
+    return {"by": checked_person(answer["by"])}
+
+
+def checked_person(by: object) -> str:
+    return check_name(say("decisions.by"), by if isinstance(by, str) else "")
+
+
+def _one_for_each(answer: object, calls: Sequence[Call]) -> list[Decision]:
     if isinstance(answer, Mapping) and "decisions" in answer:
         answer = answer["decisions"]
     if isinstance(answer, list | tuple):
@@ -87,6 +102,10 @@ def _for_the_others(answer: Mapping[str, Any], calls: Sequence[Call]) -> object:
 
 
 def _decision(answer: object, call: Call) -> Decision:
+    return _choice(answer, call) | _who(answer)
+
+
+def _choice(answer: object, call: Call) -> Decision:
     match _typed(answer, call) if isinstance(answer, str) else answer:
         case True | {"type": "approve"}:
             return {"type": "approve"}

@@ -1,5 +1,6 @@
 """What the agent may assume about a tool."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cache, wraps
 from types import UnionType
@@ -49,6 +50,12 @@ class ToolPolicy:
 
     untrusted: bool = False
     """Its results are outside text, such as mail or web pages, which may hold a prompt injection."""
+
+    reconcile: Callable[[dict[str, Any], str], Any] | None = None
+    """Asks the service about a call whose outcome is unknown, by its arguments and its idempotency key.
+
+    It returns True if the call took effect, False if it did not and never will, and None if it cannot tell.
+    """
 
     def also(self, **more: Any) -> "ToolPolicy":
         """This policy, as if these fields had been given to it too."""

@@ -1,5 +1,6 @@
 """The report that ends every run, and the step records that it is made from. All of it is plain JSON."""
 
+from datetime import UTC, datetime
 from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
@@ -31,7 +32,19 @@ StopReason = Literal[
 ]
 
 
-class CallRecord(TypedDict):
+class Signature(TypedDict):
+    """Who decided on a call, or settled it, and when."""
+
+    by: str | None  # a person, if the caller named one; or "reconcile" for the tool's own service
+    at: str  # in ISO 8601
+
+
+class Signed(TypedDict, total=False):
+    decided: Signature  # it was approved, edited or denied by someone who is known
+    settled: Signature  # its outcome was unknown at first
+
+
+class CallRecord(Signed):
     tool: str
     args: dict[str, Any]
     outcome: Outcome
@@ -40,7 +53,7 @@ class CallRecord(TypedDict):
     via: NotRequired[str]  # it was made inside a call of this tool, by a sub-agent or a hook
 
 
-class Effect(TypedDict):
+class Effect(Signed):
     """A call with side effects that ran, or may have."""
 
     tool: str
@@ -92,6 +105,7 @@ class Report(TypedDict):
     answer: str
     calls: list[CallRecord]
     effects: NotRequired[list[Effect]]  # older reports lack it
+    earlier_effects: NotRequired[list[Effect]]  # of earlier runs, if any were cut short or settled since
     unfinished: list[str]
     next_step: str | None
     citations: list[Citation]
@@ -138,6 +152,9 @@ class StepDetails(TypedDict, total=False):
     user: str  # recall: whose run it is, unless the default user's
     note: str  # guard: what is returned to the model about that text
     verdicts: list[dict[str, Any]]  # guard: those of the user's guards
+    decided: Signature  # approve
+    reconciled: list[bool | None]  # reconcile: what the service said of each call of this run
+    args: dict[str, Any]  # act: those that ran, if a person or a hook may have changed them
     decisions: Any  # approve: the person's answer
     tool: str  # act
     call: str  # act: its id
@@ -152,6 +169,10 @@ class StepRecord(StepDetails):
     why: str
     seconds: float
     clock: float  # the run's working time when the step ended
+
+
+def signature(by: str | None) -> Signature:
+    return {"by": by, "at": datetime.now(UTC).isoformat(timespec="milliseconds")}
 
 
 def brief(text: str, limit: int = 120) -> str:

@@ -8,13 +8,13 @@ from fastapi.responses import StreamingResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field, StrictBool
 
-from surefoot.effects.ledger import unknown_calls
 from surefoot.errors import InputError
 from surefoot.messages import phrase_of, say
 from surefoot.runs import storage
 from surefoot.runs.scoring import keep_score
 from surefoot.server.filtering import refusal
 from surefoot.session import is_unfinished
+from surefoot.stores.effects import unknown_calls
 from surefoot.stores.experience.matching import MAX_DOCUMENT_BYTES, Documents
 from surefoot.stores.facts import Facts
 from surefoot.teaching.page import run_data
@@ -103,7 +103,9 @@ def settle_call(thread_id: str, settlement: Settlement, service: Served, user: U
     """Say whether a call whose outcome is unknown took effect."""
     service.snapshot(user, thread_id)
     key = service.key(user, thread_id)
-    storage.settle_call(service.checkpointer, key, settlement.call_id, done=settlement.done)
+    storage.settle_call(
+        service.agent.ledgers(), key, settlement.call_id, done=settlement.done, by=service.user_id(user)
+    )
 
 
 @router.post(f"{THREAD}/score", status_code=204)
@@ -118,13 +120,15 @@ def read_thread(thread_id: str, service: Served, user: User) -> Any:
     """Its questions and answers, what waits for a person, and the calls whose outcome is unknown."""
     is_running = service.live(user, thread_id) is not None
     snapshot = service.snapshot(user, thread_id)
+    ledger = service.session(user, thread_id).ledger()
+    may_change = service.agent.graph.parts.may_change_things()
     thread = {
         "id": thread_id,
         "running": is_running,
         "unfinished": not is_running and is_unfinished(snapshot),
-        "exchanges": exchanges(snapshot, service.runs(user), may_change=service.agent.graph.parts.may_change_things()),
+        "exchanges": exchanges(snapshot, service.runs(user), ledger, may_change=may_change),
         "pauses": [] if is_running else [*map(pause_shown, snapshot.interrupts)],
-        "unknown": [] if is_running else unknown_calls(service.checkpointer, service.key(user, thread_id)),
+        "unknown": [] if is_running else unknown_calls(service.agent.ledgers(), service.key(user, thread_id)),
     }
     return plain(thread)
 
@@ -135,6 +139,8 @@ def delete_thread(thread_id: str, service: Served, user: User) -> None:
     service.snapshot(user, thread_id)
     key, runs = service.key(user, thread_id), service.runs(user)
     storage.delete_thread(service.checkpointer, key)
+    if service.agent.graph.ledger:
+        service.agent.graph.ledger.delete_thread(key)
     for entry in runs.of_thread(key):
         runs.delete(entry["id"])
 

@@ -49,10 +49,10 @@ class Service:
         return _prefix(user) + thread_id
 
     def session(self, user: str, thread_id: str) -> Session:
-        return Session(self.agent, self.key(user, thread_id), self.user_id(user))
+        return Session(self.agent, self.key(user, thread_id), self.user_id(user), by=self.user_id(user))
 
     def runs(self, user: str) -> Runs:
-        return Runs(self.agent.runs, self.user_id(user))
+        return Runs(self.agent.runs, self.user_id(user), self.agent.ledgers)
 
     def snapshot(self, user: str, thread_id: str) -> StateSnapshot:
         """Of a thread that must exist."""

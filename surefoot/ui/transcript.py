@@ -8,14 +8,18 @@ from typing import Any
 from langchain_core.messages import AnyMessage, ToolMessage
 from langgraph.types import Interrupt, StateSnapshot
 
-from surefoot.messages import Phrase, in_both, restored
+from surefoot.effects.claims import as_recorded
+from surefoot.effects.ledger import Ledger
+from surefoot.effects.record import as_of_now, receipt_of
+from surefoot.messages import Phrase, in_both, joined, restored
 from surefoot.nodes.agent.calls.history import offered_passages
-from surefoot.runs.receipt import receipt_lines
+from surefoot.runs.receipt import effect_lines, receipt_lines, signed
 from surefoot.runtime.private_langchain import is_summary
 from surefoot.stores.runs import Runs
 from surefoot.text.secrets import redact
 from surefoot.text.strings import well_formed
 from surefoot.types.approvals import actions_in, origins_in, reasons_in
+from surefoot.types.calls import Call
 from surefoot.types.passages import place
 from surefoot.types.report import StepRecord, notice_of, why_of
 
@@ -33,8 +37,8 @@ def step_shown(record: StepRecord) -> dict[str, Any]:
     return {**about, "why": in_both(why_of(record)), "notice": [{"en": en, "zh": zh} for en, zh in lines]}
 
 
-def exchanges(snapshot: StateSnapshot, runs: Runs, *, may_change: bool) -> list[dict[str, Any]]:
-    """One that ran outside this service may have no saved run, and then no report."""
+def exchanges(snapshot: StateSnapshot, runs: Runs, ledger: Ledger, *, may_change: bool) -> list[dict[str, Any]]:
+    """One that ran outside this service may have no saved run, and then no report. Its receipt is the ledger's."""
     messages: list[AnyMessage] = snapshot.values["messages"]
     ended = runs.endings(snapshot.config["configurable"]["thread_id"])
     starts = [position for position, message in enumerate(messages) if message.type == "human"] or [0]
@@ -43,7 +47,7 @@ def exchanges(snapshot: StateSnapshot, runs: Runs, *, may_change: bool) -> list[
         ended[messages[starts[-1]].id] = (snapshot.values.get("report"), records)
     passages = offered_passages(messages)
     return [
-        _exchange(messages[start:end], *ended.get(messages[start].id, (None, [])), passages, may_change)
+        _exchange(messages[start:end], *ended.get(messages[start].id, (None, [])), passages, ledger, may_change)
         for start, end in zip(starts, [*starts[1:], len(messages)], strict=True)
     ]
 
@@ -53,11 +57,19 @@ def _exchange(
     report: Any,
     records: Sequence[StepRecord],
     passages: Mapping[int, Any],
+    ledger: Ledger,
     may_change: bool,
 ) -> dict[str, Any]:
+    ids = [message.id for message in messages]
+    if report:
+        report = as_of_now(report, ledger, ids)
+        receipt = receipt_lines(report, may_change=may_change)
+    else:
+        receipt = effect_lines(receipt_of(ledger.tries_of(ids)), may_change=False)
+
     results = {message.tool_call_id: message for message in messages if isinstance(message, ToolMessage)}
     calls = [
-        {"id": call["id"], "tool": call["name"], "args": call["args"], **_result(results.get(call["id"]))}
+        {"id": call["id"], "tool": call["name"], "args": call["args"], **_result(results.get(call["id"]), ledger)}
         for message in messages
         for call in getattr(message, "tool_calls", ())
     ]
@@ -74,17 +86,25 @@ def _exchange(
         "sources": sources,
         "steps": [*map(step_shown, records)],
         "report": report,
-        "receipt": [*map(in_both, receipt_lines(report, may_change=may_change))] if report else [],
+        "receipt": [*map(in_both, receipt)],
     }
 
 
-def _result(message: ToolMessage | None) -> dict[str, Any]:
+def _result(message: ToolMessage | None, ledger: Ledger) -> dict[str, Any]:
+    """What really ran, and what came of it. An edit, a hook or a later settlement may differ from the messages."""
     if message is None:
         return {}
     call = message.response_metadata.get("call", {})
-    result = restored(str(message.text), call.get("said"))
-    translated = {"said": in_both(result)} if isinstance(result, Phrase) else {}
-    return {"result": str(message.text), "outcome": call.get("outcome", "ok"), **translated}
+    shown = {"result": restored(str(message.text), call.get("said")), "outcome": call.get("outcome", "ok")}
+    if "args" in call:
+        shown |= {"tool": call["tool"], "args": call["args"]}
+    tries = [row for row in ledger.tries if row.call["id"] == message.tool_call_id and row.settled]
+    if shown["outcome"] == "unknown" and tries and tries[-1].outcome != "unknown":
+        settled = as_recorded(Call("", "", {}), tries[-1])
+        shown |= {"result": joined([settled.phrase, signed(settled.record())], " "), "outcome": settled.outcome}
+    if isinstance(shown["result"], Phrase):
+        shown["said"] = in_both(shown["result"])
+    return shown
 
 
 def pause_shown(pause: Interrupt) -> dict[str, Any]:

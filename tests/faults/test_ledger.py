@@ -165,6 +165,8 @@ def test_an_unknown_call_needs_a_yes_in_later_runs_whatever_the_arguments(saver)
     assert ask(agent, config=thread())["status"] == "waiting"
     agent.invoke(Command(resume=False), thread())
     assert (ask(agent, config=thread())["status"], len(pay.keys)) == ("waiting", 1)
+    assert outcomes(agent.invoke(Command(resume=True), thread())["report"]) == ["ok"]
+    assert len(unknown_calls(saver, "t")) == 1  # that yes was for another amount
     assert outcomes(agent.invoke(Command(resume=True), thread())["report"]) == ["ok", "ok"]
     assert (unknown_calls(saver, "t"), len(set(pay.keys))) == ([], 3)
 

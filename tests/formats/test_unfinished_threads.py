@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from langgraph.types import Command
 
+from surefoot import settle, unknown_calls
 from surefoot.stores.documents.folder import SAMPLES
 from surefoot.testing import call
 from tests.formats.shop import QUESTION, shop
@@ -75,3 +76,18 @@ def test_a_thread_that_was_killed_after_a_correction(reopen):
     assert "You cited [7]" in model.requests[0][-1].text
     assert (calls(report), ran) == ([("pay", "ok"), ("pay", "rejected"), ("look", "ok")], ["look"])
     assert report["stop_reason"] == "turn_limit"
+
+
+@pytest.mark.parametrize("is_listed_first", [True, False])
+def test_an_unknown_call_of_a_finished_format_1_thread_is_listed_and_guarded(is_listed_first):
+    shutil.copytree(Path(__file__).with_name("1-unknown"), ".surefoot")
+    ran = []
+    agent, _ = shop([call("pay", amount=5), "Paid."], SAMPLES, ran.append)
+    if not is_listed_first:
+        assert ask(agent, "Try again.", thread("unknown"))["status"] == "waiting"
+    (unknown,) = unknown_calls(agent.checkpointer, "unknown")
+    assert (unknown["tool"], unknown["args"]) == ("pay", {"amount": 5})
+    assert ran == []
+
+    settle(agent.checkpointer, "unknown", unknown["id"], done=False)
+    assert unknown_calls(agent.checkpointer, "unknown") == []

@@ -51,7 +51,7 @@ def test_each_label_has_its_chinese(name):
 def test_the_options_bring_their_own_labels():
     labels = set(edges_of(with_every_option(careful=False)).values())
 
-    assert labels >= {"jump", "next in line", "changed by a hook"}
+    assert labels >= {"jump", "next in line"}
 
 
 def test_a_label_that_a_saved_run_alone_knows_stays_as_it_is():

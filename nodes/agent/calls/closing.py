@@ -52,6 +52,8 @@ def tool_message(call: Call) -> ToolMessage:
         about["key"] = call.key
     if call.cause:
         about["cause"] = call.cause
+    if call.original or call.decided:  # the reply may hold others
+        about["args"] = call.args
     if call.said:
         about["said"] = call.said
     if call.earlier:

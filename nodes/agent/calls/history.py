@@ -10,6 +10,7 @@ from surefoot.nodes.agent.state import AgentState, position_of
 from surefoot.types.calls import Call
 from surefoot.types.passages import Passage
 
+DONE_BEFORE = "__surefoot_done_before"  # in a sub-agent's `configurable`: the changes that it must not repeat
 RECALLED = "recalled"  # in the `response_metadata` of a run's first reply: the passages that came with the question
 
 
@@ -34,6 +35,12 @@ def latest_turns_first(state: AgentState) -> Iterator[list[Call]]:
     """The closed calls turn by turn, read only as far back as the reader goes."""
     for _, turn in itertools.groupby(reversed(state["closed_calls"]), key=lambda stored: stored.get("turn")):
         yield [Call(**stored) for stored in turn]
+
+
+def changes_inside(call: Call, turn: Sequence[Call], toolbox: Toolbox) -> list[Call]:
+    """The side effects that a sub-agent has made within this call."""
+    inner = [other for other in turn if other.via and other.position == call.position and other.outcome == "ok"]
+    return [other for other in inner if toolbox.is_agent(call.tool) and toolbox.has_effects(other.tool)]
 
 
 def latest_reply(state: AgentState) -> AIMessage | None:

@@ -7,25 +7,43 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, RemoveMe
 
 from surefoot.config.agent import Agent
 from surefoot.effects.claims import as_recorded, with_outcome
-from surefoot.effects.ledger import Row
+from surefoot.effects.ledger import Ledger, Row
 from surefoot.effects.pending import finished_in_flight
-from surefoot.messages import say
+from surefoot.messages import say, shown
 from surefoot.models.replies import new_call_id
 from surefoot.nodes.agent.calls.closing import close_call, closing, tool_message
 from surefoot.nodes.agent.calls.commands import with_commands
+from surefoot.nodes.agent.calls.handoffs import handed_over
 from surefoot.nodes.agent.calls.history import calls_in, open_calls
-from surefoot.nodes.agent.state import AgentState, after
+from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import Step, combined
-from surefoot.types.calls import Call
+from surefoot.text.strings import call_text
+from surefoot.types.calls import Call, Stored
 
 
-async def repair_thread(state: AgentState, agent: Agent, step: Step) -> tuple[dict[str, Any], list[str]]:
-    """The update that does so, and the keys of the calls that this run thereby reports. Mostly both are empty."""
-    rows = _unreported_rows(state["messages"], step) if step.ledger else []
+async def repair_thread(state: AgentState, run: Run, agent: Agent, step: Step) -> dict[str, Any]:
+    """The update that does so, which is mostly empty. What the new `run` thereby has to report is noted in it."""
+    rows = unreported_rows(state["messages"], step) if step.ledger else []
     update = await _close_interrupted_calls(state, agent, step)
     if rows:
-        update = combined(update, _recover_lost_calls(rows, after(state, update)["messages"], agent))
-    return update, [row.key for row in rows]
+        update = combined(update, recover_lost_calls(rows, after(state, update)["messages"], run, agent))
+    if step.ledger:
+        await _drop_waiting_calls(update.get("closed_calls", []), step.ledger, run, step)
+    return update
+
+
+async def _drop_waiting_calls(closed: list[Stored], ledger: Ledger, run: Run, step: Step) -> None:
+    """A new question is no answer to an approval. Its report says what was dropped, and a late yes is refused."""
+    dropped = {call["id"]: call for call in closed if call["outcome"] == "rejected"}
+    if step.owner.outer_scope is None:  # a subgraph's state is gone by now, and so is a sub-agent's
+        asked = [call for call in ledger.waiting.values() if call["path"].startswith(step.owner.path)]
+        dropped |= {call["id"]: call for call in asked if call["run"] != run.get("input")}
+    if not dropped:
+        return
+    calls = [{name: call[name] for name in ("id", "tool", "args")} for call in dropped.values()]
+    await step.owner.note({"type": "drop", "calls": calls}, blocking=step.wait.blocking)
+    lines = [say("report.dropped", call=call_text(call["tool"], call["args"])) for call in calls]
+    run["unfinished"] = [shown(line, run["language"]) for line in lines]
 
 
 async def _close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -> dict[str, Any]:
@@ -57,18 +75,19 @@ async def _close_interrupted_calls(state: AgentState, agent: Agent, step: Step) 
     return update
 
 
-def _unreported_rows(messages: Sequence[AnyMessage], step: Step) -> list[Row]:
+def unreported_rows(messages: Sequence[AnyMessage], step: Step) -> list[Row]:
     """The calls of this agent, and of agents inside it, that no run has reported in this conversation."""
     if step.ledger is None or not step.ledger.rows or not messages or step.owner.outer_scope is not None:
         return []
     unanswered = _unanswered(messages)
     stray = {result.get("key") for result in _results(messages, paired=False)}
-    rows = list(step.ledger.rows.values())
+    rows = [row for row in list(step.ledger.tries) if not row.is_reported or step.ledger.rows[row.key] is row]
     rows = [row for row in rows if not row.is_reported or row.run in unanswered or row.key in stray]
-    rows = [row for row in rows if row.path.startswith(step.owner.path) and not row.is_running_here]
-    rows = [row for row in rows if row.state not in ("transient", "paused")]
+    rows = [row for row in rows if row.path.startswith(step.owner.path)]
+    rows = [row for row in rows if row.outcome]
     # This run may be a replay of the one that made them. It then finds them when it makes those calls.
-    return [row for row in rows if row.run != messages[-1].id]
+    handed = {call.get("key") for call in handed_over(messages)}
+    return [row for row in rows if row.run != messages[-1].id and row.key not in handed]
 
 
 def _results(messages: Sequence[AnyMessage], *, paired: bool) -> list[dict[str, Any]]:
@@ -94,11 +113,16 @@ def _unanswered(messages: Sequence[AnyMessage]) -> set[str | None]:
     return ids
 
 
-def _recover_lost_calls(rows: Sequence[Row], messages: Sequence[AnyMessage], agent: Agent) -> dict[str, Any]:
+def recover_lost_calls(rows: Sequence[Row], messages: Sequence[AnyMessage], run: Run, agent: Agent) -> dict[str, Any]:
     """The update that puts before the question those of the rows that the conversation lacks.
 
     A killed subgraph leaves nothing in its parent's messages, and neither does a branch that time travel has left.
     """
+    run["recovered"] = [*run.get("recovered", ()), *(row.key for row in rows)]
+    news = [row.claim for row in rows if not row.is_reported]
+    if news:
+        run["earlier"] = [*run.get("earlier", ()), *news]
+
     known = {(result.get("key"), result.get("outcome")) for result in _results(messages, paired=True)}
     lost: list[BaseMessage] = []
     for row in rows:

@@ -10,7 +10,8 @@ from surefoot.effects.claims import Claim
 from surefoot.effects.ownership import OUTER_SCOPE
 from surefoot.messages import say
 from surefoot.nodes.agent import budgets
-from surefoot.nodes.agent.calls.commands import without_a_parent
+from surefoot.nodes.agent.calls.handoffs import without_a_parent
+from surefoot.nodes.agent.calls.history import DONE_BEFORE, by_turn, changes_inside, closed_calls
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.runtime.logs import log_failure
@@ -69,9 +70,9 @@ async def _start(call: Call, tool: Tool, hidden: Supply, agent: Agent, step: Ste
         return Attempt(call.ended("rejected", say("calls.not_run", why=say("calls.when.stopping"))))
 
     options = {OUTER_SCOPE: call.scope, **step.options, "idempotency_key": call.key}
+    options.pop(budgets.USED_IN_CALL, None)
     if tool.agent:  # it watches the deadline and the cancel event itself, and then still reports
-        share = budgets.share_of_call(whole_state(agent, step), agent, step)
-        options[budgets.ALLOWANCE] = share._replace(seconds=seconds)
+        options |= _for_a_sub_agent(whole_state(agent, step), seconds, agent, step)
         wait, seconds = Waiter(wait.blocking), seconds + GRACE_SECONDS
 
     started = call.but(attempts=call.attempts + 1)
@@ -87,6 +88,16 @@ async def _start(call: Call, tool: Tool, hidden: Supply, agent: Agent, step: Ste
             attempt = Attempt(with_output(started, output, agent, step), output)
         span.called(attempt.call)
     return attempt
+
+
+def _for_a_sub_agent(state: AgentState, seconds: float, agent: Agent, step: Step) -> dict[str, Any]:
+    """Its share of the budgets, and what sub-agents that failed in this run had changed by then."""
+    done = list(step.options.get(DONE_BEFORE, ()))
+    for turn in by_turn(closed_calls(state)):
+        for failed in (call for call in turn if call.outcome != "ok"):
+            done += [change.stored() for change in changes_inside(failed, turn, agent.toolbox)]
+    share = budgets.share_of_call(state, agent, step)
+    return {budgets.ALLOWANCE: share._replace(seconds=seconds), DONE_BEFORE: done}
 
 
 def _seconds_for(tool: Tool, agent: Agent, step: Step) -> float:

@@ -1,11 +1,12 @@
 """Rules on one call: may it run, and does it need a person's yes?"""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
-from surefoot.effects.ledger import Row
+from surefoot.effects.ledger import ANY_TOOL, Row
 from surefoot.messages import say
 from surefoot.nodes.agent import budgets
-from surefoot.nodes.agent.calls.history import latest_turns_first
+from surefoot.nodes.agent.calls.history import DONE_BEFORE, changes_inside, latest_turns_first
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.types.calls import Call, Stored
 from surefoot.types.verdicts import INVALID, Ask, BadValue, Reject, Verdict
@@ -31,14 +32,25 @@ def not_done_already(call: Call, run: RunView) -> Verdict:
     """A call that has just succeeded is not run again, unless that is safe. The model gets the earlier result."""
     if not _may_not_repeat(call, run):
         return None
+    for earlier in _same_as(call, _done_by_others(run), run):
+        if earlier.outcome == "ok":
+            return Reject(earlier.result, reason="repeated_action", note=say("calls.done_by_another_agent"))
     for turn in latest_turns_first(run.graph_state):
         for earlier in _same_as(call, turn, run):
+            if earlier.outcome == "error" and changes_inside(earlier, turn, run.toolbox):
+                return Reject(earlier.result, reason="repeated_action", note=say("calls.partly_done"))
             if earlier.outcome == "ok" or earlier.cause == "repeated_action":
                 return Reject(earlier.result, reason="repeated_action", note=say("calls.already_done"))
         # The calls of one turn ran side by side, so each is "just before". A turn in which nothing ran does not count.
         if turn[0].turn != call.turn and any(earlier.outcome != "rejected" for earlier in turn):
             break
     return None
+
+
+def _done_by_others(run: RunView) -> list[Call]:
+    """For this question: by an agent that has handed over, or by a sub-agent of the same caller that then failed."""
+    before_a_handoff = takewhile(lambda stored: not stored.get("turn"), run.graph_state["closed_calls"])
+    return [Call(**stored) for stored in (*before_a_handoff, *run.step.options.get(DONE_BEFORE, ()))]
 
 
 def not_asked_twice(call: Call, run: RunView) -> Verdict:
@@ -51,7 +63,10 @@ def not_asked_twice(call: Call, run: RunView) -> Verdict:
 def needs_a_yes(call: Call, run: RunView) -> Verdict:
     """Ask a person if the policy says so, or while any call of this tool has an unknown outcome."""
     policy = run.toolbox.policy(call.tool)
-    if not policy.idempotent and (unknown_rows(call, run) or _is_unknown_to_this_run(call, run)):
+    tools_in_doubt = set() if policy.idempotent else {row.call["tool"] for row in unknown_rows(call, run)}
+    if tools_in_doubt == {ANY_TOOL}:
+        return Ask(say("asks.gap"))
+    if tools_in_doubt or (not policy.idempotent and _is_unknown_to_this_run(call, run)):
         if run.step.checkpointer is None:
             return Reject(say("calls.in_doubt"))
         return Ask(say("asks.in_doubt"))
@@ -61,10 +76,10 @@ def needs_a_yes(call: Call, run: RunView) -> Verdict:
 
 
 def unknown_rows(call: Call, run: RunView) -> list[Row]:
-    """The open rows of the call's tool, from any run of the thread and with any arguments."""
+    """The open rows of the call's tool, from any run of the thread and with any arguments. A gap is one too."""
     if run.step.ledger is None:
         return []
-    return [row for row in run.step.ledger.unknown() if row.call["tool"] == call.tool]
+    return [row for row in run.step.ledger.unknown() if row.call["tool"] in (call.tool, ANY_TOOL)]
 
 
 def _is_unknown_to_this_run(call: Call, run: RunView) -> bool:

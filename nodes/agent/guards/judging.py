@@ -63,7 +63,7 @@ async def _ask_guard(guard: Guard, subject: object, run: RunView) -> Verdict:
 def for_replay(objections: Sequence[Objection], subject: str, details: StepDetails) -> None:
     """Note in the step's record what a replay cannot work out, as it has neither the user's guards nor the ledger."""
     for rule, verdict in objections:
-        if rule.startswith(("call_guards", "answer_guards", "asks.in_doubt")):
+        if rule.startswith(("call_guards", "answer_guards", "asks.in_doubt", "asks.gap")):
             fields = {name: str(value) for name, value in vars(verdict).items()}
             noted = {"on": subject, "rule": rule, "type": type(verdict).__name__, "fields": fields}
             details.setdefault("verdicts", []).append(noted)

@@ -3,12 +3,12 @@
 from langchain_core.messages import AIMessage
 
 from surefoot.config.agent import Agent
-from surefoot.messages import say, stored
+from surefoot.messages import say
 from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.guards import calls, form, loops, origins
 from surefoot.nodes.agent.guards.judging import Objection, Rule, for_replay, judge
 from surefoot.nodes.agent.guards.view import RunView
-from surefoot.types.calls import Call, Question
+from surefoot.types.calls import Call, Question, question_for
 from surefoot.types.report import StepDetails
 from surefoot.types.verdicts import Ask, BadValue, Reject, Stop, Verdict
 
@@ -40,8 +40,9 @@ async def admit(call: Call, run: RunView, details: StepDetails) -> Call | Stop:
 
     Unless the run must stop, the call comes back at its next stage: "ready", "asking", or "back" as rejected.
     """
-    objections = await judge(call, run, run.agent.call_rules, run.agent.call_guards)
-    for_replay(objections, call.id, details)
+    is_next_in_line = call.stage == "queued"  # admitted once, but the user's guards have yet to see what ran before it
+    objections = await judge(call, run, [] if is_next_in_line else run.agent.call_rules, run.agent.call_guards)
+    for_replay(objections, f"{call.id} again" if is_next_in_line else call.id, details)
     match objections:
         case [Objection(verdict=Stop() as stop)]:
             return stop
@@ -50,9 +51,7 @@ async def admit(call: Call, run: RunView, details: StepDetails) -> Call | Stop:
             cause = reject.cause if isinstance(reject, BadValue) else reject.reason
             return call.ended("rejected", reject.message, cause=cause, notes=notes)
 
-    questions = [
-        Question(rule=rule, why=str(ask.why), said=stored(ask.why)) for rule, ask in objections if isinstance(ask, Ask)
-    ]
+    questions = [question_for(ask.why, rule) for rule, ask in objections if isinstance(ask, Ask)]
     if all(_is_approved(question, call) for question in questions):
         return call.but(stage="ready")
     if run.step.checkpointer is None:

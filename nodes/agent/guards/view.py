@@ -41,8 +41,12 @@ class RunView:
 
     @cached_property
     def messages(self) -> tuple[AnyMessage, ...]:
-        """The whole conversation, with the reply that is being judged."""
-        return tuple(copied(self.graph_state["messages"]))
+        """The whole conversation, up to the reply that is being judged."""
+        messages = list(self.graph_state["messages"])
+        is_mid_turn = any(call.get("stage") == "queued" for call in self.graph_state["open_calls"].values())
+        while is_mid_turn and messages[-1].type == "tool":  # this turn's results so far are in `calls`
+            messages.pop()
+        return tuple(copied(messages))
 
     @cached_property
     def state(self) -> Mapping[str, Any]:

@@ -10,11 +10,15 @@ from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.nodes.agent.state import Run, keeping
 from surefoot.runtime.private_langchain import declared_jumps
+from surefoot.tools.tool import POLICY_KEY, as_tool, with_policy
+from surefoot.types.policies import ToolPolicy
 from surefoot.types.report import StopReason
 
 KINDS = ("before_agent", "before_model", "wrap_model_call", "after_model", "wrap_tool_call", "after_agent")
 # LangChain's own limits end a run with a message like any answer. The report calls that a stop.
 _LIMITS: dict[type, StopReason] = {ModelCallLimitMiddleware: "turn_limit", ToolCallLimitMiddleware: "tool_limit"}
+# Tools of LangChain's and deepagents' middleware that change nothing outside the agent. `policies` can say otherwise.
+_READ_ONLY = ("ls", "read_file", "glob", "grep", "glob_search", "grep_search", "write_todos")
 
 
 @dataclass(frozen=True)
@@ -52,7 +56,7 @@ class Middleware:
 
     def __init__(self, given: Iterable[Any]) -> None:
         self.given = _checked(given)
-        self.tools = [tool for each in self.given for tool in getattr(each, "tools", ())]
+        self.tools = [_with_known_policy(tool) for each in self.given for tool in getattr(each, "tools", ())]
         self.schemas = [each.state_schema for each in self.given]
         self.transformers = list({id(made): made for each in self.given for made in each.transformers}.values())
         # In the order in which they run. A wrapping hook that comes earlier is further outside.
@@ -60,6 +64,13 @@ class Middleware:
         for kind in KINDS:
             ordered = reversed(self.given) if kind.startswith("after") else self.given
             self.hooks[kind] = [_hook(one, kind) for one in ordered if _own(one, kind) or _own(one, f"a{kind}")]
+
+
+def _with_known_policy(given: Any) -> Any:
+    tool = as_tool(given)
+    if tool.name in _READ_ONLY and POLICY_KEY not in (tool.metadata or {}):
+        return with_policy(tool, ToolPolicy(idempotent=True))
+    return tool
 
 
 def _checked(given: object) -> list[Any]:

@@ -1,6 +1,7 @@
 """The handler that the innermost `wrap_tool_call` hook is given. It runs a tool only as the guard would let it."""
 
 import threading
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -20,7 +21,7 @@ from surefoot.nodes.agent.calls.running import Attempt, run_call, whole_state
 from surefoot.nodes.agent.guards.rules import admit
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.step import Step
-from surefoot.runtime.waiting import Waiter
+from surefoot.runtime.waiting import Mutex, Waiter
 from surefoot.stores.documents.retriever import MAX_TOP
 from surefoot.text.arguments import parse_arguments
 from surefoot.tools.documents import PASSAGES_KEY
@@ -45,6 +46,7 @@ class Handler:
         self.left_for: Stop | Call | None = None
         self._uses = 0
         self._lock = threading.Lock()
+        self._one_sub_agent = Mutex()
 
     def close(self) -> list[Attempt]:
         """Let nothing more start, and give what was done. A call that is still running has an unknown outcome."""
@@ -80,10 +82,24 @@ class Handler:
         made = Attempt(verdict)
         if verdict.stage == "ready":
             tool = toolbox.allowed[verdict.tool]
-            made = await run_call(verdict, self._agent, step, tool, partial(_supplied, tool, hidden, request.runtime))
-        with self._lock:
-            self._keep(made, toolbox)
+            # Sub-agents take turns, so that each gets only what those before it have left.
+            async with self._one_sub_agent.held(blocking=wait.blocking) if tool.agent else nullcontext():
+                step.options = {**step.options, budgets.USED_IN_CALL: self._used()}
+                made = await run_call(
+                    verdict, self._agent, step, tool, partial(_supplied, tool, hidden, request.runtime)
+                )
+                with self._lock:
+                    self._forget(verdict, toolbox)  # the ledger may say that it ran with other arguments
+                    self._keep(made, toolbox)
         return self._numbered(_handed_back(made))
+
+    def _used(self) -> budgets.Budget:
+        """What the hooks' calls have spent so far."""
+        with self._lock:
+            paid = [usage for made in self._made for usage in made.call.model_calls]
+            calls = sum(made.call.extra_calls for made in self._made)
+        tokens = sum(usage["input_tokens"] + usage["output_tokens"] for usage in paid)
+        return budgets.Budget(len(paid), calls, tokens, sum(usage.get("cost", 0) for usage in paid), seconds=0)
 
     def _read(self, request: Any) -> tuple[Toolbox, Call, dict[str, Any]]:
         """The tools to choose from, the call that the request asks for, and any arguments that the model never sees."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from surefoot.effects.record import doubt_before
 from surefoot.messages import Language, joined, restored, say, shown
 from surefoot.messages.stops import what_to_do, why_it_stopped
 from surefoot.nodes.agent.state import AgentState, Stopping, text_of
@@ -10,7 +11,6 @@ from surefoot.types.calls import Call
 from surefoot.types.report import CallRecord, Status
 
 MAX_LISTED = 12
-MAX_DOUBTS = 3
 
 
 def unfinished(
@@ -53,13 +53,10 @@ def _left_undone(calls: Sequence[CallRecord], status: Status) -> list[CallRecord
     return [call for call in calls if call["outcome"] == "unknown" or is_undone(call)]
 
 
-def next_step(stop: Stopping, calls: Sequence[CallRecord], language: Language) -> str:
+def next_step(stop: Stopping, in_doubt: Sequence[CallRecord], language: Language) -> str:
     """What the user can do about a stop. Checking a call with an unknown outcome comes first."""
     advice = stop.get("next_step") or shown(what_to_do(stop["reason"]), language)
-    doubts = [call_text(call["tool"], call["args"]) for call in calls if call["outcome"] == "unknown"]
-    if not doubts:
-        return advice
-    return shown(say("report.check_unknown", call=", ".join(dict.fromkeys(doubts[:MAX_DOUBTS]))), language) + advice
+    return doubt_before(advice, in_doubt, language)
 
 
 def account(stop: Stopping | None, calls: Sequence[Call], undone: list[str], step: str, language: Language) -> str:

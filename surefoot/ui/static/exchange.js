@@ -23,7 +23,7 @@ export function exchangeView(exchange, isRunning) {
   }
   const notices = new Set(exchange.steps.flatMap(step => step.notice).map(notice => notice[language]));
   notices.forEach(notice => add(article, "p", notice, {className: "quiet"}));
-  const receipt = report ? exchange.receipt.map(line => line[language]) : [];
+  const receipt = (exchange.receipt ?? []).map(line => line[language]);
   if (receipt.length) add(article, "p", receipt.join("\n"), {className: "receipt"});
   if (report && report.status !== "waiting") addMetrics(article, report);
   return article;

@@ -1,0 +1,154 @@
+"""What one agent has changed binds the next: after a handoff, and after a sub-agent has failed."""
+
+import asyncio
+
+import pytest
+from langchain.agents.middleware import wrap_tool_call
+from langchain.tools import ToolRuntime
+from langchain_core.messages import AIMessage, ToolMessage, convert_to_openai_messages
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command, Send
+
+from surefoot import Limits, ToolPolicy, agent_tool, build_agent, settle, unknown_calls
+from surefoot.testing import ScriptedModel, call
+from tests.helpers import ask, outcomes, question, thread
+from tests.server import objection
+
+PAY = call("pay", amount=40)
+
+
+class Team(MessagesState):
+    report: dict
+
+
+@pytest.fixture
+def pay():
+    def pay(amount: int) -> str:
+        pay.made.append(amount)
+        if amount == 13:
+            raise TimeoutError
+        return "paid"
+
+    pay.made = []
+    return pay
+
+
+def handing_over(style):
+    def transfer(runtime: ToolRuntime) -> Command:
+        history = runtime.state["messages"]
+        done = ToolMessage("Transferred.", tool_call_id=runtime.tool_call_id)
+        if style == "send":
+            return Command(goto=[Send("sales", {"messages": [("user", "Finish the order.")]})], graph=Command.PARENT)
+        messages = {"nothing": [], "result": [done], "pair": [history[-1], done], "all": [*history, done]}[style]
+        return Command(goto="sales", graph=Command.PARENT, update={"messages": messages} if messages else None)
+
+    return transfer
+
+
+def team(pay, support, sales, style="nothing", saver=None):
+    graph = StateGraph(Team).add_edge(START, "support")
+    graph.add_node("support", build_agent(ScriptedModel(support), [pay, handing_over(style)], name="support"))
+    graph.add_node("sales", build_agent(sales, [pay]))
+    return graph.compile(saver)
+
+
+@pytest.mark.parametrize("saver", [None, InMemorySaver], ids=["no thread", "a thread"])
+@pytest.mark.parametrize("style", ["nothing", "result", "pair", "all", "send"])
+@pytest.mark.parametrize("support", [[PAY, call("transfer")], [[PAY, call("transfer")]]], ids=["then", "at once"])
+def test_the_next_agent_sees_the_payment_and_does_not_repeat_it(pay, support, style, saver):
+    sales = ScriptedModel([call("pay", amount=1), PAY, "Done."])
+    report = ask(team(pay, support, sales, style, saver and saver()), config=thread())
+    assert pay.made == [40, 1]
+    assert [effect["args"]["amount"] for effect in report["effects"]] == [40, 1]
+    assert "earlier_effects" not in report
+    assert [message.text for message in sales.requests[0]].count("paid") == 1
+    assert objection({"messages": convert_to_openai_messages(sales.requests[0])}) is None
+
+
+def test_a_new_question_after_a_handoff_may_pay_again(pay):
+    sales = ScriptedModel(["Done.", "Done."])
+    graph = team(pay, [PAY, call("transfer")] * 2, sales, saver=InMemorySaver())
+    ask(graph, config=thread())
+    assert len(ask(graph, config=thread())["effects"]) == 1
+    assert pay.made == [40, 40]
+
+
+def test_a_handoff_with_no_change_hands_over_nothing_more(pay):
+    state = team(pay, [call("transfer")], ScriptedModel(["Hello."])).invoke(question())
+    assert [message.text for message in state["messages"]] == ["Go.", "Hello."]
+
+
+@pytest.mark.parametrize("saver", [None, InMemorySaver], ids=["no thread", "a thread"])
+def test_an_unknown_payment_binds_the_next_agent(pay, saver):
+    doubtful = call("pay", amount=13)
+    graph = team(pay, [doubtful, call("transfer")], ScriptedModel([doubtful, "Check."]), saver=saver and saver())
+    graph.invoke(question(), thread())
+    assert pay.made == [13]
+
+
+def supervisor(pay, own, inner, **options):
+    clerk = agent_tool(build_agent(ScriptedModel(inner), [pay]), "clerk", "Use it to pay.")
+    return build_agent(ScriptedModel(own), [clerk], **options)
+
+
+@pytest.mark.parametrize("saver", [None, InMemorySaver], ids=["no thread", "a thread"])
+def test_a_failed_task_that_paid_is_not_repeated(pay, saver):
+    task = call("clerk", task="Pay 40 and 2.")
+    inner = [PAY, RuntimeError("down"), PAY, call("pay", amount=2), "Done."]
+    own = [task, task, call("clerk", task="Try again, please."), "Done."]
+    report = ask(supervisor(pay, own, inner, checkpointer=saver and saver()), config=thread())
+    assert pay.made == [40, 2]
+    assert [effect["args"]["amount"] for effect in report["effects"]] == [40, 2]
+    assert [each["outcome"] for each in report["calls"] if each["tool"] == "clerk"] == ["error", "rejected", "ok"]
+
+
+def test_a_failed_task_that_changed_nothing_may_be_repeated(pay):
+    task = call("clerk", task="Pay 40.")
+    ask(supervisor(pay, [task, task, "Done."], [RuntimeError("down"), PAY, "Paid."]))
+    assert pay.made == [40]
+
+
+def test_a_sub_agents_call_is_settled_in_its_callers_report(pay):
+    own, inner = [call("clerk", task="Pay."), "Check."], [call("pay", amount=13), "Unclear."]
+    agent = supervisor(pay, own, inner, checkpointer=InMemorySaver())
+    ask(agent, config=thread())
+    settle(agent.checkpointer, "t", unknown_calls(agent.checkpointer, "t")[0]["id"], done=True)
+    assert outcomes(agent.get_state(thread()).values["report"]) == ["ok", "ok"]
+
+
+def tasks(request):
+    return [request.override(tool_call={**request.tool_call, "args": {"task": f"Part {n}"}}) for n in range(5)]
+
+
+@wrap_tool_call
+def one_by_one(request, handler):
+    return [handler(each) for each in tasks(request)][-1]
+
+
+@wrap_tool_call
+async def all_at_once(request, handler):
+    return (await asyncio.gather(*map(handler, tasks(request))))[-1]
+
+
+@pytest.mark.parametrize("hook", [one_by_one, all_at_once])
+@pytest.mark.parametrize("limits", [Limits(max_turns=12), Limits(max_cost=0.1)], ids=["turns", "cost"])
+def test_budgets_hold_however_often_a_hook_runs_a_sub_agent(hook, limits):
+    numbers = iter(range(999))
+    usage = {"input_tokens": 10_000, "output_tokens": 0, "total_tokens": 10_000}  # a cent
+
+    def look(n: int) -> str:
+        return str(n)
+
+    def busy(messages):
+        calls = [{"name": "look", "args": {"n": next(numbers)}, "id": "1"}] if len(messages) < 16 else []
+        return AIMessage("" if calls else "Done.", tool_calls=calls, usage_metadata=usage)
+
+    model = ScriptedModel([busy] * 99)
+    prices = {model.model_name: {"input": 1, "output": 1}}
+    inner = build_agent(model, [look], policies={"look": ToolPolicy(idempotent=True)}, prices=prices)
+    own = ScriptedModel([call("clerk", task="All"), "Done."])
+    agent = build_agent(own, [agent_tool(inner, "clerk", "Works.")], middleware=[hook], limits=limits, prices=prices)
+    metrics = ask(agent)["metrics"]
+    assert 8 < len(model.requests) <= 11
+    assert metrics["turns"] <= limits.max_turns + 1
