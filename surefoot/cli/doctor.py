@@ -10,7 +10,7 @@ import typer
 from surefoot import __version__
 from surefoot.cli import terminal
 from surefoot.cli.flags import LIMITS, LIVE, Flags, Json, group, options_from, takes
-from surefoot.messages import say
+from surefoot.messages import SEMICOLON, joined, say
 from surefoot.messages.labels import label
 
 app = group()
@@ -21,7 +21,7 @@ app = group()
 def doctor(flags: Flags, json: Json = False) -> None:
     from surefoot import settings
     from surefoot.assembly import agent_arguments
-    from surefoot.evals.doctor import check
+    from surefoot.evals.doctor import check, check_ledger
 
     options = options_from(flags)
     facts = {"surefoot": __version__, "python": platform.python_version(), "home": str(settings.home())}
@@ -35,9 +35,17 @@ def doctor(flags: Flags, json: Json = False) -> None:
             arguments, streams=not json and terminal.stdout().isatty(), language="en" if json else terminal.language()
         )
     model = say("evals.offline_rules") if result["fixed"] else result["model"]
-    rows = [(label("evals.fact", name), value) for name, value in {**facts, "model": model}.items()]
-    terminal.show(facts | result, terminal.table(rows), *_verdict(result), json=json)
+    ledger = check_ledger()
+    lines = {**facts, "ledger": _fitness(ledger), "model": model}
+    rows = [(label("evals.fact", name), value) for name, value in lines.items()]
+    terminal.show(facts | result | {"ledger": ledger}, terminal.table(rows), *_verdict(result), json=json)
     raise typer.Exit(0 if result["ok"] else 1)
+
+
+def _fitness(ledger: dict[str, Any]) -> str:
+    if ledger["fit"]:
+        return say("ledger.store_is_fit", store=ledger["store"])
+    return say("ledger.store_is_unfit", store=ledger["store"], reasons=joined(ledger["shortcomings"], SEMICOLON))
 
 
 def _verdict(result: dict[str, Any]) -> list[str]:

@@ -4,106 +4,207 @@ A checkpointer keeps the first write under a task id, and ignores later ones. So
 a writer writes to the next position, and reads it back to see who got it. Every process then sees one order.
 The writes hang on empty checkpoints, a page of events each. They are in namespaces that no graph uses, so time travel
 does not rewind them, and deleting the thread deletes them.
+
+Some databases let rows expire. A position is lost if it is empty, though we knew before we read it that it was used.
+The log then goes on after it, and adds an event of the type "gap", which lists what is lost.
 """
 
-import threading
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from langgraph.checkpoint.base import empty_checkpoint
-from langgraph.checkpoint.memory import InMemorySaver
-
+from surefoot.effects.pages import PAGE_SIZE, Event, Pages
+from surefoot.effects.probe import is_known_fit, was_found_unfit
 from surefoot.errors import UnwritableError, readable
 from surefoot.messages import say
 from surefoot.runtime.waiting import Mutex
 
-FORMAT = 1
-PAGE_SIZE = 8  # part of the format; a write may be read back with its whole page
-_PAGE_ID = "00000000-0000-6000-8000-000000000000"
-_in_memory = threading.Lock()  # `InMemorySaver` looks and then writes, in two steps
+__all__ = ["FORMAT", "PAGE_SIZE", "Event", "EventLog"]
 
-Event = dict[str, Any]
+FORMAT = 1
 
 
 class EventLog:
     """Calls `apply` once for each event, in order, whoever wrote it."""
 
     def __init__(self, saver: Any, thread_id: str, apply: Callable[[Event], None]) -> None:
+        self.length = 0  # the next position
         self._saver = saver
         self._thread_id = thread_id
+        self._pages = Pages(saver, thread_id)
         self._apply = apply
-        self._length = 0
-        self._pages = 0  # that are known to exist
         self._mutex = Mutex()
+        self._ids: dict[int, str] = {}  # of the events that were applied, by position
+        self._used = 0  # every position below this is known to have been used
+        self._lost: set[int] = set()
+        self._covered: set[int] = set()  # the lost positions that a stored gap lists
+        self._lost_at_last_search: int | None = None
+        self._unstored_gaps: set[str] = set()  # the ids of those that were applied before they were stored
+        self._has_written = False
 
     async def read(self, *, blocking: bool) -> None:
-        """Apply the events that others have written since."""
+        """Apply the events that others have written since. It writes nothing: a new gap is stored by the next write."""
         async with self._mutex.held(blocking=blocking):
-            await self._read_on(blocking=blocking)
+            await self._catch_up(blocking=blocking, thorough=True)  # a reader may not know what to expect
+            self._apply_unstored_gap()
 
     async def append(self, event: Event, *, blocking: bool) -> None:
         """Write an event. When this returns, it and all events before it have been applied."""
         event = {"format": FORMAT, "id": uuid.uuid4().hex, **event}
         async with self._mutex.held(blocking=blocking):
-            if not self._length:
-                await self._read_on(blocking=blocking)
-            while True:
-                if await self._write_next(event, blocking=blocking):
-                    self._apply(event)
-                    self._length += 1
-                    return
-                found = await self._read_page(blocking=blocking)
-                if not found:
-                    raise UnwritableError("The checkpointer did not keep what was written to it.")
-                if found[0]["id"] == event["id"]:
-                    return
-                await self._read_on(blocking=blocking)
+            if self._lost_at_last_search is None or self._is_wary:
+                await self._catch_up(blocking=blocking)
+            await self._store_gap(blocking=blocking)
+            while not await self._try_to_write(event, blocking=blocking):
+                await self._store_gap(blocking=blocking)
 
-    async def _write_next(self, event: Event, *, blocking: bool) -> bool:
-        """True if the write is known to have got its position. Most checkpointers do not say."""
-        page, position = divmod(self._length, PAGE_SIZE)
-        if page >= self._pages:
-            checkpoint = {**empty_checkpoint(), "id": _PAGE_ID}
-            metadata = {"source": "update", "step": -1, "parents": {}}
-            await self._call("put", self._config(page), checkpoint, metadata, {}, blocking=blocking)
-            self._pages = page + 1
-        config = self._config(page, checkpoint_id=_PAGE_ID)
-        if hasattr(self._saver, "put_if_first"):
-            return bool(await self._call("put_if_first", config, "event", event, _task_id(position), blocking=blocking))
-        await self._call("put_writes", config, [("event", event)], _task_id(position), blocking=blocking)
+    async def expect(self, length: int, *, blocking: bool) -> None:
+        """The log once held at least this many events. Say so before the first `append`, or it may reuse a position."""
+        async with self._mutex.held(blocking=blocking):
+            if self.length < length:
+                await self._catch_up(blocking=blocking)
+            if self.length < length:
+                with suppress(UnwritableError):
+                    for page in range(self.length // PAGE_SIZE, (length - 1) // PAGE_SIZE + 1):
+                        await self._pages.restore(page, blocking=blocking)
+                self._used = max(self._used, length)
+                await self._catch_up(blocking=blocking)
+            with suppress(UnwritableError):
+                await self._store_gap(blocking=blocking)
+
+    @property
+    def _is_wary(self) -> bool:
+        """Should we read before we write? That costs a round trip, so a checkpointer with a clean record is spared."""
+        if self._lost or was_found_unfit(self._saver):
+            return True
+        return not self._has_written and not is_known_fit(self._saver)
+
+    # Writing
+
+    async def _try_to_write(self, event: Event, *, blocking: bool) -> bool:
+        """False if another event has the next position. Then we have read on, and can try again."""
+        position = self.length
+        page = position // PAGE_SIZE
+        if page not in self._pages.existing:
+            await self._pages.create(page, blocking=blocking)
+            if self._is_wary:  # an expired page may come back with some of its events
+                await self._catch_up(blocking=blocking)
+                if self.length > position:
+                    return False
+        event = event | {"position": position}
+        if await self._pages.write(position, event, blocking=blocking):
+            self._take(event)
+        else:
+            await self._read_page(page, blocking=blocking)
+        if self._ids.get(position) == event["id"]:
+            self._has_written = True
+            return True
+        if self.length == position:
+            raise UnwritableError("The checkpointer did not keep what was written to it.")
+        await self._catch_up(blocking=blocking)
         return False
 
-    async def _read_on(self, *, blocking: bool) -> None:
-        while await self._read_page(blocking=blocking) and self._length % PAGE_SIZE == 0:
-            pass
+    # Reading
 
-    async def _read_page(self, *, blocking: bool) -> list[Event]:
-        """Apply the new events of the current page, and return them."""
-        page, position = divmod(self._length, PAGE_SIZE)
-        saved = await self._call("get_tuple", self._config(page, checkpoint_id=_PAGE_ID), blocking=blocking)
-        if saved is None:
-            return []
-        self._pages = page + 1
-        writes = sorted(saved.pending_writes or (), key=lambda write: str(write[0]))
-        events = [readable(event, FORMAT, say("setup.the_ledger")) for _, _, event in writes[position:]]
-        for event in events:
-            self._apply(event)
-            self._length += 1
+    async def _catch_up(self, *, blocking: bool, thorough: bool = False) -> None:
+        """Read to the end. What looks like the end may be a loss, so search beyond it at first, and after each loss."""
+        start = self.length
+        if self._is_wary and start:  # if our newest event has expired, so may those that came after it
+            start -= 1
+        await self._read_from(start // PAGE_SIZE, blocking=blocking)
+        while self._lost_at_last_search != len(self._lost):
+            lost = len(self._lost)
+            await self._search_further(blocking=blocking, thorough=thorough)
+            if self.length < self._used or self._lost - self._covered:
+                await self._read_from(0, blocking=blocking)
+            self._lost_at_last_search = lost
+
+    async def _search_further(self, *, blocking: bool, thorough: bool) -> None:
+        """A writer starts a page only when all before it are used. So find the last page, or at least the next one.
+
+        Listing the pages of a long thread is slow, so a run does without where the checkpointer is known to keep them.
+        """
+        if thorough or self._lost or not self.length or not is_known_fit(self._saver):
+            last_page = await self._pages.last(blocking=blocking)
+            if last_page is not None:
+                self._used = max(self._used, last_page * PAGE_SIZE)
+                return
+        next_page = self.length // PAGE_SIZE + 1
+        await self._load(next_page, blocking=blocking)
+        if next_page in self._pages.existing:
+            self._used = max(self._used, next_page * PAGE_SIZE)
+
+    async def _read_from(self, page: int, *, blocking: bool) -> None:
+        while True:
+            await self._read_page(page, blocking=blocking)
+            if self.length >= (page + 1) * PAGE_SIZE:
+                page += 1
+            elif self.length >= self._used:
+                return
+
+    async def _read_page(self, page: int, *, blocking: bool) -> None:
+        used_before = self._used  # what this very read shows proves no loss: another process may be writing
+        events = await self._load(page, blocking=blocking)
+        for position in range(page * PAGE_SIZE, (page + 1) * PAGE_SIZE):
+            event = events.get(position)
+            if position < self.length:
+                if event is None or event["id"] != self._ids.get(position):
+                    self._lost.add(position)
+            elif event is not None:
+                self._take(readable(event, FORMAT, say("setup.the_ledger")))
+            elif position < used_before:
+                self._lost.add(position)
+                self.length += 1
+            else:
+                return
+
+    async def _load(self, page: int, *, blocking: bool) -> dict[int, Event]:
+        events = await self._pages.read(page, blocking=blocking)
+        if events:
+            self._used = max(self._used, max(events) + 1)
         return events
 
-    def _config(self, page: int, **more: str) -> dict[str, Any]:
-        return {"configurable": {"thread_id": self._thread_id, "checkpoint_ns": f"surefoot_ledger:{page}", **more}}
+    def _take(self, event: Event) -> None:
+        """Apply the event that has the next position."""
+        if event["type"] == "gap":
+            for start, end in event.get("lost", ()):
+                self._covered.update(range(start, end))
+        if event["id"] in self._unstored_gaps:
+            self._unstored_gaps.remove(event["id"])
+        else:
+            self._apply(event)
+        self._ids[self.length] = event["id"]
+        self.length += 1
 
-    async def _call(self, method: str, *arguments: Any, blocking: bool) -> Any:
-        if isinstance(self._saver, InMemorySaver):
-            with _in_memory:
-                return getattr(self._saver, method)(*arguments)
-        if blocking:
-            return getattr(self._saver, method)(*arguments)
-        return await getattr(self._saver, f"a{method}")(*arguments)
+    # Gaps
+
+    def _new_gap(self) -> Event | None:
+        """The event for a loss that no stored gap covers. Each process gives it the same id."""
+        new = self._lost - self._covered
+        if not new:
+            return None
+        name = uuid.uuid5(uuid.NAMESPACE_OID, f"{self._thread_id} {min(new)}").hex
+        return {"format": FORMAT, "id": name, "type": "gap", "lost": _ranges(self._lost)}
+
+    async def _store_gap(self, *, blocking: bool) -> None:
+        try:
+            while gap := self._new_gap():
+                if await self._try_to_write(gap, blocking=blocking):
+                    return
+        except Exception:
+            self._apply_unstored_gap()
+            raise
+
+    def _apply_unstored_gap(self) -> None:
+        gap = self._new_gap()
+        if gap and gap["id"] not in self._unstored_gaps:
+            self._unstored_gaps.add(gap["id"])
+            self._apply(gap)
 
 
-def _task_id(position: int) -> str:
-    """Some checkpointers want a UUID."""
-    return f"00000000-0000-6000-8000-{position:012}"
+def _ranges(positions: set[int]) -> list[list[int]]:
+    """{0, 1, 2, 7} is [[0, 3], [7, 8]]."""
+    starts = sorted(position for position in positions if position - 1 not in positions)
+    ends = sorted(position + 1 for position in positions if position + 1 not in positions)
+    return [[start, end] for start, end in zip(starts, ends, strict=True)]

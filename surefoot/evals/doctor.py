@@ -1,13 +1,19 @@
-"""Check a model with a real run: the same prompt, tools, cap and stream as `ask`, and a tool's result sent back."""
+"""Check the store, and a model with a real run: the prompt, tools, cap and stream of `ask`, and a tool's result."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolMessage
 
+from surefoot import settings
+from surefoot.effects.probe import trial
+from surefoot.errors import InputError
 from surefoot.graphs.agent import build_agent
-from surefoot.messages import Language, say, shown
+from surefoot.messages import Language, phrase_of, say, shown
+from surefoot.runtime.waiting import run_blocking
+from surefoot.stores.opening import open_threads
 from surefoot.types.report import Report
 
 # A weak model may loop or cite what it was not given. That is no fault of the set-up.
@@ -35,6 +41,18 @@ def check(arguments: Mapping[str, Any], *, streams: bool, language: Language = "
     else:
         result |= {"error": last["stop_detail"] or last["stop_reason"], "cure": last["next_step"]}
     return result | {"seconds": round(sum(report["metrics"]["seconds"] for report in reports), 3)}
+
+
+def check_ledger() -> dict[str, Any]:
+    """Try the store that keeps the threads. A SQLite file that does not exist yet is not made for that."""
+    store = "PostgreSQL" if settings.database_url() else "SQLite"
+    found: list[str] = []
+    if store == "PostgreSQL" or os.path.exists(settings.home() / "threads.db"):
+        try:
+            found += run_blocking(trial(open_threads(), blocking=True))
+        except InputError as error:
+            found.append(phrase_of(error))
+    return {"store": store, "fit": not found, "shortcomings": found}
 
 
 def _run(agent: Any, messages: list[BaseMessage], streams: bool) -> Report:
