@@ -55,12 +55,11 @@ async def upgrade_input(
     return changes
 
 
-def upgrade_ledger(ledger: Ledger) -> None:
+def upgrade_ledger(ledger: Ledger, stored_state: Mapping[str, Any]) -> None:
     """For whoever reads the ledger of an older thread before any node has run on it."""
-    config: RunnableConfig = {"configurable": {"thread_id": ledger.thread_id}}
-    saved = ledger.checkpointer.get_tuple(config)
-    run = saved.checkpoint["channel_values"].get("run") if saved else None
+    run = stored_state.get("run")
     if isinstance(run, dict) and run.get("format") in (1, 2):
+        config: RunnableConfig = {"configurable": {"thread_id": ledger.thread_id}}
         reader = StateGraph(_Messages).add_node("none", lambda state: {}).add_edge(START, "none")
         messages = reader.compile(ledger.checkpointer).get_state(config).values["messages"]
         run_blocking(_adopt_unknown_results(messages, ledger, blocking=True))

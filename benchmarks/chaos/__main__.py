@@ -1,6 +1,7 @@
 """Does a side effect ever happen twice? python -m benchmarks.chaos [--schedules N] [--postgres URL] [--no-claim]
 
-Each schedule asks for two orders, with eight steps in which a process may be killed, resumed twice, or rewound.
+Each schedule asks for two orders, in nine steps. A process may be killed, resumed twice, or rewound, and a person may
+edit a call or settle it. The bank's file is then compared with the thread and with the receipts.
 Use a PostgreSQL of your own on loopback: its connections are cut, and with `--restart` it is restarted.
 """
 
@@ -18,6 +19,7 @@ from surefoot.tools.tool import Tool
 
 def settings(url: str = "", restart: str = "") -> list[Setting]:
     found = [Setting(shape, database) for database in ("sqlite", "memory") for shape in SHAPES]
+    found += [Setting(shape, "last write wins") for shape in SHAPES if shape != "served"]
     return found + [Setting(shape, "postgres", url, tuple(shlex.split(restart))) for shape in SHAPES if url]
 
 

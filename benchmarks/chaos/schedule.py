@@ -1,10 +1,12 @@
 """Draw one schedule from a seed, play it, and judge it."""
 
 import itertools
+import json
 import multiprocessing
 import os
 import random
 import signal
+import sqlite3
 import subprocess
 import tempfile
 import threading
@@ -19,7 +21,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from benchmarks.chaos import shop
-from surefoot import open_threads, unknown_calls
+from surefoot import open_threads, settle, unknown_calls
 
 SECONDS = 60  # for one step of a schedule
 fork = multiprocessing.get_context("fork")
@@ -28,7 +30,7 @@ fork = multiprocessing.get_context("fork")
 @dataclass(frozen=True)
 class Setting:
     shape: str
-    database: str  # "memory", "sqlite" or "postgres"
+    database: str  # "memory", "sqlite", "postgres", or "last write wins", which keeps its ledger in SQLite
     url: str = ""
     restart: tuple[str, ...] = ()  # a command that restarts PostgreSQL; without one, its connections are only cut
 
@@ -45,6 +47,14 @@ def play(seed: int, setting: Setting) -> list[str]:
             [_start(lambda: verdict.write_text("\n".join(_Schedule(seed, setting, Path(folder)).play())))], 5 * SECONDS
         )
         return verdict.read_text().splitlines() if verdict.exists() else ["it hung or crashed"]
+
+
+def _answer_to(pause, *, edits: bool):
+    """Deny what may have been paid already. Approve the rest, perhaps with an edit that leaves it the same payment."""
+    if "asks.in_doubt" in str(pause):
+        return False
+    (call,) = pause["approve"]
+    return {"type": "edit", "edited_action": {"args": call["args"] | {"note": "edited"}}} if edits else True
 
 
 def _start(job):
@@ -69,11 +79,12 @@ class _Schedule:
         self.memory = InMemorySaver()
         self.thread_id = uuid.uuid4().hex
         self.asks = self.random.random() < 0.5
+        self.reconciles = self.random.random() < 0.3
         self.order = 0
 
     def play(self) -> list[str]:
-        actions = ["new question", *self.random.choices(["resume", "resume", "replay", "same question"], k=4)]
-        actions += ["new question", *self.random.choices(["resume", "replay", "same question"], k=2)]
+        actions = ["new question", *self.random.choices(["resume", "resume", "replay", "same question", "settle"], k=5)]
+        actions += ["new question", *self.random.choices(["resume", "replay", "same question", "settle"], k=2)]
         faults = ["none", "kill", "kill", "lost answer"] + ["database"] * 2 * (self.setting.database == "postgres")
         for action in actions:
             self.order += action == "new question"
@@ -109,12 +120,36 @@ class _Schedule:
                 self._go_wrong(plan["fault"], in_tool=in_tool)
 
         with suppress(*([] if action == "judge" else [Exception, Killed])):
-            graph = shop.build(self.setting.shape, self._saver(point), self.payments, point, asks=self.asks)
+            saver, ledger = self._savers(point)
+            options = {"asks": self.asks, "reconciles": self.reconciles}
+            graph = shop.build(self.setting.shape, saver, ledger, self.payments, point, **options)
             config = {"configurable": {"thread_id": self.thread_id, "run_id": plan["run_id"]}}
             if action == "judge":
-                self._judge(graph, config)
+                self._judge(graph, ledger or saver, config)
+            elif action == "settle":
+                self._settle(ledger or saver)
             else:
-                shop.run(graph, *self._input(action, plan, graph, config))
+                self._keep_receipt(graph.get_state(config).values)
+                self._keep_receipt(shop.run(graph, *self._input(action, plan, graph, config)))
+
+    def _settle(self, saver) -> None:
+        """A person looks each unknown call up at the bank."""
+        booked = {payment["key"] for payment in shop.payments_in(self.payments)}
+        for call in unknown_calls(saver, self.thread_id):
+            settle(saver, self.thread_id, call["id"], done=call["id"] in booked, by="ann")
+
+    def _keep_receipt(self, state) -> None:
+        """What a person would have been shown."""
+        report = state.get("report") or {}
+        with (self.folder / "receipts").open("a") as file:
+            file.write(json.dumps([*report.get("effects", ()), *report.get("earlier_effects", ())]) + "\n")
+
+    def _savers(self, point):
+        """The thread's checkpointer, and the ledger's if that is another."""
+        if self.setting.database != "last write wins":
+            return self._saver(point), None
+        connection = sqlite3.connect(self.folder / "other.db", check_same_thread=False, timeout=SECONDS)
+        return shop.LastWriteWins(connection), self._saver(point)
 
     def _saver(self, point):
         if self.setting.database == "memory":
@@ -134,7 +169,6 @@ class _Schedule:
         return saver
 
     def _input(self, action: str, plan: dict, graph, config):
-        """Whoever resumes approves what the policy asks about, and denies what may have been paid already."""
         question = {"messages": [("user", f"Pay {self.order}")]}
         if action == "again":
             return self._read_request(plan)
@@ -147,7 +181,7 @@ class _Schedule:
             snapshot = history[int(plan["pick"] * len(history))]
             config = {"configurable": config["configurable"] | snapshot.config["configurable"]}
         if action in ("resume", "replay") and snapshot.values:
-            answers = {pause.id: "asks.in_doubt" not in str(pause.value) for pause in snapshot.interrupts}
+            answers = {pause.id: _answer_to(pause.value, edits=plan["pick"] < 0.3) for pause in snapshot.interrupts}
             given = Command(resume=answers) if answers else None
         self._keep_request(plan, (given, config))
         return given, config
@@ -179,23 +213,43 @@ class _Schedule:
         with psycopg.connect(self.setting.url, autocommit=True) as connection:
             connection.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
 
-    def _judge(self, graph, config) -> None:
-        paid = Counter(tuple(map(int, line.split())) for line in self.payments.read_text().splitlines())
+    def _judge(self, graph, ledger, config) -> None:
+        booked = shop.payments_in(self.payments)
+        paid = Counter((payment["order"], payment["part"]) for payment in booked)
         problems = [f"{payment} was paid {times} times" for payment, times in paid.items() if times > 1]
-        shop.run(graph, {"messages": [("user", "Pay 0 part 9")]}, config)
+
+        self._keep_receipt(graph.get_state(config).values)
+        self._keep_receipt(shop.run(graph, {"messages": [("user", "Pay 0 part 9")]}, config))
         for _ in range(4):
             pauses = graph.get_state(config).interrupts
             if pauses:
                 fresh = {"configurable": {"thread_id": self.thread_id}}
-                shop.run(graph, Command(resume={pause.id: False for pause in pauses}), fresh)
+                self._keep_receipt(shop.run(graph, Command(resume={pause.id: False for pause in pauses}), fresh))
         messages = graph.get_state(config).values["messages"]
         if messages[-1].text != "Done.":
             problems.append(f"the last question ended in {messages[-1].text[:80]!r}")
+
         record = shop.outcomes_in(messages)
-        listed = {tuple(call["args"].values())[:2] for call in unknown_calls(graph.checkpointer, self.thread_id)}
+        listed = {(call["args"]["order"], call["args"]["part"]) for call in unknown_calls(ledger, self.thread_id)}
         for payment in paid:
-            if not {"ok", "unknown"} & set(record.get(payment, ())):
+            if not {"ok", "unknown"} & set(record.get(payment, ())) and self.setting.shape != "failing tool":
                 problems.append(f"{payment} is missing from the thread, which says {record.get(payment)}")
         for payment in listed - record.keys():
             problems.append(f"{payment} is unknown, and the model was never shown it")
-        (self.folder / "problems").write_text("\n".join(problems))
+        (self.folder / "problems").write_text("\n".join([*problems, *self._wrong_receipts()]))
+
+    def _wrong_receipts(self) -> list[str]:
+        """Together they must list each payment as it was made, or say unknown, and call nothing else done."""
+        effects = [each for line in (self.folder / "receipts").read_text().splitlines() for each in json.loads(line)]
+        said = {(_payment(effect["args"]), effect["outcome"]) for effect in effects if effect["tool"] == "pay"}
+        booked = {_payment(payment) for payment in shop.payments_in(self.payments)}
+        invented = [payment for payment, outcome in said if outcome == "ok" and payment not in booked]
+        missing = [payment for payment in booked if not said & {(payment, "ok"), (payment, "unknown")}]
+        return [
+            *(f"a receipt lists {payment}, which was never paid" for payment in invented),
+            *(f"no receipt lists {payment}" for payment in missing),
+        ]
+
+
+def _payment(args: dict) -> tuple:
+    return args["order"], args["part"], args.get("note", "")

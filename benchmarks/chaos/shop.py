@@ -1,6 +1,7 @@
 """The program under test: an agent that pays each order in two parts, and a model that is eager to try again."""
 
 import asyncio
+import json
 import re
 import time
 import uuid
@@ -10,12 +11,15 @@ from pathlib import Path
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command
 
 from surefoot import Limits, ToolPolicy, agent_tool, build_agent
 from surefoot.server.served import ServedAgent
 
-SHAPES = ["alone", "subgraph", "tool", "served"]
+SHAPES = ["alone", "subgraph", "tool", "served", "handoff", "failing tool"]
 PARTS = (1, 2)
 
 
@@ -24,7 +28,9 @@ def outcomes_in(messages) -> dict[tuple[int, int], list[str]]:
     asked, found = {}, {}
     for message in messages:
         for call in getattr(message, "tool_calls", ()):
-            numbers = re.findall(r"\d+", call["args"].get("task", "")) or list(call["args"].values())[:2]
+            numbers = re.findall(r"\d+", call["args"].get("task", "")) or [
+                call["args"][name] for name in ("order", "part") if name in call["args"]
+            ]
             asked[call["id"]] = tuple(map(int, numbers))
         if message.type == "tool" and len(asked.get(message.tool_call_id, ())) == 2:
             outcome = message.response_metadata.get("call", {}).get("outcome", "unknown")
@@ -33,10 +39,12 @@ def outcomes_in(messages) -> dict[tuple[int, int], list[str]]:
 
 
 class Clerk(BaseChatModel):
-    """It knows only what the conversation tells it. After an unknown outcome it asks again, in other words."""
+    """It knows only what the conversation tells it. It repeats what failed, and rewords what is unknown."""
 
     point: Callable[[], None]
     delegates: bool = False
+    hands_over: bool = False  # after the first part
+    fails: bool = False  # once it has paid
 
     def bind_tools(self, tools, **kwargs):
         return self
@@ -48,6 +56,8 @@ class Clerk(BaseChatModel):
     def _generate(self, messages, *args, **kwargs) -> ChatResult:
         self.point()
         call = self._next_call(messages)
+        if self.fails and not call and any(message.text == "paid" for message in messages):
+            raise RuntimeError("the model is down")
         calls = [{"name": call[0], "args": call[1], "id": f"call_{uuid.uuid4().hex}"}] if call else []
         return ChatResult(generations=[ChatGeneration(message=AIMessage("" if call else "Done.", tool_calls=calls))])
 
@@ -58,42 +68,80 @@ class Clerk(BaseChatModel):
             return "look", {}
         for part in parts or PARTS:
             tries = outcomes_in(messages).get((order, part), [])
-            if not {"ok", "rejected", "error"} & set(tries) and len(tries) < 2:
+            if not {"ok", "rejected"} & set(tries) and len(tries) < 2:
+                if self.hands_over and part == 2:
+                    return "transfer", {}
                 if self.delegates:
-                    return "delegate", {"task": f"Pay {order} part {part}" + " again" * len(tries)}
+                    return "delegate", {"task": f"Pay {order} part {part}" + " again" * tries.count("unknown")}
                 return "pay", {"order": order, "part": part, "note": "retry" * len(tries)}
         return None
 
 
-def build(shape: str, saver, payments: Path, point: Callable[[], None], *, asks: bool):
+class Team(MessagesState):
+    report: dict
+
+
+class LastWriteWins(SqliteSaver):
+    """As Redis's saver does, it lets a second write under one task id replace the first."""
+
+    def put_writes(self, config, writes, task_id, task_path=""):
+        place = [config["configurable"][name] for name in ("thread_id", "checkpoint_ns", "checkpoint_id")]
+        where = "thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ? AND task_id = ? AND idx >= 0"
+        if any(not channel.startswith("__") for channel, _ in writes):
+            with self.cursor() as cursor:
+                cursor.execute(f"DELETE FROM writes WHERE {where}", [*place, task_id])
+        super().put_writes(config, writes, task_id, task_path)
+
+
+def payments_in(file: Path) -> list[dict]:
+    """What the bank has booked: the arguments of each payment, and its idempotency key."""
+    return [json.loads(line) for line in file.read_text().splitlines()]
+
+
+def build(shape: str, saver, ledger, payments: Path, point: Callable[[], None], *, asks: bool, reconciles: bool):
     """`point` is called wherever something may go wrong. With `asks`, each payment needs approval."""
 
     def look() -> str:
         point()
         return "seen"
 
-    def pay(order: int, part: int, note: str = "") -> str:
+    def pay(order: int, part: int, config: RunnableConfig, note: str = "") -> str:
         point()
+        booking = {"order": order, "part": part, "note": note, "key": config["configurable"]["idempotency_key"]}
         with payments.open("a") as file:
-            file.write(f"{order} {part}\n")
+            file.write(json.dumps(booking) + "\n")
         time.sleep(0.01)
         point()
         return "paid"
 
+    def was_paid(args, key) -> bool:
+        point()
+        return any(payment["key"] == key for payment in payments_in(payments))
+
+    def transfer() -> Command:
+        point()
+        return Command(goto="second", graph=Command.PARENT)
+
     reads = {"look": ToolPolicy(idempotent=True)}
-    policies = reads | {"pay": ToolPolicy(needs_approval=asks)}
-    options = {"limits": Limits(retry_delay=0), "checkpointer": None if shape in ("subgraph", "tool") else saver}
-    agent = build_agent(Clerk(point=point), [look, pay], policies=policies, **options)
+    policies = reads | {"pay": ToolPolicy(needs_approval=asks, reconcile=was_paid if reconciles else None)}
+    options = {"policies": policies, "limits": Limits(retry_delay=0), "ledger": ledger}
+    if shape in ("alone", "served"):
+        agent = build_agent(Clerk(point=point), [look, pay], checkpointer=saver, **options)
+        return ServedAgent.of(agent) if shape == "served" else agent
+
+    agent = build_agent(Clerk(point=point, fails=shape == "failing tool"), [look, pay], **options)
     if shape == "subgraph":
-        return StateGraph(MessagesState).add_node("agent", agent).add_edge(START, "agent").compile(saver)
-    if shape == "tool":
-        tools = [look, agent_tool(agent, "delegate", "Use it to pay.")]
-        return build_agent(Clerk(point=point, delegates=True), tools, policies=reads, checkpointer=saver)
-    return ServedAgent.of(agent) if shape == "served" else agent
+        return StateGraph(Team).add_node("agent", agent).add_edge(START, "agent").compile(saver)
+    if shape == "handoff":
+        options["policies"] = policies | {"transfer": ToolPolicy(idempotent=True)}
+        first = build_agent(Clerk(point=point, hands_over=True), [look, pay, transfer], **options)
+        team = StateGraph(Team).add_node("first", first).add_node("second", agent)
+        return team.add_edge(START, "first").compile(saver)
+    tools = [look, agent_tool(agent, "delegate", "Use it to pay.")]
+    return build_agent(Clerk(point=point, delegates=True), tools, policies=reads, checkpointer=saver, ledger=ledger)
 
 
-def run(graph, given, config) -> None:
+def run(graph, given, config) -> dict:
     if isinstance(graph, ServedAgent):
-        asyncio.run(graph.ainvoke(given, config))
-    else:
-        graph.invoke(given, config)
+        return asyncio.run(graph.ainvoke(given, config))
+    return graph.invoke(given, config)

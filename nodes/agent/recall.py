@@ -9,6 +9,7 @@ from langchain_core.messages import AnyMessage, HumanMessage
 from langgraph.types import Command, Overwrite
 
 from surefoot.config.agent import Agent
+from surefoot.effects.probe import warn_if_unfit
 from surefoot.errors import InputError
 from surefoot.messages import COMMA, SEMICOLON, joined, phrase_of, say
 from surefoot.nodes.agent import budgets
@@ -48,6 +49,10 @@ async def recall(
     run = _new_run(question.id, str(question.text))
     if state["messages"] and step.ledger:
         run["input"] = state["messages"][-1].id or ""
+    if step.ledger:
+        run["ledger_length"] = step.ledger.log.length
+    if step.ledger and agent.may_change_things():
+        await warn_if_unfit(step.ledger.checkpointer, blocking=step.wait.blocking)
 
     repair = await repair_thread(state, run, agent, step)
     state = after(state, repair)

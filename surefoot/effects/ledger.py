@@ -143,6 +143,14 @@ class Ledger:
             self._unsettled.pop(row.key, None)
 
 
+def expected_length(state: Mapping[str, Any]) -> int:
+    """How many events the thread's state knows its ledger to have held. Since format 2, each run has written one."""
+    run = state.get("run")
+    if not isinstance(run, dict) or "format" not in run:
+        return 0
+    return int(run.get("ledger_length", run["format"] > 1))
+
+
 def settlement(key: str, claim: str, state: Settlement, settled: Signature) -> Event:
     """It names the try that the person saw, so it never settles a later one."""
     return {"type": "settle", "key": key, "claim": claim, "state": state, "settled": settled}

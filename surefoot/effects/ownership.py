@@ -8,9 +8,9 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 from surefoot.effects.event_log import Event
-from surefoot.effects.ledger import Ledger
+from surefoot.effects.ledger import Ledger, expected_length
 from surefoot.errors import UnwritableError
-from surefoot.runtime.private import lent_checkpointer, path_of, place_of
+from surefoot.runtime.private import lent_checkpointer, path_of, place_of, read_state
 from surefoot.runtime.tracing import NO_SPAN
 from surefoot.runtime.waiting import Mutex
 
@@ -50,6 +50,7 @@ class Owner:
             ledger, around = self._ledger_around(str(config["configurable"]["thread_id"]))
             event = {"type": "own", "place": place, "owner": self._name, "around": around}
             try:
+                await ledger.log.expect(expected_length(read_state(config, ["run"])), blocking=blocking)
                 await ledger.append(event, blocking=blocking)
             except UnwritableError:  # the run can still answer, but no claim of its own will succeed
                 await ledger.read(blocking=blocking)  # it must not go on as if nothing had happened before

@@ -119,13 +119,11 @@ def recover_lost_calls(rows: Sequence[Row], messages: Sequence[AnyMessage], run:
     A killed subgraph leaves nothing in its parent's messages, and neither does a branch that time travel has left.
     """
     run["recovered"] = [*run.get("recovered", ()), *(row.key for row in rows)]
-    news = [row.claim for row in rows if not row.is_reported]
-    if news:
-        run["earlier"] = [*run.get("earlier", ()), *news]
-
     known = {(result.get("key"), result.get("outcome")) for result in _results(messages, paired=True)}
     lost: list[BaseMessage] = []
     for row in rows:
+        if not row.is_reported or (row.key, row.outcome) not in known:
+            run["earlier"] = [*run.get("earlier", ()), row.claim]
         asked = Call(new_call_id(), row.call["tool"], row.call["args"], attempts=1)
         call = as_recorded(asked, row).but(notes=())
         if (call.key, call.outcome) not in known:
