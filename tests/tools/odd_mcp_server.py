@@ -15,6 +15,9 @@ RESULTS = {
     "tools/list": {"tools": TOOLS},
     "tools/call": {"content": CONTENT, "structuredContent": {"rows": [1, 2]}},
 }
+if sys.argv[1:]:  # the result to give, whatever the tool has promised
+    TOOLS[:] = [TOOLS[0] | {"outputSchema": {"type": "object", "required": ["total"]}}]
+    RESULTS["tools/call"] = json.loads(sys.argv[1])
 
 for request in map(json.loads, sys.stdin):
     if "id" in request:
