@@ -1,5 +1,6 @@
 """A call that provably did not run is no unknown. One that may have run is, and is never sent twice."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -17,6 +18,8 @@ pytest.importorskip("mcp")
 
 from surefoot import InputError, ToolPolicy, build_agent, mcp_tools
 from surefoot.testing import ScriptedModel, call
+from surefoot.tools.mcp_config import read_config
+from surefoot.tools.mcp_http import DELIVERY, Delivery, WatchingClient
 from tests.helpers import FAST, KEY, ask, outcomes, wait_for
 from tests.tools.paying_mcp_server import Served, paid
 
@@ -295,13 +298,14 @@ def test_a_refusal_to_resume_a_stream_says_nothing_about_the_call(bank, tools, s
 
 
 @pytest.mark.parametrize("bank", ["stateless"], indirect=True)
-def test_a_refusal_of_a_later_round_says_nothing_about_the_first(bank, tools):
+@pytest.mark.parametrize("refusal", [refuse(429), refuse(400, rpc_error(-32602, "The state has expired"))])
+def test_a_refusal_of_a_later_round_says_nothing_about_the_first(bank, tools, refusal):
     async def ask_for_more(request):
         await request.run_unheard()
         more = {"resultType": "input_required", "requestState": "half done"}
         await request.answer(200, {"jsonrpc": "2.0", "id": request.message["id"], "result": more})
 
-    bank.faults["a"] = [ask_for_more, refuse(429)]
+    bank.faults["a"] = [ask_for_more, refusal]
     assert outcomes(pay(tools, "a")) == ["unknown"]
     assert bank.requests == ["a", "a"]
     assert paid() == ["a"]
@@ -312,6 +316,17 @@ def test_headers_that_are_out_of_date_are_mended(bank, tools):
     bank.faults["a"] = [refuse(400, rpc_error(-32020, "Header mismatch"))]
     assert outcomes(pay(tools, "a")) == ["ok"]
     assert paid() == ["a"]
+
+
+@pytest.mark.parametrize("bank", ["stateless"], indirect=True)
+def test_a_call_that_was_reported_as_not_sent_cannot_leave_late(bank):
+    async def send_late():
+        DELIVERY.set(Delivery(asyncio.timeout(None), is_over=True))
+        async with WatchingClient(read_config({"bank": {"url": bank.url}})[0]) as http:
+            await http.post(bank.url, json={"method": "tools/call", "params": {"arguments": {"to": "a"}}})
+
+    asyncio.run(send_late())
+    assert bank.requests == []
 
 
 @streamable
