@@ -31,19 +31,19 @@ async def finish(
     ended = after(state, {"step_records": [step.record(END, why)]})
     report = write_report(ended, agent, status, Thread.of(step), answer)
 
+    handoff = run.get("handoff") if status == "completed" else None
     if step.ledger and step.owner.outer_scope is None:
-        await _mark_reported(state, step.ledger, step)
-
-    handoff = run.get("handoff")
-    if handoff and status == "completed":
+        await _mark_reported(state, step.ledger, step, hands_over=bool(handoff))
+    if handoff:
         return parent_command(handoff, state, agent, report)
     more = more_output(state, agent) if more_output else {}
     return step.go(END, why, {"report": report, **more})
 
 
-async def _mark_reported(state: AgentState, ledger: Ledger, step: Step) -> None:
+async def _mark_reported(state: AgentState, ledger: Ledger, step: Step, *, hands_over: bool) -> None:
     """No later run need show these calls to its model. If this write is lost, they are still in the history."""
     own = [row.key for row in list(ledger.rows.values()) if row.run == scope_of(state)]
-    keys = [*state["run"].get("recovered", ()), *own]
+    recovered = [] if hands_over else state["run"].get("recovered", [])  # the next agent's report replaces this one
+    keys = [*recovered, *own]
     if keys:
         await step.owner.note({"type": "report", "keys": keys}, blocking=step.wait.blocking)

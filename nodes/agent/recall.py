@@ -13,7 +13,7 @@ from surefoot.effects.probe import warn_if_unfit
 from surefoot.errors import InputError
 from surefoot.messages import COMMA, SEMICOLON, joined, phrase_of, say
 from surefoot.nodes.agent import budgets
-from surefoot.nodes.agent.calls.handoffs import handed_over
+from surefoot.nodes.agent.calls.handoffs import handed_over, starting_point
 from surefoot.nodes.agent.calls.history import offered_passages
 from surefoot.nodes.agent.calls.interrupted import repair_thread
 from surefoot.nodes.agent.prompt.subject import experience_for
@@ -48,7 +48,7 @@ async def recall(
     question = next((message for message in reversed(state["messages"]) if message.type == "human"), HumanMessage(""))
     run = _new_run(question.id, str(question.text))
     if state["messages"] and step.ledger:
-        run["input"] = state["messages"][-1].id or ""
+        run["input"] = starting_point(state["messages"])
     if step.ledger:
         run["ledger_length"] = step.ledger.log.length
     if step.ledger and agent.may_change_things():

@@ -17,6 +17,7 @@ from surefoot.types.calls import Call, Stored
 from surefoot.types.report import Report
 
 HANDED_OVER = "handed_over"  # in a tool message's `response_metadata`: its call's side effects, for the next agent
+SCOPE = "scope"  # in the `response_metadata` of the last message that is handed over: see `starting_point`
 
 
 def without_a_parent(call: Call, step: Step) -> Call:
@@ -48,8 +49,25 @@ def parent_command(handoff: Handoff, state: AgentState, agent: Agent, report: Re
     update = {"report": report, **handoff["update"]}
     messages = _with_changes(update.get("messages", []), own, state)
     if messages:
-        update["messages"] = messages
-    return Command(graph=Command.PARENT, goto=[_sent_along(each, own) for each in handoff["goto"]], update=update)
+        update["messages"] = _with_scope(messages, state)
+    goto = [_sent_along(each, own, state) for each in handoff["goto"]]
+    return Command(graph=Command.PARENT, goto=goto, update=update)
+
+
+def starting_point(messages: Sequence[AnyMessage]) -> str:
+    """The id of the message that a run starts from. After a handoff it is the one that the first agent started from.
+
+    A replay hands over messages with new ids, and the next agent's calls must still get the same keys.
+    """
+    return str(messages[-1].response_metadata.get(SCOPE) or messages[-1].id or "")
+
+
+def _with_scope(messages: list[Any], state: AgentState) -> list[Any]:
+    scope = state["run"].get("input")
+    if not scope or not messages or messages[-1].type == "remove":
+        return messages
+    metadata = {**messages[-1].response_metadata, SCOPE: scope}
+    return [*messages[:-1], messages[-1].model_copy(update={"response_metadata": metadata})]
 
 
 def handed_over(messages: Sequence[AnyMessage]) -> list[Stored]:
@@ -79,15 +97,27 @@ def _marked(state: AgentState, agent: Agent, handing_call: str | None) -> list[A
     return messages
 
 
-def _turns_with_changes(own: Sequence[AnyMessage]) -> list[list[AnyMessage]]:
-    """Since the question, each reply that made a change, with its results."""
+def _turns_with_changes(own: Sequence[AnyMessage], state: AgentState) -> list[list[AnyMessage]]:
+    """Each reply that made a change, with its results: those that this run has recovered, and those it has made."""
+    question = question_position(own, state["run"]["question"])
+    recovered = state["run"].get("recovered", ())
+    earlier = [turn for turn in _turns(own[:question]) if any(_key_of(message) in recovered for message in turn)]
+    since = [turn for turn in _turns(own[question:]) if any(HANDED_OVER in each.response_metadata for each in turn)]
+    return earlier + since
+
+
+def _turns(messages: Sequence[AnyMessage]) -> list[list[AnyMessage]]:
     turns: list[list[AnyMessage]] = []
-    for message in reversed(list(takewhile(lambda message: message.type != "human", reversed(own)))):
+    for message in messages:
         if message.type == "ai":
             turns.append([message])
         elif message.type == "tool" and turns:
             turns[-1].append(message)
-    return [turn for turn in turns if any(HANDED_OVER in message.response_metadata for message in turn)]
+    return turns
+
+
+def _key_of(message: AnyMessage) -> object:
+    return message.response_metadata.get("call", {}).get("key")
 
 
 def _with_changes(handed: list[Any], own: Sequence[AnyMessage], state: AgentState) -> list[Any]:
@@ -96,7 +126,7 @@ def _with_changes(handed: list[Any], own: Sequence[AnyMessage], state: AgentStat
     handed = _with_all_results([by_id.get(message.id, message) for message in handed], own)
     ids = {message.id for message in handed}
     answered = {message.tool_call_id for message in handed if message.type == "tool"}
-    missing = [message for turn in _turns_with_changes(own) if turn[0].id not in ids for message in turn]
+    missing = [message for turn in _turns_with_changes(own, state) if turn[0].id not in ids for message in turn]
     missing = [message for message in missing if getattr(message, "tool_call_id", None) not in answered]
 
     given = {message.id for message in own[: question_position(own, state["run"]["question"]) + 1]}
@@ -104,15 +134,15 @@ def _with_changes(handed: list[Any], own: Sequence[AnyMessage], state: AgentStat
     return [*history, *missing, *handed[len(history) :]]
 
 
-def _sent_along(target: Any, own: Sequence[AnyMessage]) -> Any:
+def _sent_along(target: Any, own: Sequence[AnyMessage], state: AgentState) -> Any:
     """A `Send` gives the next agent messages of its own, in place of the parent's."""
     if not (isinstance(target, Send) and isinstance(target.arg, dict) and "messages" in target.arg):
         return target
     by_id = {message.id: message for message in own if HANDED_OVER in message.response_metadata}
     messages = [by_id.get(message.id, message) for message in as_messages(target.arg["messages"])]
     ids = {message.id for message in messages}
-    missing = [message for turn in _turns_with_changes(own) for message in turn if message.id not in ids]
-    return Send(target.node, target.arg | {"messages": [*messages, *missing]}) if by_id else target
+    missing = [message for turn in _turns_with_changes(own, state) for message in turn if message.id not in ids]
+    return Send(target.node, target.arg | {"messages": _with_scope([*messages, *missing], state)})
 
 
 def _with_all_results(handed: list[Any], own: Sequence[AnyMessage]) -> list[Any]:

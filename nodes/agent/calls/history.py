@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage, ToolCall
 
 from surefoot.config.toolbox import Toolbox
 from surefoot.nodes.agent.state import AgentState, position_of
@@ -23,6 +23,13 @@ def open_calls(state: AgentState, stage: str | None = None) -> list[Call]:
 def closed_calls(state: AgentState) -> list[Call]:
     """The other calls of the run, in the order in which they ended."""
     return [Call(**stored) for stored in state["closed_calls"]]
+
+
+def calls_that_ran(state: AgentState, toolbox: Toolbox) -> Iterator[ToolCall]:
+    """The closed calls that were started, as the model would have asked for them."""
+    for call in closed_calls(state):
+        if call.attempts:
+            yield ToolCall(name=toolbox.model_names.get(call.tool, call.tool), args=call.args, id=call.id)
 
 
 def by_turn(calls: Sequence[Call]) -> list[list[Call]]:

@@ -23,7 +23,7 @@ from surefoot.types.calls import Call, Stored
 
 async def repair_thread(state: AgentState, run: Run, agent: Agent, step: Step) -> dict[str, Any]:
     """The update that does so, which is mostly empty. What the new `run` thereby has to report is noted in it."""
-    rows = unreported_rows(state["messages"], step) if step.ledger else []
+    rows = unreported_rows(state["messages"], run, agent, step) if step.ledger else []
     update = await _close_interrupted_calls(state, agent, step)
     if rows:
         update = combined(update, recover_lost_calls(rows, after(state, update)["messages"], run, agent))
@@ -75,19 +75,32 @@ async def _close_interrupted_calls(state: AgentState, agent: Agent, step: Step) 
     return update
 
 
-def unreported_rows(messages: Sequence[AnyMessage], step: Step) -> list[Row]:
-    """The calls of this agent, and of agents inside it, that no run has reported in this conversation."""
+def unreported_rows(messages: Sequence[AnyMessage], run: Run, agent: Agent, step: Step) -> list[Row]:
+    """The calls that concern this agent, and that no run has reported in this conversation."""
     if step.ledger is None or not step.ledger.rows or not messages or step.owner.outer_scope is not None:
         return []
     unanswered = _unanswered(messages)
     stray = {result.get("key") for result in _results(messages, paired=False)}
     rows = [row for row in list(step.ledger.tries) if not row.is_reported or step.ledger.rows[row.key] is row]
     rows = [row for row in rows if not row.is_reported or row.run in unanswered or row.key in stray]
-    rows = [row for row in rows if row.path.startswith(step.owner.path)]
+    rows = _concerning(rows, messages, agent, step)
     rows = [row for row in rows if row.outcome]
     # This run may be a replay of the one that made them. It then finds them when it makes those calls.
     handed = {call.get("key") for call in handed_over(messages)}
-    return [row for row in rows if row.run != messages[-1].id and row.key not in handed]
+    return [row for row in rows if row.run != run.get("input") and row.key not in handed]
+
+
+def _concerning(rows: list[Row], messages: Sequence[AnyMessage], agent: Agent, step: Step) -> list[Row]:
+    """Its own and its sub-agents'. Another agent's only if it was handed them, or could repeat them for this user."""
+    ids = {message.id for message in messages}
+    shown = {result.get("key") for result in _results(messages, paired=True)}
+    return [
+        row
+        for row in rows
+        if row.path.startswith(step.owner.path)
+        or row.key in shown
+        or (row.run in ids and row.call["tool"] in agent.toolbox.allowed)
+    ]
 
 
 def _results(messages: Sequence[AnyMessage], *, paired: bool) -> list[dict[str, Any]]:

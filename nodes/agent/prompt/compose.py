@@ -5,15 +5,16 @@ passages, therefore travels with that question. What seldom changes stands in th
 """
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
-from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall
 
 from surefoot.config.agent import Agent
 from surefoot.models.blocks import blocks_of
 from surefoot.models.history import joined as joined_messages
-from surefoot.nodes.agent.calls.history import earlier_passages
+from surefoot.nodes.agent.calls.history import calls_that_ran, earlier_passages
 from surefoot.nodes.agent.prompt.pairing import paired
 from surefoot.nodes.agent.prompt.shrink import cut_to_tokens, shrink
 from surefoot.nodes.agent.prompt.window import window_of
@@ -41,6 +42,7 @@ class Background:
     correction: Correction | None
     history_tokens: int
     room: int | None
+    ran: Callable[[], Iterable[ToolCall]] = tuple  # the run's calls, which are seldom needed
     note: str = ""  # on failed calls that are left out
 
 
@@ -60,6 +62,7 @@ def visible(
         correction=state.get("correction"),
         history_tokens=agent.limits.max_history_tokens,
         room=state["run"]["room"],
+        ran=partial(calls_that_ran, state, agent.toolbox),
     )
     return [*leading_system(messages), *messages[window.start :]], background
 
@@ -77,7 +80,7 @@ def compose(system: SystemMessage | None, messages: Sequence[AnyMessage], backgr
     earlier = paired(messages[len(leading) : question], taken)
     if earlier:
         earlier = cut_to_tokens(earlier, background.history_tokens)
-    current = paired(messages[question:], taken)
+    current = paired(messages[question:], taken, background.ran())
 
     if background.room is None:
         earlier = _with_what_came_before(earlier, background)

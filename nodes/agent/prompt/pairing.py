@@ -1,6 +1,6 @@
 """Make a history that a strict server accepts: each call has a unique id, and its one result directly after it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, ToolCall, ToolMessage
@@ -13,14 +13,20 @@ from surefoot.nodes.agent.calls.closing import UNKNOWN
 Place = tuple[int, int]  # a reply's position in the history, and a call's position in that reply
 
 
-def paired(messages: Sequence[AnyMessage], taken: set[str]) -> list[BaseMessage]:
-    """Repair a history that a user passed in or a parent graph merged. The ids in use are added to `taken`."""
+def paired(messages: Sequence[AnyMessage], taken: set[str], ran: Iterable[ToolCall] = ()) -> list[BaseMessage]:
+    """Repair a history that a user passed in or a parent graph merged. The ids in use are added to `taken`.
+
+    A result without a call is left out, unless that call `ran`. When a subgraph is resumed twice at once, LangGraph
+    may store the reply of one process and the result of the other, and the model must learn what was done.
+    """
     ids = set(taken)
     if _is_paired(messages, ids):
         taken |= ids
         return list(messages)
 
     results = _results_by_place(messages)
+    asked = {call["id"] for message in messages if message.type == "ai" for call in message.tool_calls}
+    lost = {call["id"]: call for call in ran if call["id"] not in asked}
     history: list[BaseMessage] = []
     for position, message in enumerate(messages):
         if message.type == "ai":
@@ -28,6 +34,8 @@ def paired(messages: Sequence[AnyMessage], taken: set[str]) -> list[BaseMessage]
             history += _with_results(message, own, taken)
         elif message.type != "tool":
             history.append(message)
+        elif message.tool_call_id in lost:
+            history += _with_results(AIMessage("", tool_calls=[lost.pop(message.tool_call_id)]), [message], taken)
     return history
 
 
