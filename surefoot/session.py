@@ -113,7 +113,7 @@ class Session:
         try:
             values = {pause.id: resume_value(answers[pause.id], pause.value) for pause in pauses}
         except ValueError as problem:
-            raise UnclearAnswerError(unclear(problem)) from None
+            raise UnclearAnswerError(unclear(problem, say("decisions.how_to_type"))) from None
         return self._run(Command(resume=values), watcher)
 
     def go_on(self, watcher: Watcher) -> RunResult:

@@ -84,7 +84,7 @@ def route_calls(
     update = combined(update, closing(refused, [call for call in calls if call not in refused]))
     if state["report"]:
         update["report"] = None
-    refusals = [_about(call, brief(joined(call.notes, " ") or call.phrase, 160)) for call in refused]
+    refusals = [_about(call, brief(_why_refused(call), 160)) for call in refused]
 
     turn = [Call(**call) for call in merge_calls(state["open_calls"], update["open_calls"]).values()]
     asking = [call for call in turn if call.stage == "asking"]
@@ -104,6 +104,11 @@ def route_calls(
     if any(call.cause == "tool_limit" for call in refused):
         return to_abort(step, update.get("run", state["run"]), Stop(reason="tool_limit"), update, details)
     return step.go("plan", joined(refusals, SEMICOLON) or say("steps.no_call_left"), update, **details)
+
+
+def _why_refused(call: Call) -> str:
+    """A repeat has the earlier call's result, and says in a note why it did not run."""
+    return call.notes[-1] if call.cause == "repeated_action" and call.notes else call.phrase
 
 
 def _about(call: Call, text: str) -> str:

@@ -11,7 +11,7 @@ from surefoot.messages import say, shown
 from surefoot.text.strings import visible
 from surefoot.types.approvals import origin_lines, origins_in, reasons_in
 from surefoot.types.calls import Call
-from surefoot.types.decisions import Decision, calls_in, read_decisions
+from surefoot.types.decisions import Decision, calls_in, read_line
 
 if TYPE_CHECKING:
     from langgraph.types import Interrupt
@@ -87,7 +87,7 @@ def _ask_about(call: Call, why: str) -> Decision | None:
     question = say("dialogue.run_call", call=visible(f"{call.tool} {arguments}"), why=visible(why))
     while (line := terminal.prompt_or_leave(question)) is not None:
         try:
-            return read_decisions(line or "n", [call])[0]
+            return read_line(line or "n", [call])[0]
         except ValueError as problem:
             terminal.error(say("dialogue.choices", problem=problem))
     return None

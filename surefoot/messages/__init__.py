@@ -6,7 +6,7 @@ reader's language only where it is shown. Nothing is decided by its words, and n
 """
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -88,6 +88,15 @@ def restored(english: str, said: Said | None) -> str:
 def reworded(english: str, like: object) -> str:
     """A phrase whose English was cut or changed, and whose Chinese is still that of `like`."""
     return _phrase(english, like.id, like.values) if isinstance(like, Phrase) else english
+
+
+def with_each_text(value: Any, change: Callable[[str], str]) -> Any:
+    """A phrase whose values, where they are other people's texts, have gone through `change`."""
+    if isinstance(value, Phrase):
+        return _phrase(value, value.id, {name: with_each_text(each, change) for name, each in value.values.items()})
+    if isinstance(value, list):
+        return [with_each_text(each, change) for each in value]
+    return change(value) if isinstance(value, str) else value
 
 
 @cache

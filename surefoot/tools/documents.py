@@ -63,7 +63,7 @@ def search_tool(retriever: Searcher) -> BaseTool:
         found = retriever.search(query)
         hits = found.good or found.near_misses
         if not hits:
-            return "No passage in the documents matches. Try other words, or say that they do not cover it.", None
+            return say("tools.no_passage"), {PASSAGES_KEY: []}
         return render(number(hits, {})), {PASSAGES_KEY: hits}
 
     return search_docs

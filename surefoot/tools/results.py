@@ -34,13 +34,13 @@ def after_output(call: Call, output: Any, max_chars: int) -> Call:
     outputs = output if isinstance(output, list) else [output]
     if not all(isinstance(each, ToolMessage | Command) for each in outputs):
         # It did run, so this must not read as a failure that invites a second call.
-        return call.ended("unknown", f"Error: the tool returned {type(output).__name__}, which is not supported.")
+        return call.ended("unknown", say("calls.unsupported_output", kind=type(output).__name__))
     if isinstance(output, ToolMessage):
         return _after_message(call, output, max_chars)
     try:
         message, commands = read_commands(outputs, call.id)
     except (TypeError, ValueError, NotImplementedError) as error:
-        return call.ended("unknown", f"Error: the tool's Command cannot be read: {error_text(error)}")
+        return call.ended("unknown", say("calls.unreadable_command", error=error_text(error)))
     call = _after_message(call, message, max_chars)
     call.commands = commands
     return call
@@ -59,7 +59,7 @@ def _after_message(call: Call, message: ToolMessage, max_chars: int) -> Call:
     else:
         call.artifact = _storable(message.artifact)
     if PASSAGES_KEY in marks:
-        call.gist = gist(marks[PASSAGES_KEY])
+        call.gist = gist(marks[PASSAGES_KEY]) or say("tools.no_passage")
     return call
 
 
@@ -68,7 +68,7 @@ def after_error(call: Call, error: Exception, policy: ToolPolicy, max_chars: int
     if isinstance(error, CancelError):
         return call.ended("unknown", say("calls.cancelled"))
     if is_pause(error):
-        return call.ended("error", "Error: the tool asked a person, but a run cannot pause without a checkpointer.")
+        return call.ended("error", say("calls.cannot_ask"))
     if isinstance(error, GraphBubbleUp):
         raise error
 

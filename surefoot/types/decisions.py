@@ -33,7 +33,7 @@ def resume_value(answer: object, pause: Any) -> object:
     calls = calls_in(pause)
     if not calls:
         return answer
-    decisions = read_decisions(answer, calls)
+    decisions = read_line(answer, calls) if isinstance(answer, str) else read_decisions(answer, calls)
     for decision, review in zip(decisions, pause.get("review_configs", ()), strict=False):
         allowed = review.get("allowed_decisions", DECISIONS)
         if decision["type"] not in allowed:
@@ -43,9 +43,14 @@ def resume_value(answer: object, pause: Any) -> object:
     return {"decisions": decisions}
 
 
-def unclear(problem: BaseException) -> Phrase:
-    """What to tell whoever gave an answer that cannot be understood."""
-    return say("decisions.unclear", problem=problem, how=HOW_TO_ANSWER)
+def unclear(problem: BaseException, how: str = HOW_TO_ANSWER) -> Phrase:
+    """What to tell whoever gave an answer that cannot be understood. By default that is a Python program."""
+    return say("decisions.unclear", problem=problem, how=how)
+
+
+def read_line(line: str, calls: Sequence[Call]) -> list[Decision]:
+    """What a person has typed at a prompt that offers the short forms. A program's free text is not read so."""
+    return read_decisions(_typed(line, calls[0]) or line, calls)
 
 
 def read_decisions(answer: object, calls: Sequence[Call]) -> list[Decision]:
@@ -106,7 +111,9 @@ def _decision(answer: object, call: Call) -> Decision:
 
 
 def _choice(answer: object, call: Call) -> Decision:
-    match _typed(answer, call) if isinstance(answer, str) else answer:
+    if isinstance(answer, str) and answer.strip().lower() in (*YES, *NO):
+        answer = answer.strip().lower() in YES
+    match answer:
         case True | {"type": "approve"}:
             return {"type": "approve"}
         case False:
@@ -118,6 +125,8 @@ def _choice(answer: object, call: Call) -> Decision:
         case {"type": "edit", "edited_action": {"args": dict(args), **rest}} if isinstance(rest.get("name", ""), str):
             action = {"name": rest.get("name") or call.tool, "args": parse_arguments(args)}
             return {"type": "edit", "edited_action": action}
+        case {"type": "respond", "message": str()}:
+            raise ValueError(say("decisions.empty_response"))
     raise ValueError(say("decisions.no_decision", answer=one_line(repr(answer), 120)))
 
 

@@ -5,7 +5,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from surefoot.messages import Language, Said, restored, reworded, shown
+from surefoot.messages import Language, Said, restored, reworded, shown, with_each_text
 from surefoot.text.strings import one_line
 from surefoot.types.passages import Citation, Passage
 
@@ -177,7 +177,8 @@ def signature(by: str | None) -> Signature:
 
 def brief(text: str, limit: int = 120) -> str:
     """A text in one line, for a step's reason. A phrase keeps its id."""
-    return reworded(one_line(text, limit), like=text)
+    short = with_each_text(text, lambda value: one_line(value, limit) if len(value) > limit else value)
+    return reworded(one_line(text, limit), like=short)
 
 
 def why_of(record: StepRecord) -> str:

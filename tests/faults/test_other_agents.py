@@ -3,7 +3,7 @@
 import asyncio
 
 import pytest
-from langchain.agents.middleware import wrap_tool_call
+from langchain.agents.middleware import before_model, wrap_tool_call
 from langchain.tools import ToolRuntime
 from langchain_core.messages import AIMessage, ToolMessage, convert_to_openai_messages
 from langgraph.checkpoint.memory import InMemorySaver
@@ -152,3 +152,73 @@ def test_budgets_hold_however_often_a_hook_runs_a_sub_agent(hook, limits):
     metrics = ask(agent)["metrics"]
     assert 8 < len(model.requests) <= 11
     assert metrics["turns"] <= limits.max_turns + 1
+
+
+def team_with_thread(pay, support, sales, style="nothing"):
+    return team(pay, support, ScriptedModel(sales), style, InMemorySaver())
+
+
+@pytest.mark.parametrize("style", ["nothing", "result", "pair", "all", "send"])
+def test_a_replay_from_before_a_handoff_repeats_nothing_of_the_next_agent(pay, style):
+    graph = team_with_thread(pay, [PAY, call("transfer")] * 2, [call("pay", amount=1), "Done."] * 2, style)
+    graph.invoke(question("Pay"), thread())
+    before = next(old for old in graph.get_state_history(thread()) if old.next == ("support",))
+
+    report = graph.invoke(None, before.config)["report"]
+
+    assert pay.made == [40, 1]
+    assert [effect["args"]["amount"] for effect in report["effects"]] == [40, 1]
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("style", ["nothing", "result", "pair", "all", "send"])
+@pytest.mark.parametrize("killed", ["support", "sales"])
+def test_after_a_kill_both_agents_learn_what_either_has_paid(killed, style):
+    def pay(amount: int) -> str:
+        raise Killed
+
+    first = [PAY] if killed == "support" else [call("transfer")]
+    support = ScriptedModel([*first, call("transfer")])
+    sales = ScriptedModel([PAY, "Check."] if killed == "sales" else ["Check."])
+    graph = StateGraph(Team).add_edge(START, "support")
+    graph.add_node("support", build_agent(support, [pay, handing_over(style)]))
+    graph = graph.add_node("sales", build_agent(sales, [pay])).compile(InMemorySaver())
+    with pytest.raises(Killed):
+        graph.invoke(question("Pay"), thread())
+
+    report = graph.invoke(question("Did it work?"), thread())["report"]
+
+    for model in (support, sales):
+        assert sum("The outcome is unknown" in message.text for message in model.requests[-1]) == 1
+    assert [(effect["tool"], effect["outcome"]) for effect in report["earlier_effects"]] == [("pay", "unknown")]
+
+
+def test_an_agent_with_another_conversation_is_not_shown_the_payment(pay):
+    other = ScriptedModel(["Nothing to do."])
+    first, second = build_agent(ScriptedModel([call("pay", amount=13), "Check."]), [pay]), build_agent(other, [pay])
+    graph = StateGraph(Team).add_edge(START, "first").add_edge("first", "second")
+    graph.add_node("first", first).add_node("second", lambda state: second.invoke(question("Another task")))
+
+    graph.compile(InMemorySaver()).invoke(question("Pay"), thread())
+
+    assert [message.type for message in other.requests[0] if message.type != "system"] == ["human"]
+
+
+def test_a_result_whose_reply_was_lost_still_reaches_the_model(pay):
+    """Two resumes of one subgraph at once may store one's reply and the other's result."""
+
+    @before_model
+    def swap_the_reply(state, runtime):
+        if state["messages"][-1].type == "tool":
+            reply = state["messages"][-2]
+            return {"messages": [reply.model_copy(update={"tool_calls": [{**reply.tool_calls[0], "id": "other"}]})]}
+        return None
+
+    model = ScriptedModel([PAY, "Done."])
+    build_agent(model, [pay], middleware=[swap_the_reply]).invoke(question("Pay"))
+
+    asked, result = model.requests[-1][-2:]
+    assert (asked.tool_calls[0]["args"], result.text) == ({"amount": 40}, "paid")

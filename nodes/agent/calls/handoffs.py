@@ -8,6 +8,7 @@ from langchain_core.messages import AnyMessage
 from langgraph.types import Command, Send
 
 from surefoot.config.agent import Agent
+from surefoot.messages import say
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls
 from surefoot.nodes.agent.state import AgentState, Handoff, question_position
 from surefoot.nodes.step import Step
@@ -24,7 +25,7 @@ def without_a_parent(call: Call, step: Step) -> Call:
     """A handoff fails if this agent is no subgraph."""
     if not any(command["to_parent"] for command in call.commands) or is_in_a_subgraph(step.config):
         return call
-    return call.ended("error", "Error: nothing was handed over, as this agent is part of no other graph.", commands=())
+    return call.ended("error", say("calls.no_parent"), commands=())
 
 
 def handoff_in(calls: Sequence[Call]) -> tuple[Handoff | None, list[Call]]:
@@ -38,7 +39,7 @@ def handoff_in(calls: Sequence[Call]) -> tuple[Handoff | None, list[Call]]:
             elif all(isinstance(target, Send) for target in [*handoff["goto"], *command["goto"]]):
                 handoff["goto"] = [*handoff["goto"], *command["goto"]]
             else:
-                call = call.ended("error", "Error: nothing was handed over, as an earlier call of this turn did that.")
+                call = call.ended("error", say("calls.handed_over_already"))
         results.append(call)
     return handoff, results
 

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
 
 from surefoot.nodes.agent.middleware.hooks import Hook
+from surefoot.runtime.pauses import is_pause
 from surefoot.runtime.waiting import Waiter, run_blocking
 
 # It answers with None if the hooks must not go on: the run stops, or a person must be asked first.
@@ -24,18 +25,22 @@ class Layers:
         self._handler = handler
         self._unwrap = unwrap
         self._raised: list[tuple[BaseException, str]] = []
+        self._is_left = False
 
     async def run(self, request: Any, wait: Waiter, seconds: float) -> tuple[Any, list[Any]]:
         """The value, and the layers' updates from the innermost outwards. The value is None if the handler's was."""
         try:
             return await self._through(0, request, wait, seconds)
-        except _Unwind:
+        except (_Unwind, BaseExceptionGroup, Exception) as error:  # a hook's task group or `gather` may disguise it
+            if not self._is_left or is_pause(error):
+                raise
             return None, []
 
     async def _through(self, depth: int, request: Any, wait: Waiter, seconds: float | None) -> tuple[Any, list[Any]]:
         if depth == len(self._layers):
             value = await self._handler(request, wait)
             if value is None:
+                self._is_left = True
                 raise _Unwind
             return value, []
         layer = self._layers[depth]

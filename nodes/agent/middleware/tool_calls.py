@@ -92,8 +92,9 @@ def _as_returned(output: Any, handler: Handler, agent: Agent, step: Step) -> Att
 
     real = made[-1].call
     call = real.but(outcome=real.record()["outcome"])  # the hook has dealt with a failure, so there is no retry
-    for field in ("result", "said", "gist", "pictures", "artifact", "message_fields", "commands"):
+    for field in ("result", "gist", "pictures", "artifact", "message_fields", "commands"):
         setattr(call, field, getattr(returned, field))
+    call.said = real.said if returned.result == real.result else None
     return _with_others(call, made[:-1])
 
 
