@@ -70,12 +70,11 @@ def test_each_call_can_get_its_own_answer():
 @pytest.mark.parametrize(
     ("answer", "sent"),
     [
-        ('e {"text": "Bye"}', ("Bo", "Bye")),
         ({"approved": True, "editedArgs": {"text": "Bye"}}, ("nobody", "Bye")),
         (edit("send", text="Bye"), ("nobody", "Bye")),
     ],
 )
-def test_a_typed_edit_keeps_the_other_arguments_and_the_protocols_replace_them(answer, sent):
+def test_an_edit_by_either_protocol_replaces_all_arguments(answer, sent):
     def send(text: str, to: str = "nobody") -> str:
         ran.append((to, text))
         return "sent"

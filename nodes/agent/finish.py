@@ -11,6 +11,7 @@ from surefoot.effects.keys import scope_of
 from surefoot.effects.ledger import Ledger
 from surefoot.messages import say
 from surefoot.nodes.agent.calls.handoffs import parent_command
+from surefoot.nodes.agent.calls.history import settled_unseen
 from surefoot.nodes.agent.report.write import Thread, write_report
 from surefoot.nodes.agent.state import AgentState, after, text_of
 from surefoot.nodes.step import Step
@@ -44,6 +45,7 @@ async def _mark_reported(state: AgentState, ledger: Ledger, step: Step, *, hands
     """No later run need show these calls to its model. If this write is lost, they are still in the history."""
     own = [row.key for row in list(ledger.rows.values()) if row.run == scope_of(state)]
     recovered = [] if hands_over else state["run"].get("recovered", [])  # the next agent's report replaces this one
-    keys = [*recovered, *own]
+    unseen = {row.key for row in settled_unseen(state, ledger)}
+    keys = [key for key in (*recovered, *own) if key not in unseen]
     if keys:
         await step.owner.note({"type": "report", "keys": keys}, blocking=step.wait.blocking)

@@ -128,7 +128,7 @@ def _failures(calls: list[Call]) -> str:
 
 def _numbered(calls: list[Call], state: AgentState, agent: Agent) -> list[Call]:
     """Searches that ran side by side each numbered their passages from 1, so they are numbered again here."""
-    searches = [call for call in calls if isinstance(call.artifact, dict) and PASSAGES_KEY in call.artifact]
+    searches = [call for call in calls if isinstance(call.artifact, dict) and call.artifact.get(PASSAGES_KEY)]
     searches = [call for call in searches if "n" not in call.artifact[PASSAGES_KEY][0]]  # else that is done
     if not searches:
         return calls

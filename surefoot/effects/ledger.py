@@ -74,6 +74,7 @@ class Ledger:
         self.thread_id = thread_id
         self.rows: dict[str, Row] = {}  # by its key, the latest try of each call
         self.tries: list[Row] = []  # all of them, oldest first
+        self.settled: list[Row] = []  # those that a person or a service has settled
         self.waiting: dict[str, Event] = {}  # by their ids, the calls that a person has been asked about
         self.dropped: list[Event] = []  # those that a new question has dropped, until the next decision
         self.owners: dict[str, str] = {}  # by place; empty where the owner left before its run had ended
@@ -118,6 +119,7 @@ class Ledger:
                 self._move(row, event["state"])
             case "settle" if row and row.claim == event["claim"] and row.key in self._unsettled:
                 row.settled = event.get("settled", {"by": None, "at": ""})  # the first release of the ledger kept none
+                self.settled.append(row)
                 self._move(row, event["state"])
             case "gap" if event["id"] not in self.rows:
                 lost = {"id": "", "tool": ANY_TOOL, "args": {}, "result": str(say("calls.gap"))}

@@ -104,7 +104,7 @@ def settle_call(thread_id: str, settlement: Settlement, service: Served, user: U
     service.snapshot(user, thread_id)
     key = service.key(user, thread_id)
     storage.settle_call(
-        service.agent.ledgers(), key, settlement.call_id, done=settlement.done, by=service.user_id(user)
+        service.agent.ledgers(), key, settlement.call_id, done=settlement.done, by=service.name_of(user)
     )
 
 

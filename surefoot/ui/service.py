@@ -41,6 +41,10 @@ class Service:
         """Whose facts and runs."""
         return self.agent.options.user if self.agent.options and user == LOCAL_USER else user
 
+    def name_of(self, user: str) -> str | None:
+        """Who a decision is put on record as made by. The default user is nobody in particular."""
+        return None if self.user_id(user) == DEFAULT_USER else self.user_id(user)
+
     def key(self, user: str, thread_id: str) -> str:
         """What a user's thread is stored under."""
         checked_thread(thread_id)
@@ -49,7 +53,7 @@ class Service:
         return _prefix(user) + thread_id
 
     def session(self, user: str, thread_id: str) -> Session:
-        return Session(self.agent, self.key(user, thread_id), self.user_id(user), by=self.user_id(user))
+        return Session(self.agent, self.key(user, thread_id), self.user_id(user), by=self.name_of(user))
 
     def runs(self, user: str) -> Runs:
         return Runs(self.agent.runs, self.user_id(user), self.agent.ledgers)

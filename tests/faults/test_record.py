@@ -286,7 +286,7 @@ def test_the_ledger_may_live_in_another_checkpointer(shop):
     ledger = open_threads()
     agent = shop.agent(REFUND, "Check.", REFUND, ledger=ledger)
     ask(agent, config=thread())
-    assert unknown_calls(agent.checkpointer, "t") == []
+    assert [each["tool"] for each in unknown_calls(agent.checkpointer, "t")] == ["*"]  # it holds no ledger
     assert ask(agent, config=thread())["status"] == "waiting"
     assert len(unknown_calls(ledger, "t")) == 1
 
@@ -328,3 +328,21 @@ def test_the_command_line_refuses_a_late_yes_and_closes_the_dropped_run(cli):
     assert "refund(amount=20) was not run" in cli("ask", "Hello", *flags).err
     assert "no longer waits" in cli.refuses("resume", "a", "--approve")
     assert [run["status"] for run in cli("runs", "list", "--json").json["runs"]] == ["completed", "stopped"]
+
+
+def test_a_retry_that_was_planned_before_the_call_was_settled_as_done_needs_a_yes(shop):
+    shop.faults = [TimeoutError()]
+    agent = shop.agent(REFUND, call("refund", order="K4", amount=21), "Done.", "Yes.")
+    for step in agent.stream(question("Refund"), thread(), stream_mode="updates", durability="sync"):
+        if "observe" in step:
+            break
+    (unknown,) = unknown_calls(agent.checkpointer, "t")
+    settle(agent.checkpointer, "t", unknown["id"], done=True)
+
+    (pause,) = agent.invoke(None, thread())["__interrupt__"]
+    agent.invoke(Command(resume=False), thread())
+    agent.invoke(question("Did it work?"), thread())
+
+    assert "did take effect" in pause.value["approve"][0]["why"]
+    assert shop.made == [("K4", 20)]
+    assert any("it took effect" in message.text for message in shop.model.requests[-1])

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from langchain_core.messages import AIMessage, AnyMessage, ToolCall
 
 from surefoot.config.toolbox import Toolbox
+from surefoot.effects.ledger import Ledger, Row
 from surefoot.nodes.agent.state import AgentState, position_of
 from surefoot.types.calls import Call
 from surefoot.types.passages import Passage
@@ -30,6 +31,16 @@ def calls_that_ran(state: AgentState, toolbox: Toolbox) -> Iterator[ToolCall]:
     for call in closed_calls(state):
         if call.attempts:
             yield ToolCall(name=toolbox.model_names.get(call.tool, call.tool), args=call.args, id=call.id)
+
+
+def settled_unseen(state: AgentState, ledger: Ledger | None) -> list[Row]:
+    """The calls that the model still takes for unknown, as they were settled while this run was under way."""
+    rows = [row for row in ledger.settled if row.state in ("done", "not done")] if ledger else []
+    if not rows:
+        return []
+    results = [message.response_metadata.get("call", {}) for message in state["messages"] if message.type == "tool"]
+    told = {(result.get("key"), result.get("outcome")) for result in (*results, *state["closed_calls"])}
+    return [row for row in rows if (row.key, "unknown") in told and (row.key, row.outcome) not in told]
 
 
 def by_turn(calls: Sequence[Call]) -> list[list[Call]]:

@@ -6,7 +6,7 @@ from itertools import takewhile
 from surefoot.effects.ledger import ANY_TOOL, Row
 from surefoot.messages import say
 from surefoot.nodes.agent import budgets
-from surefoot.nodes.agent.calls.history import DONE_BEFORE, changes_inside, latest_turns_first
+from surefoot.nodes.agent.calls.history import DONE_BEFORE, changes_inside, latest_turns_first, settled_unseen
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.types.calls import Call, Stored
 from surefoot.types.verdicts import INVALID, Ask, BadValue, Reject, Verdict
@@ -70,6 +70,8 @@ def needs_a_yes(call: Call, run: RunView) -> Verdict:
         if run.step.checkpointer is None:
             return Reject(say("calls.in_doubt"))
         return Ask(say("asks.in_doubt"))
+    if not policy.idempotent and _was_found_done_since(call, run):
+        return Ask(say("asks.in_doubt_and_done"))
     if policy.needs_approval:
         return Ask(say("asks.needs_approval"))
     return None
@@ -92,6 +94,14 @@ def _is_unknown_to_this_run(call: Call, run: RunView) -> bool:
             if row is None or not (row.is_settled or _was_run_again(row, closed[position + 1 :])):
                 return True
     return False
+
+
+def _was_found_done_since(call: Call, run: RunView) -> bool:
+    """The model may be trying again what it takes for unknown, and what has since been settled as done."""
+    done = [row for row in settled_unseen(run.graph_state, run.step.ledger) if row.state == "done"]
+    if run.toolbox.is_agent(call.tool):
+        return any(row.path != run.step.owner.path for row in done)
+    return any(row.call["tool"] == call.tool for row in done)
 
 
 def _was_run_again(row: Row, later: Sequence[Stored]) -> bool:

@@ -149,7 +149,7 @@ class Handler:
         """Give a search's passages their final numbers now, since a hook may rewrite the text that holds them."""
         if not isinstance(output, ToolMessage) or not isinstance(output.artifact, dict):
             return output
-        if PASSAGES_KEY not in output.artifact:
+        if not output.artifact.get(PASSAGES_KEY):
             return output
         offered = run_passages(whole_state(self._agent, self._step))
         # Searches that run side by side cannot see each other, so each has its own range of numbers.
