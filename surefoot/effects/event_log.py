@@ -46,7 +46,7 @@ class EventLog:
     async def read(self, *, blocking: bool) -> None:
         """Apply the events that others have written since. It writes nothing: a new gap is stored by the next write."""
         async with self._mutex.held(blocking=blocking):
-            await self._catch_up(blocking=blocking, thorough=True)  # a reader may not know what to expect
+            await self._catch_up(blocking=blocking)
             self._apply_unstored_gap()
 
     async def append(self, event: Event, *, blocking: bool) -> None:
@@ -66,8 +66,7 @@ class EventLog:
                 await self._catch_up(blocking=blocking)
             if self.length < length:
                 with suppress(UnwritableError):
-                    for page in range(self.length // PAGE_SIZE, (length - 1) // PAGE_SIZE + 1):
-                        await self._pages.restore(page, blocking=blocking)
+                    await self._pages.restore((length - 1) // PAGE_SIZE, blocking=blocking)
                 self._used = max(self._used, length)
                 await self._catch_up(blocking=blocking)
             with suppress(UnwritableError):
@@ -107,33 +106,24 @@ class EventLog:
 
     # Reading
 
-    async def _catch_up(self, *, blocking: bool, thorough: bool = False) -> None:
+    async def _catch_up(self, *, blocking: bool) -> None:
         """Read to the end. What looks like the end may be a loss, so search beyond it at first, and after each loss."""
-        start = self.length
-        if self._is_wary and start:  # if our newest event has expired, so may those that came after it
-            start -= 1
-        await self._read_from(start // PAGE_SIZE, blocking=blocking)
-        while self._lost_at_last_search != len(self._lost):
-            lost = len(self._lost)
-            await self._search_further(blocking=blocking, thorough=thorough)
-            if self.length < self._used or self._lost - self._covered:
-                await self._read_from(0, blocking=blocking)
-            self._lost_at_last_search = lost
+        if self._lost_at_last_search is not None:
+            start = self.length
+            if self._is_wary and start:  # if our newest event has expired, so may those that came after it
+                start -= 1
+            await self._read_from(start // PAGE_SIZE, blocking=blocking)
+        if self._lost_at_last_search != len(self._lost):
+            await self._search(blocking=blocking)
+            self._lost_at_last_search = len(self._lost)
 
-    async def _search_further(self, *, blocking: bool, thorough: bool) -> None:
-        """A writer starts a page only when all before it are used. So find the last page, or at least the next one.
-
-        Listing the pages of a long thread is slow, so a run does without where the checkpointer is known to keep them.
-        """
-        if thorough or self._lost or not self.length or not is_known_fit(self._saver):
-            last_page = await self._pages.last(blocking=blocking)
-            if last_page is not None:
-                self._used = max(self._used, last_page * PAGE_SIZE)
-                return
-        next_page = self.length // PAGE_SIZE + 1
-        await self._load(next_page, blocking=blocking)
-        if next_page in self._pages.existing:
-            self._used = max(self._used, next_page * PAGE_SIZE)
+    async def _search(self, *, blocking: bool) -> None:
+        """Read all pages, up to the last. A writer starts a page only when all positions before it are used."""
+        last_page = await self._pages.find_last(blocking=blocking)
+        self._used = max(self._used, (last_page or 0) * PAGE_SIZE)
+        await self._read_from(0, blocking=blocking)
+        while last_page is None and await self._load(self.length // PAGE_SIZE + 1, blocking=blocking):
+            await self._read_from(self.length // PAGE_SIZE, blocking=blocking)  # without a list, we see one page ahead
 
     async def _read_from(self, page: int, *, blocking: bool) -> None:
         while True:

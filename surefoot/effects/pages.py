@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from langgraph.checkpoint.base import empty_checkpoint
+from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
 from langgraph.checkpoint.memory import InMemorySaver
 
 PAGE_SIZE = 8  # part of the format; a write may be read back with its whole page
@@ -21,6 +21,7 @@ class Pages:
 
     def __init__(self, saver: Any, thread_id: str) -> None:
         self.existing: set[int] = set()  # as of the last look at each
+        self._listed: dict[int, dict[int, Event]] = {}  # full pages that came with the list, until they are read
         self._saver = saver
         self._thread_id = thread_id
 
@@ -47,35 +48,40 @@ class Pages:
 
     async def read(self, page: int, *, blocking: bool) -> dict[int, Event]:
         """The events of a page, by their position in the log."""
+        if page in self._listed:
+            return self._listed.pop(page)
         saved = await self._call("get_tuple", self._config(page, checkpoint_id=_PAGE_ID), blocking=blocking)
         if saved is None:
             self.existing.discard(page)
             return {}
         self.existing.add(page)
-        events = {}
-        for task_id, _, event in saved.pending_writes or ():
-            position = page * PAGE_SIZE + int(str(task_id)[-12:])
-            if event.get("position", position) == position:  # else the checkpointer mixes up its namespaces
-                events[position] = event
-        return events
+        return _events_on(page, saved)
 
-    async def last(self, *, blocking: bool) -> int | None:
+    async def find_last(self, *, blocking: bool) -> int | None:
         """The number of the last page, or 0 if there is none. None if the checkpointer cannot list them."""
-        for _ in range(3):  # a list in memory fails if another thread writes meanwhile
-            with suppress(Exception):  # each checkpointer has errors of its own
-                names = [saved.config["configurable"]["checkpoint_ns"] for saved in await self._list(blocking=blocking)]
-                pages = [int(name.removeprefix(_NAMESPACE)) for name in names if name.startswith(_NAMESPACE)]
-                return max(pages, default=0)
-        return None
+        found = await self._list(blocking=blocking)
+        if found is None:
+            return None
+        pages = {}
+        for saved in found:
+            namespace = saved.config["configurable"].get("checkpoint_ns", "")
+            if namespace.startswith(_NAMESPACE):
+                page = int(namespace.removeprefix(_NAMESPACE))
+                pages[page] = _events_on(page, saved)
+        self._listed = {page: events for page, events in pages.items() if len(events) == PAGE_SIZE}
+        return max(pages, default=0)
 
     async def delete_thread(self, *, blocking: bool) -> None:
         await self._call("delete_thread", self._thread_id, blocking=blocking)
 
-    async def _list(self, *, blocking: bool) -> list[Any]:
+    async def _list(self, *, blocking: bool) -> list[CheckpointTuple] | None:
         thread = {"configurable": {"thread_id": self._thread_id}}
-        if blocking or isinstance(self._saver, InMemorySaver):
-            return list(self._saver.list(thread, filter=dict(_METADATA)))
-        return [saved async for saved in self._saver.alist(thread, filter=dict(_METADATA))]
+        for _ in range(3):  # a list in memory fails if another thread writes meanwhile
+            with suppress(Exception):  # each checkpointer has errors of its own
+                if blocking or isinstance(self._saver, InMemorySaver):
+                    return list(self._saver.list(thread, filter=dict(_METADATA)))
+                return [saved async for saved in self._saver.alist(thread, filter=dict(_METADATA))]
+        return None
 
     def _config(self, page: int, **more: str) -> dict[str, Any]:
         return {"configurable": {"thread_id": self._thread_id, "checkpoint_ns": f"{_NAMESPACE}{page}", **more}}
@@ -87,3 +93,12 @@ class Pages:
         if blocking:
             return getattr(self._saver, method)(*arguments)
         return await getattr(self._saver, f"a{method}")(*arguments)
+
+
+def _events_on(page: int, saved: CheckpointTuple) -> dict[int, Event]:
+    events = {}
+    for task_id, _, event in saved.pending_writes or ():
+        position = page * PAGE_SIZE + int(str(task_id)[-12:])
+        if event.get("position", position) == position:  # else the checkpointer mixes up its namespaces
+            events[position] = event
+    return events
