@@ -58,9 +58,12 @@ class _Handler(socketserver.StreamRequestHandler):
         match words:
             case "JSON.SET", key, "$", value:
                 return self.ask("SET", key, value, "KEEPTTL")
-            case "JSON.GET", key, *path:
+            case "JSON.GET", key, *paths:
                 value = self.ask("GET", key)
-                return b"[" + value + b"]" if value and path == ["$"] else value
+                if value is None or paths in ([], ["."]):
+                    return value
+                found = {path: _at(json.loads(value), path) for path in paths}
+                return json.dumps(found if len(paths) > 1 else found[paths[0]])
             case "JSON.MERGE", key, "$", value:
                 merged = json.loads(self.ask("GET", key) or "{}") | json.loads(value)
                 return self.ask("SET", key, json.dumps(merged), "KEEPTTL")
@@ -92,6 +95,14 @@ class _Handler(socketserver.StreamRequestHandler):
             fields = [(name, value if isinstance(value, str) else json.dumps(value)) for name, value in values.items()]
             reply += [key, [word for field in fields for word in field]]
         return reply
+
+
+def _at(document, path):
+    for name in path.split(".")[1:]:
+        if name not in document:
+            return []
+        document = document[name]
+    return [document]
 
 
 def _encoded(reply):

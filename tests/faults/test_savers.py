@@ -14,13 +14,14 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from surefoot import open_threads
+from surefoot import build_agent, open_threads, settle, unknown_calls
 from surefoot.effects.event_log import PAGE_SIZE, EventLog
 from surefoot.effects.pages import Pages
 from surefoot.effects.probe import shortcomings, warn_if_unfit
 from surefoot.errors import Notice, UnwritableError
 from surefoot.runtime.waiting import run_blocking
-from tests.helpers import write
+from tests.faults.test_ledger import PAYS, clerk, failing_once
+from tests.helpers import FAST, ask, outcomes, question, thread, write
 
 
 class Other(InMemorySaver):
@@ -366,6 +367,27 @@ def test_a_trial_that_fails_says_so_and_is_made_again(method, monkeypatch):
     assert not saver.storage
     monkeypatch.undo()
     assert found(saver) == []
+
+
+def test_an_unknown_call_that_has_expired_does_not_run_again_until_the_gap_is_settled():
+    saver, pay = Other(), failing_once(TimeoutError())
+    agent = build_agent(clerk(PAYS), [pay], checkpointer=saver, limits=FAST)
+    assert outcomes(ask(agent, config=thread())) == ["unknown"]
+    expire(saver, pages=[0], positions=range(PAGE_SIZE))
+    assert "__interrupt__" in agent.invoke(question("Try again."), thread())
+    assert len(pay.keys) == 1
+
+    [gap] = unknown_calls(saver, "t")
+    assert gap["tool"] == "*"
+    settle(saver, "t", gap["id"], done=True)
+    assert outcomes(ask(agent, "Pay another.", thread())) == ["ok"]
+
+
+def test_an_agent_warns_of_its_checkpointer_unless_the_ledger_is_kept_apart(pay):
+    with pytest.warns(Notice, match="ledger="):
+        ask(build_agent(clerk(PAYS), [pay], checkpointer=LastWriteWins()), config=thread())
+    with warnings.catch_warnings(action="error", category=Notice):
+        ask(build_agent(clerk(PAYS), [pay], checkpointer=LastWriteWins(), ledger=InMemorySaver()), config=thread())
 
 
 def test_doctor_tries_the_store_and_leaves_no_thread(database, cli):
