@@ -43,7 +43,11 @@ class Pages:
         task_id = f"00000000-0000-6000-8000-{place:012}"  # some checkpointers want a UUID
         if hasattr(self._saver, "put_if_first"):
             return bool(await self._call("put_if_first", config, "event", event, task_id, blocking=blocking))
-        await self._call("put_writes", config, [("event", event)], task_id, blocking=blocking)
+        try:
+            await self._call("put_writes", config, [("event", event)], task_id, blocking=blocking)
+        except Exception:  # of two writers at the same moment, MongoDB tells the loser with an error
+            if position not in await self.read(page, blocking=blocking):
+                raise
         return False
 
     async def read(self, page: int, *, blocking: bool) -> dict[int, Event]:

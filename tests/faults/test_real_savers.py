@@ -1,5 +1,6 @@
 """LangGraph's own savers for MongoDB and Redis, against servers. The manual's table of checkpointers rests on this."""
 
+import asyncio
 import os
 import threading
 import uuid
@@ -209,6 +210,26 @@ def test_a_worker_whose_run_was_taken_over_does_not_pay_too(db, ledger, pay):
         with pytest.raises(InputError, match="taken it over"):
             stale.result()
     assert pay.ran == [1]
+
+
+@pytest.mark.parametrize("kind", [MongoDB])
+def test_of_two_writers_at_the_same_moment_mongodb_keeps_both(db):
+    saver, together = db.saver(), threading.Barrier(2, timeout=30)
+
+    def work(name):
+        seen = []
+        log = EventLog(saver, "t", lambda event: seen.append(event["id"]))
+        for _ in range(30):
+            together.wait()
+            asyncio.run(log.append({"type": name}, blocking=not db.awaited))
+        together.wait()
+        run_blocking(log.read(blocking=True))
+        return seen
+
+    with ThreadPoolExecutor() as pool:
+        first, second = pool.map(work, ["first", "second"])
+    assert first == second
+    assert len(first) == 60
 
 
 @pytest.mark.parametrize("lost", ["the first page", "the whole ledger"])

@@ -39,6 +39,14 @@ class LastWriteWins(InMemorySaver):
         super().put_writes(config, writes, task_id, task_path)
 
 
+class RefusesTheLoser(InMemorySaver):
+    def put_writes(self, config, writes, task_id, task_path=""):
+        place = tuple(config["configurable"][name] for name in ("thread_id", "checkpoint_ns", "checkpoint_id"))
+        if (task_id, 0) in self.writes[place]:
+            raise KeyError("duplicate key")
+        super().put_writes(config, writes, task_id, task_path)
+
+
 class DropsWrites(InMemorySaver):
     def put_writes(self, config, writes, task_id, task_path=""):
         pass
@@ -286,8 +294,9 @@ def test_an_event_costs_a_write_and_at_most_one_read(kind, each, monkeypatch):
     assert calls.total() == each * 2 * PAGE_SIZE
 
 
-def test_where_the_last_write_wins_writers_that_take_turns_overwrite_nothing():
-    saver = LastWriteWins()
+@pytest.mark.parametrize("kind", [LastWriteWins, RefusesTheLoser])
+def test_writers_that_take_turns_lose_nothing(kind):
+    saver = kind()
     found(saver)
     first, second = Process(saver), Process(saver)
     for number in range(0, 20, 2):
@@ -314,6 +323,7 @@ def test_a_checkpointer_that_cannot_keep_the_log_is_an_error_and_no_endless_loop
     [
         (Other, []),
         (CannotList, []),
+        (RefusesTheLoser, []),
         (LastWriteWins, ["last_write_wins"]),
         (DropsWrites, ["not_read_back"]),
         (OneNamespace, ["mixes_namespaces"]),
