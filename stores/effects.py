@@ -67,7 +67,9 @@ def open_ledger(checkpointer: object, thread_id: str) -> Ledger:
     ledger = Ledger(checkpointer, str(thread_id))
     saved = checkpointer.get_tuple({"configurable": {"thread_id": ledger.thread_id}})
     state = saved.checkpoint["channel_values"] if saved else {}
-    run_blocking(ledger.log.expect(expected_length(state), blocking=True))
     run_blocking(ledger.read(blocking=True))
+    if not ledger.log.length and isinstance(state.get("run"), dict) and state["run"].get("ledger_is_apart"):
+        raise InputError(say("ledger.elsewhere", thread=ledger.thread_id))
+    run_blocking(ledger.log.expect(expected_length(state), blocking=True))
     upgrade_ledger(ledger, state)
     return ledger

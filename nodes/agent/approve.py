@@ -35,6 +35,9 @@ async def approve(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     signatures = [signature(step.options.get(DECIDED_BY) or decision.get("by")) for decision in decisions]
     signed = [call.but(decided=each) for call, each in zip(asking, signatures, strict=True)]
     calls = [_decided(call, decision) for call, decision in zip(signed, decisions, strict=True)]
+    for asked, call in zip(asking, calls, strict=True):
+        if call.stage == "new" and not call.unedited_key:
+            call.unedited_key = with_key(asked, state, agent.toolbox, step.owner).key
     await _note_the_answer(calls, state, agent, step)
     details: StepDetails = {"decisions": decisions, "decided": signatures[0]}
 

@@ -51,6 +51,8 @@ async def recall(
         run["input"] = starting_point(state["messages"])
     if step.ledger:
         run["ledger_length"] = step.ledger.log.length
+    if step.ledger and step.owner.ledger_is_apart:
+        run["ledger_is_apart"] = True
     if step.ledger and agent.may_change_things():
         await warn_if_unfit(step.ledger.checkpointer, blocking=step.wait.blocking)
 

@@ -54,6 +54,7 @@ class Run(TypedDict):
     input: NotRequired[str]  # the id of the last message that the run was given
     recovered: NotRequired[list[str]]  # the keys of earlier runs' calls that this one has shown its model
     earlier: NotRequired[list[str]]  # the claims of those that no report has listed yet
+    ledger_is_apart: NotRequired[bool]  # it is kept by another checkpointer than the thread
     ledger_length: NotRequired[int]  # how many events the ledger held, so that their loss is noticed
 
     reply: str | None  # the id of the latest reply

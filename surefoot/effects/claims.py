@@ -81,7 +81,8 @@ class Claim:
         call, owner = self._call, self._owner
         asked = {"id": call.id, "tool": call.tool, "args": call.args}
         where = {"run": owner.outer_scope or call.scope, "path": owner.path, "owners": owner.owners}
-        return {"type": "claim", "id": self._id, "key": call.key, "call": asked, "decided": call.decided, **where}
+        decision = {"decided": call.decided, "unedited_key": call.unedited_key}
+        return {"type": "claim", "id": self._id, "key": call.key, "call": asked, **decision, **where}
 
     def _end_event(self, call: Call, state: str) -> Event:
         result = {name: value for name, value in call.stored().items() if name in _RESULT_FIELDS}

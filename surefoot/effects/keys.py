@@ -22,7 +22,8 @@ class Tools(Protocol):
 def with_key(call: Call, state: Mapping[str, Any], tools: Tools, owner: Owner) -> Call:
     """The key means "this tool with these arguments, for this input, after n such calls with a known outcome".
 
-    So it is the same in a retry, a resume and a replay, and in another try after an unknown outcome.
+    So it is the same in a retry, a resume and a replay, and in another try after an unknown outcome. A call that
+    succeeded before a rewind keeps its key even if the person edits it differently this time.
     """
     if owner.ledger is None:  # only a retry can follow
         return call.but(key=f"{state['run']['id']}-{call.turn}-{call.position}")
@@ -31,7 +32,8 @@ def with_key(call: Call, state: Mapping[str, Any], tools: Tools, owner: Owner) -
     key = key_for([owner.ledger.thread_id, owner.path, scope, *tools.identity(call)])
     while key in used:
         key = key_for([key, "again"])
-    return call.but(key=key, scope=scope)
+    rewound = (row.key for row in owner.ledger.done_for(call.unedited_key or key) if row.key not in used)
+    return call.but(key=next(rewound, key), scope=scope)
 
 
 def key_for(identity: object) -> str:

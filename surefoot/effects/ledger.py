@@ -79,6 +79,7 @@ class Ledger:
         self.dropped: list[Event] = []  # those that a new question has dropped, until the next decision
         self.owners: dict[str, str] = {}  # by place; empty where the owner left before its run had ended
         self._tries_by_key: dict[str, list[Row]] = {}
+        self._tries_by_request: dict[str, list[Row]] = {}  # by the key of what the model asked for, before any edit
         self._unsettled: dict[str, Row] = {}
         self.log = EventLog(checkpointer, thread_id, self._apply)
         self.read = self.log.read
@@ -87,6 +88,10 @@ class Ledger:
     def tries_of(self, runs: Collection[str | None]) -> list[Row]:
         """Those of the runs that started from these messages."""
         return [row for row in list(self.tries) if row.run in runs]
+
+    def done_for(self, key: str) -> list[Row]:
+        """What has succeeded when the model asked for the call with this key, whether or not a person edited it."""
+        return [row for row in self._tries_by_request.get(key, ()) if row.outcome == "ok"]
 
     def unknown(self) -> list[Row]:
         """The open rows, oldest first."""
@@ -113,6 +118,7 @@ class Ledger:
                 self.rows[row.key] = self._unsettled[row.key] = row
                 self.tries.append(row)
                 self._tries_by_key.setdefault(row.key, []).append(row)
+                self._tries_by_request.setdefault(event.get("unedited_key") or row.key, []).append(row)
             case "end" if row and row.claim == event["claim"]:
                 row.call = row.call | event["call"]
                 row.settled = None

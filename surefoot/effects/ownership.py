@@ -38,6 +38,11 @@ class Owner:
         """The nodes that the agent runs inside, if any."""
         return path_of(self.place)
 
+    @property
+    def ledger_is_apart(self) -> bool:
+        """Is the ledger kept apart from the thread, by `ledger=`?"""
+        return bool(self.ledger and self.ledger.checkpointer is not self.checkpointer)
+
     async def take_up(self, config: RunnableConfig, *, blocking: bool) -> None:
         """Every step on a stored thread calls this with its config, and the first one writes."""
         if self.ledger:

@@ -50,6 +50,7 @@ class Call:
     settled: Signature | None = None  # once its unknown outcome has been found out
     origins: Sequence[Origin] = ()  # of its values, for the person who is asked
     key: str = ""  # its idempotency key, which names its row in the ledger
+    unedited_key: str = ""  # the key that it would have had, if a person has edited it
     scope: str = ""  # the input of the run that the key is for
     attempts: int = 0
     original: dict[str, Any] | None = None  # its tool and arguments before a hook changed them

@@ -286,7 +286,8 @@ def test_the_ledger_may_live_in_another_checkpointer(shop):
     ledger = open_threads()
     agent = shop.agent(REFUND, "Check.", REFUND, ledger=ledger)
     ask(agent, config=thread())
-    assert [each["tool"] for each in unknown_calls(agent.checkpointer, "t")] == ["*"]  # it holds no ledger
+    with pytest.raises(InputError, match="given as ledger="):
+        unknown_calls(agent.checkpointer, "t")
     assert ask(agent, config=thread())["status"] == "waiting"
     assert len(unknown_calls(ledger, "t")) == 1
 
@@ -346,3 +347,34 @@ def test_a_retry_that_was_planned_before_the_call_was_settled_as_done_needs_a_ye
     assert "did take effect" in pause.value["approve"][0]["why"]
     assert shop.made == [("K4", 20)]
     assert any("it took effect" in message.text for message in shop.model.requests[-1])
+
+
+def edited_to(amount):
+    return {"type": "edit", "edited_action": {"args": {"order": "K4", "amount": amount}}}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "amount"), [(True, edited_to(7), 20), (edited_to(7), True, 7), (edited_to(7), edited_to(8), 7)]
+)
+def test_another_decision_after_a_rewind_gets_the_result_of_the_first(shop, first, second, amount):
+    agent = shop.agent(REFUND, "Done.", "Done.", policies=ASKS)
+    agent.invoke(question("Refund"), thread())
+    agent.invoke(Command(resume=first), thread())
+    before = next(
+        old for old in agent.get_state_history(thread()) if old.next == ("guard",) and not old.values["closed_calls"]
+    )
+
+    agent.invoke(None, before.config)
+    report = agent.invoke(Command(resume=second), thread())["report"]
+
+    assert shop.made == [("K4", amount)]
+    assert [(effect["args"]["amount"], effect["outcome"]) for effect in report["effects"]] == [(amount, "ok")]
+
+
+def test_after_an_edit_the_model_may_still_get_the_call_that_it_asked_for(shop):
+    agent = shop.agent(REFUND, REFUND, "Done.", policies=ASKS)
+    agent.invoke(question("Refund"), thread())
+    agent.invoke(Command(resume=edited_to(7)), thread())
+    agent.invoke(Command(resume=True), thread())
+
+    assert shop.made == [("K4", 7), ("K4", 20)]

@@ -195,3 +195,26 @@ def test_an_error_is_in_the_readers_language(cli):
     assert client.get("/threads/none").json() == {"detail": "There is no thread 'none'."}
     assert client.get("/threads/none", headers={"X-Surefoot-Language": "zh"}).json() == {"detail": "没有会话 'none'。"}
     assert "没有会话 'none'。" in cli("resume", "none", "--lang", "zh", status=2).err
+
+
+def test_the_page_shows_an_edited_call_as_it_ran_and_names_who_decided():
+    page = Page(user="ann")
+    edit = {"type": "edit", "edited_action": {"args": {"amount": 7}}, "by": "somebody else"}
+
+    report = page.send(resume(page.send(request("Refund 20")), edit))["result"]
+
+    assert [(each["args"], each["decided"]["by"]) for each in report["effects"]] == [({"amount": 7}, "ann")]
+    assert "amount=20" not in json.dumps(page.thread()["exchanges"])
+    assert "refund(amount=7)" in json.dumps(page.thread()["exchanges"])
+
+
+def test_the_page_shows_a_call_as_it_was_settled():
+    page = Page(user="ann")
+    page.send(resume(page.send(request("Refund 13")), True))
+    (unknown,) = page.thread()["unknown"]
+
+    page.client.post("/threads/t/settle", json={"call_id": unknown["id"], "done": True}).raise_for_status()
+
+    shown = json.dumps(page.thread())
+    assert "May have changed" not in shown
+    assert "Changed:" in shown

@@ -8,6 +8,7 @@ from langchain_core.runnables import RunnableConfig
 from surefoot.config.agent import Agent
 from surefoot.effects.claims import Claim
 from surefoot.effects.ownership import OUTER_SCOPE
+from surefoot.effects.probe import warn_if_unfit
 from surefoot.messages import say
 from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.calls.handoffs import without_a_parent
@@ -49,6 +50,7 @@ async def run_call(
     if step.ledger is None or not tool.needs_a_row:
         return await _start(call, tool, hidden, agent, step)
 
+    await warn_if_unfit(step.ledger.checkpointer, blocking=step.wait.blocking)  # this worker may only have resumed
     with Claim(call, step.owner, step.wait) as claim:
         recorded = await claim.take(_seconds_for(tool, agent, step))
         if recorded:
