@@ -31,7 +31,7 @@ def with_reconcile(edges: Edges) -> Edges:
     edges = handing(edges, recall, way_in=lambda *given: "reconcile" if _earlier_rows(*given) else None)
     for node in (recall, observe):
         edges = with_edge(edges, node, "reconcile", "unknown")
-    return edges | {reconcile: {"observe": "settled", "plan": "settled", "compact": "long history"}}
+    return edges | {reconcile: {"observe": "asked", "plan": "asked", "compact": "long history"}}
 
 
 @wraps(observe)

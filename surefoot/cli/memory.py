@@ -94,16 +94,19 @@ def show_thread(thread: Thread, json: Json = False) -> None:
 
     from surefoot.nodes.agent.state import summary_of
     from surefoot.runs import storage
+    from surefoot.runs.receipt import effect_lines
 
     state = storage.read_thread(thread)
-    lines = [
+    lines: list[str] = [
         say("marks.about", subject=label("runs.role", each.type), text=message_text(each)) for each in state["messages"]
     ]
     kept = summary_of(state)
     summary = kept["text"] if kept else None
     lines += [say("runs.summary", summary=summary)] if summary else []
+    effects = storage.thread_effects(thread)
+    lines += effect_lines(effects, may_change=False)
     messages = convert_to_openai_messages(state["messages"])
-    result = {"id": thread, "messages": messages, "summary": summary, "report": state.get("report")}
+    result = {"id": thread, "messages": messages, "summary": summary, "report": state.get("report"), "effects": effects}
     terminal.show(result, *lines, json=json)
 
 

@@ -8,16 +8,18 @@ from langgraph.store.base import BaseStore
 from langgraph.store.memory import InMemoryStore
 
 from surefoot import settings
+from surefoot.effects.record import receipt_of
 from surefoot.errors import InputError, StorageError, UnwritableError
 from surefoot.messages import say
 from surefoot.runtime.locks import locked
 from surefoot.runtime.private import stored_pauses
-from surefoot.stores.effects import settle, unknown_calls
+from surefoot.stores.effects import open_ledger, settle, unknown_calls
 from surefoot.stores.items import DEFAULT_USER
 from surefoot.stores.opening import open_store, open_threads
 from surefoot.stores.threads import Threads
 from surefoot.text.strings import check_name
 from surefoot.types.approvals import actions_in
+from surefoot.types.report import Effect
 
 
 def checked_thread(thread_id: str) -> str:
@@ -71,6 +73,11 @@ def read_thread(thread_id: str) -> dict[str, Any]:
 
     graph = build_agent(None, [], checkpointer=threads_holding(thread_id))
     return dict(graph.get_state({"configurable": {"thread_id": thread_id}}).values)
+
+
+def thread_effects(thread_id: str) -> list[Effect]:
+    """The receipt of the whole thread, as it stands now."""
+    return receipt_of(open_ledger(ledgers_holding(thread_id), thread_id).tries)
 
 
 def list_unknown(thread_id: str | None) -> list[dict[str, Any]]:

@@ -37,6 +37,7 @@ _RECOVERIES = {
     "narrow",
     "ask_which",
     "wrap_up",
+    "reconcile",
 }
 _HOOK_ROW = 100
 _HOOKS_STAND_BEFORE = {"before_agent": "plan", "before_model": "plan", "after_model": "guard", "after_agent": "finish"}
@@ -123,6 +124,7 @@ VIEWS = {
             "retry": (580, 580),
             "act": (300, 540),
             "observe": (300, 690),
+            "reconcile": (580, 780),
             "abort": (40, 730),
             "finish": (300, 830),
             END: (300, 906),

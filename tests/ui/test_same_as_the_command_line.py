@@ -208,7 +208,7 @@ def test_the_page_shows_an_edited_call_as_it_ran_and_names_who_decided():
     assert "refund(amount=7)" in json.dumps(page.thread()["exchanges"])
 
 
-def test_the_page_shows_a_call_as_it_was_settled():
+def test_the_page_and_the_thread_show_a_call_as_it_was_settled(cli):
     page = Page(user="ann")
     page.send(resume(page.send(request("Refund 13")), True))
     (unknown,) = page.thread()["unknown"]
@@ -218,3 +218,4 @@ def test_the_page_shows_a_call_as_it_was_settled():
     shown = json.dumps(page.thread())
     assert "May have changed" not in shown
     assert "Changed:" in shown
+    assert "Changed:\n- refund(amount=13) (approved by ann" in cli("threads", "show", "t").out
