@@ -36,6 +36,7 @@ class ReportingGraph(Compiled):
         self.ledger = ledger
 
     def report_of(self, snapshot: StateSnapshot) -> Report:
+        """Of a snapshot that `get_state` gave."""
         return report_of(self.parts, snapshot)
 
     async def read_ledger(self, config: RunnableConfig, thread_id: object, *, blocking: bool) -> Ledger:
@@ -48,7 +49,7 @@ class ReportingGraph(Compiled):
         with closing(events):
             for event in events:
                 if thread := self._paused_thread(event, config):
-                    self._add_report(event, self.get_state(thread))
+                    run_blocking(self._add_report(event, self.get_state(thread), thread, blocking=True))
                 yield event
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:  # noqa: A002
@@ -56,7 +57,7 @@ class ReportingGraph(Compiled):
         async with aclosing(events):
             async for event in events:
                 if thread := self._paused_thread(event, config):
-                    self._add_report(event, await self.aget_state(thread))
+                    await self._add_report(event, await self.aget_state(thread), thread, blocking=False)
                 yield event
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:  # noqa: A002
@@ -65,7 +66,7 @@ class ReportingGraph(Compiled):
             output = _as_dict(super().invoke(input, config, **options))
         else:
             output = super().invoke(input, config, **options)
-        if thread := self._paused_thread(output, config):
+        if thread := self._paused_thread(output, config) or self._ended_thread(input, output, config):
             output["report"] = self.report_of(self.get_state(thread))
         return output
 
@@ -75,7 +76,7 @@ class ReportingGraph(Compiled):
             output = _as_dict(await super().ainvoke(input, config, **options))
         else:
             output = await super().ainvoke(input, config, **options)
-        if thread := self._paused_thread(output, config):
+        if thread := self._paused_thread(output, config) or self._ended_thread(input, output, config):
             output["report"] = self.report_of(await self.aget_state(thread))
         return output
 
@@ -109,15 +110,24 @@ class ReportingGraph(Compiled):
         look = partial(is_free, self.checkpointer, str(snapshot.config["configurable"]["thread_id"]))
         return await Waiter(blocking).call(None, look)
 
-    def _add_report(self, event: object, snapshot: StateSnapshot) -> None:
+    async def _add_report(
+        self, event: object, snapshot: StateSnapshot, thread: RunnableConfig, *, blocking: bool
+    ) -> None:
         """The event of a pause may come before the pause is stored."""
         state, interrupts = _pause_without_report(event) or ({}, ())
         if "run" in snapshot.values:
-            state["report"] = self.report_of(snapshot._replace(interrupts=tuple(interrupts)))
+            ledger = await self.read_ledger(thread, thread["configurable"]["thread_id"], blocking=blocking)
+            state["report"] = report_of(self.parts, snapshot._replace(interrupts=tuple(interrupts)), ledger)
 
     def _paused_thread(self, event: object, config: RunnableConfig | None) -> RunnableConfig | None:
         """If the event shows such a pause, the config of the thread as it is now, whichever checkpoint it began at."""
         thread_id = Invocation(self, config).thread_id if _pause_without_report(event) else None
+        return {"configurable": {"thread_id": thread_id}} if thread_id else None
+
+    def _ended_thread(self, given: object, output: object, config: RunnableConfig | None) -> RunnableConfig | None:
+        """Likewise, if a resume has only given back a stored report, whose unknown calls may have been settled."""
+        report = output.get("report") if given is None and isinstance(output, dict) else None
+        thread_id = Invocation(self, config).thread_id if report and has_open_calls(report) else None
         return {"configurable": {"thread_id": thread_id}} if thread_id else None
 
 

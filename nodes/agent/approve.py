@@ -8,7 +8,6 @@ from pydantic import AfterValidator, ValidationError
 
 from surefoot.config.agent import Agent
 from surefoot.effects.keys import scope_of, with_key
-from surefoot.effects.ledger import settlement
 from surefoot.messages import say, stored
 from surefoot.nodes.agent.calls.closing import closing
 from surefoot.nodes.agent.calls.history import open_calls
@@ -38,7 +37,7 @@ async def approve(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     for asked, call in zip(asking, calls, strict=True):
         if call.stage == "new" and not call.unedited_key:
             call.unedited_key = with_key(asked, state, agent.toolbox, step.owner).key
-    await _note_the_answer(calls, state, agent, step)
+    await _note_the_answer(calls, step)
     details: StepDetails = {"decisions": decisions, "decided": signatures[0]}
 
     edited = [call.tool for call in calls if call.stage == "new"]
@@ -52,26 +51,14 @@ async def approve(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 async def _note_the_question(calls: list[Call], state: AgentState, step: Step) -> None:
     """This node runs again when the answer comes, and the ledger has the question by then."""
     if step.ledger and any(call.id not in step.ledger.waiting for call in calls):
-        where = {"run": step.owner.outer_scope or scope_of(state), "path": step.owner.path}
+        where = step.owner.where(scope_of(state))
         asked = [{"id": call.id, "tool": call.tool, "args": call.args, **where} for call in calls]
         await step.owner.note({"type": "ask", "calls": asked}, blocking=step.wait.blocking)
 
 
-async def _note_the_answer(calls: list[Call], state: AgentState, agent: Agent, step: Step) -> None:
-    """A yes covers that call alone. Only if it repeats an unknown call is it a yes to try that one again."""
-    if step.ledger is None:
-        return
+async def _note_the_answer(calls: list[Call], step: Step) -> None:
     decided = [{"id": call.id, "has_a_yes": call.stage != "back", "decided": call.decided} for call in calls]
     await step.owner.note({"type": "decide", "calls": decided}, blocking=step.wait.blocking)
-
-    for call in calls:
-        for row in step.ledger.unknown() if call.stage != "back" else ():
-            was_shown = [row.key, row.claim] in map(list, call.doubts)
-            has_its_key = with_key(call, state, agent.toolbox, step.owner).key == row.key
-            is_the_same = agent.toolbox.is_same_use(call, Call("", row.call["tool"], row.call["args"]))
-            if was_shown and (has_its_key or is_the_same):
-                event = settlement(row.key, row.claim, "try again", call.decided or signature(None))
-                await step.ledger.append(event, blocking=step.wait.blocking)
 
 
 def _ask_person(calls: list[Call]) -> list[Decision]:

@@ -2,11 +2,12 @@
 
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
 from surefoot.effects.event_log import Event
-from surefoot.effects.ledger import ANY_TOOL, Ledger, Row, running_here
+from surefoot.effects.ledger import ANY_TOOL, Ledger, Row, running_here, settlement
 from surefoot.effects.ownership import Owner
 from surefoot.messages import say
 from surefoot.runtime.pauses import TakenOverError
@@ -37,12 +38,17 @@ class Claim:
     def __exit__(self, *error: object) -> None:
         running_here.discard(self._id)
 
-    async def take(self, seconds: float) -> Call | None:
+    async def take(self, seconds: float, is_repeated: Callable[[Row], bool]) -> Call | None:
         """None if the call may start now. Otherwise it is returned with its outcome, or as waiting for a yes."""
         call = self._call
         question = self._question()
         if question:
             return call.but(stage="asking", reasons=[*call.approved, question], approved=(), decided=None)
+        for earlier in self._rows_with_a_yes_to_try_again(is_repeated):
+            if earlier.outcome == "ok":  # that was found out while the person was being asked
+                return call.ended("rejected", say("calls.done_after_all"), cause="repeated_action")
+            if earlier.is_unknown and call.decided:
+                await self._written(settlement(earlier.key, earlier.claim, "try again", call.decided))
         while self._owner.owners and await self._written(self._claim_event()):
             row = self._ledger.rows.get(call.key)
             if row and row.claim == self._id:
@@ -68,6 +74,12 @@ class Claim:
         for event in (self._claim_event(), self._end_event(self._call, str(self._call.outcome))):
             await self._ledger.append(event, blocking=self._wait.blocking)
 
+    def _rows_with_a_yes_to_try_again(self, is_repeated: Callable[[Row], bool]) -> list[Row]:
+        """A yes covers one call. Of the unknown calls that the person was asked about, it covers those it repeats."""
+        doubts = self._call.doubts if self._call.approved else ()
+        shown = [row for key, claim in doubts if (row := self._ledger.rows.get(key)) and row.claim == claim]
+        return [row for row in shown if row.key == self._call.key or is_repeated(row)]
+
     def _question(self) -> Question | None:
         """What the guard could not know when it admitted the call, if the run has been resumed since."""
         call, row = self._call, self._ledger.rows.get(self._call.key)
@@ -80,7 +92,7 @@ class Claim:
     def _claim_event(self) -> Event:
         call, owner = self._call, self._owner
         asked = {"id": call.id, "tool": call.tool, "args": call.args}
-        where = {"run": owner.outer_scope or call.scope, "path": owner.path, "owners": owner.owners}
+        where = {**owner.where(call.scope), "owners": owner.owners}
         decision = {"decided": call.decided, "unedited_key": call.unedited_key}
         return {"type": "claim", "id": self._id, "key": call.key, "call": asked, **decision, **where}
 

@@ -15,6 +15,7 @@ from surefoot.types.report import Outcome, Signature
 Settlement = Literal["done", "not done", "try again"]
 Owners = Mapping[str, str]  # a run's place in the thread, and those of the runs around it: who owns each
 
+BRANCH = "|send-"  # in a scope: after the id of its message, this numbers the tasks that a handoff has sent out
 ANY_TOOL = "*"  # the tool of the row that stands for rows that were lost
 _MAY_START_AGAIN = ("transient", "paused", "not done", "try again")
 _OUTCOMES: dict[str, Outcome] = {
@@ -36,12 +37,14 @@ class Row:
     key: str
     claim: str  # the id of the event that claimed it
     call: dict[str, Any]  # `id`, `tool` and `args`; once it has ended, its outcome and result too
-    run: str  # the id of the message that the outermost agent started from
+    run: str  # its scope: the id of the message that the outermost agent started from
     path: str  # the nodes that the agent runs inside, if any
     state: str = "started"  # then "paused", an outcome, or a settlement
     is_reported: bool = False  # a run that has ended told its model and its user
     decided: Signature | None = None  # the yes that it was started with
     settled: Signature | None = None
+    place: str = ""  # with `step`, this tells a parent's parallel nodes from earlier runs
+    step: str = ""
 
     @property
     def is_running_here(self) -> bool:
@@ -114,7 +117,7 @@ class Ledger:
                 self.owners[event["place"]] = ""
             case "claim" if self.is_owned_by(event["owners"]) and (row is None or row.may_start_again):
                 row = Row(event["key"], event["id"], event["call"], event["run"], event["path"])
-                row.decided = event.get("decided")
+                row.decided, row.place, row.step = event.get("decided"), event.get("place", ""), event.get("step", "")
                 self.rows[row.key] = self._unsettled[row.key] = row
                 self.tries.append(row)
                 self._tries_by_key.setdefault(row.key, []).append(row)
@@ -149,6 +152,11 @@ class Ledger:
             self._unsettled[row.key] = row
         else:
             self._unsettled.pop(row.key, None)
+
+
+def message_of(scope: str) -> str:
+    """The id of the message that runs with this scope started from."""
+    return scope.partition(BRANCH)[0]
 
 
 def expected_length(state: Mapping[str, Any]) -> int:

@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableConfig
 from surefoot.effects.event_log import Event
 from surefoot.effects.ledger import Ledger, expected_length
 from surefoot.errors import UnwritableError
-from surefoot.runtime.private import lent_checkpointer, path_of, place_of, read_state
+from surefoot.runtime.private import lent_checkpointer, outermost_step, path_of, place_of, read_state
 from surefoot.runtime.tracing import NO_SPAN
 from surefoot.runtime.waiting import Mutex
 
@@ -27,6 +27,7 @@ class Owner:
         self.ledger: Ledger | None = None  # there is none without a checkpointer
         self.owners: dict[str, str] = {}  # empty until the run is taken up
         self.place = ""  # the graph's checkpoint namespace
+        self._step = ""  # that of the outermost graph, if this is a subgraph
         self.outer_scope: str | None = options.get(OUTER_SCOPE)
         self.span = NO_SPAN
         self._name = uuid.uuid4().hex
@@ -42,6 +43,14 @@ class Owner:
     def ledger_is_apart(self) -> bool:
         """Is the ledger kept apart from the thread, by `ledger=`?"""
         return bool(self.ledger and self.ledger.checkpointer is not self.checkpointer)
+
+    def where(self, scope: str) -> dict[str, str]:
+        """For an event: the run and the node that its call belongs to."""
+        return {"run": self.outer_scope or scope, "path": self.path, "place": self.place, "step": self._step}
+
+    def is_beside(self, place: str, step: str) -> bool:
+        """Is that another node of the parent's same step, such as a second worker? Its calls are its own business."""
+        return bool(step) and step == self._step and not place.startswith(self.place)
 
     async def take_up(self, config: RunnableConfig, *, blocking: bool) -> None:
         """Every step on a stored thread calls this with its config, and the first one writes."""
@@ -61,7 +70,7 @@ class Owner:
                 await ledger.read(blocking=blocking)  # it must not go on as if nothing had happened before
             else:
                 self.owners = around | {place: self._name}
-            self.place, self.ledger = place, ledger
+            self.place, self._step, self.ledger = place, outermost_step(config), ledger
 
     async def leave(self, *, blocking: bool) -> None:
         """Note that the run was dropped before its end. If even that fails, it looks like a crash."""

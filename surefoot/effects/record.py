@@ -11,6 +11,7 @@ from surefoot.effects.ledger import Ledger, Row
 from surefoot.effects.receipt import effect_of
 from surefoot.messages import LANGUAGES, Language, say, shown
 from surefoot.text.strings import call_text
+from surefoot.text.strings import language as language_of
 from surefoot.types.calls import Call
 from surefoot.types.report import CallRecord, Effect, Report
 
@@ -34,8 +35,9 @@ def with_tries(calls: Sequence[CallRecord], tries: Sequence[Row]) -> list[CallRe
 
 
 def has_open_calls(report: Report) -> bool:
-    """Could a settlement have changed this report?"""
-    return any(call["outcome"] == "unknown" for call in [*report["calls"], *report.get("earlier_effects", ())])
+    """Could a settlement have changed this report, or a resume that was then killed?"""
+    calls = [*report["calls"], *report.get("earlier_effects", ())]
+    return report["status"] == "waiting" or any(call["outcome"] == "unknown" for call in calls)
 
 
 def as_of_now(report: Report, ledger: Ledger, runs: Sequence[str | None]) -> Report:
@@ -43,7 +45,14 @@ def as_of_now(report: Report, ledger: Ledger, runs: Sequence[str | None]) -> Rep
     tries = ledger.tries_of(set(runs))
     now = report | {"calls": _matched(report["calls"], tries)[0]}
     if "effects" in report:
-        now["effects"] = _matched(report["effects"], tries)[0]
+        now["effects"], later = _matched(report["effects"], tries)
+        if later and report["status"] == "waiting":
+            went_on = shown(say("report.went_on"), language_of(report["answer"]))
+            now |= {"answer": went_on, "next_step": None, "unfinished": []}
+            return now | {
+                "calls": now["calls"] + [*map(record_of, later)],
+                "effects": now["effects"] + receipt_of(later),
+            }
     if "earlier_effects" in report:
         others = [row for row in reversed(ledger.tries) if row.settled and row not in tries]
         now["earlier_effects"] = _matched(report["earlier_effects"], others)[0]
@@ -107,6 +116,8 @@ def _reworded(now: Report, before: Report) -> Report:
             failure = [shown(say("report.outcome.error", call=text), language)] * (call["outcome"] == "error")
             now["unfinished"] = [new for line in now["unfinished"] for new in (failure if line == doubt else [line])]
             now["answer"] = now["answer"].replace(f"- {doubt}\n", "".join(f"- {line}\n" for line in failure))
+        if any(call["outcome"] == "ok" for call in settled):
+            now["answer"] = now["answer"].replace(shown(say("report.nothing_done"), language) + "\n", "")
         advice, step = doubt_before("", was_open, language), now["next_step"]
         if settled and step and step.startswith(advice):
             new_step = doubt_before(step.removeprefix(advice), still_open, language)

@@ -44,6 +44,11 @@ def path_of(place: str) -> str:
     return "".join(f"{part.partition(':')[0]}/" for part in place.split("|") if ":" in part)
 
 
+def outermost_step(config: RunnableConfig) -> str:
+    """Of a subgraph: the id of the checkpoint that the outermost graph is at. Its parallel nodes share it."""
+    return str(_options(config).get("checkpoint_map", {}).get("", "")) if place_of(config) else ""
+
+
 def pauses_named(resume: object) -> set[str]:
     """The ids of the pauses that a `Command`'s `resume` answers one by one. None are named if it is one answer."""
     keys = set(resume) if isinstance(resume, dict) else set()

@@ -68,10 +68,12 @@ def _exchange(
         receipt = effect_lines(receipt_of(ledger.tries_of(ids)), may_change=False)
 
     results = {message.tool_call_id: message for message in messages if isinstance(message, ToolMessage)}
+    repeats = _told_again(results, ledger)
     calls = [
         {"id": call["id"], "tool": call["name"], "args": call["args"], **_result(results.get(call["id"]), ledger)}
         for message in messages
         for call in getattr(message, "tool_calls", ())
+        if call["id"] not in repeats
     ]
     passages = {**passages, **{each["n"]: each for record in records[:1] for each in record.get("passages", ())}}
     sources = [
@@ -88,6 +90,15 @@ def _exchange(
         "report": report,
         "receipt": [*map(in_both, receipt)],
     }
+
+
+def _told_again(results: Mapping[str, ToolMessage], ledger: Ledger) -> set[str]:
+    """The ids of the results that only tell the model how an earlier one of them was settled."""
+    settled = {row.key for row in ledger.settled if row.call["id"] in results}
+    made = {row.call["id"] for row in ledger.tries} if settled else set()
+    keys = {call_id: message.response_metadata.get("call", {}) for call_id, message in results.items()}
+    told = [call_id for call_id, call in keys.items() if call.get("key") in settled and call["outcome"] != "rejected"]
+    return set(told) - made
 
 
 def _result(message: ToolMessage | None, ledger: Ledger) -> dict[str, Any]:

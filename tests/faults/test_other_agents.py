@@ -10,12 +10,14 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, Send
 
-from surefoot import Limits, ToolPolicy, agent_tool, build_agent, settle, unknown_calls
+from surefoot import Ask, Limits, ToolPolicy, agent_tool, build_agent, settle, unknown_calls
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import ask, outcomes, question, thread
 from tests.server import objection
 
 PAY = call("pay", amount=40)
+STYLES = ["nothing", "result", "pair", "all", "send", "brief"]
+ASKS = {"pay": ToolPolicy(needs_approval=True)}
 
 
 class Team(MessagesState):
@@ -40,6 +42,8 @@ def handing_over(style):
         done = ToolMessage("Transferred.", tool_call_id=runtime.tool_call_id)
         if style == "send":
             return Command(goto=[Send("sales", {"messages": [("user", "Finish the order.")]})], graph=Command.PARENT)
+        if style == "brief":
+            return Command(goto="sales", graph=Command.PARENT, update={"messages": [("user", "Finish the order.")]})
         messages = {"nothing": [], "result": [done], "pair": [history[-1], done], "all": [*history, done]}[style]
         return Command(goto="sales", graph=Command.PARENT, update={"messages": messages} if messages else None)
 
@@ -54,10 +58,10 @@ def team(pay, support, sales, style="nothing", saver=None):
 
 
 @pytest.mark.parametrize("saver", [None, InMemorySaver], ids=["no thread", "a thread"])
-@pytest.mark.parametrize("style", ["nothing", "result", "pair", "all", "send"])
+@pytest.mark.parametrize("style", STYLES)
 @pytest.mark.parametrize("support", [[PAY, call("transfer")], [[PAY, call("transfer")]]], ids=["then", "at once"])
 def test_the_next_agent_sees_the_payment_and_does_not_repeat_it(pay, support, style, saver):
-    sales = ScriptedModel([call("pay", amount=1), PAY, "Done."])
+    sales = ScriptedModel([PAY, call("pay", amount=1), "Done."])
     report = ask(team(pay, support, sales, style, saver and saver()), config=thread())
     assert pay.made == [40, 1]
     assert [effect["args"]["amount"] for effect in report["effects"]] == [40, 1]
@@ -158,7 +162,7 @@ def team_with_thread(pay, support, sales, style="nothing"):
     return team(pay, support, ScriptedModel(sales), style, InMemorySaver())
 
 
-@pytest.mark.parametrize("style", ["nothing", "result", "pair", "all", "send"])
+@pytest.mark.parametrize("style", STYLES)
 def test_a_replay_from_before_a_handoff_repeats_nothing_of_the_next_agent(pay, style):
     graph = team_with_thread(pay, [PAY, call("transfer")] * 2, [call("pay", amount=1), "Done."] * 2, style)
     graph.invoke(question("Pay"), thread())
@@ -174,7 +178,7 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("style", ["nothing", "result", "pair", "all", "send"])
+@pytest.mark.parametrize("style", STYLES)
 @pytest.mark.parametrize("killed", ["support", "sales"])
 def test_after_a_kill_both_agents_learn_what_either_has_paid(killed, style):
     def pay(amount: int) -> str:
@@ -222,3 +226,69 @@ def test_a_result_whose_reply_was_lost_still_reaches_the_model(pay):
 
     asked, result = model.requests[-1][-2:]
     assert (asked.tool_calls[0]["args"], result.text) == ({"amount": 40}, "paid")
+
+
+def test_the_next_agent_may_undo_its_own_change(pay):
+    ask(team_with_thread(pay, [PAY, call("transfer")], [call("pay", amount=1), PAY, "Done."]), config=thread())
+
+    assert pay.made == [40, 1, 40]
+
+
+def worker(pay, **options):
+    model = ScriptedModel([lambda messages: "Done." if messages[-1].type == "tool" else PAY] * 4)
+    return build_agent(model, [pay], **options)
+
+
+def test_each_task_that_a_handoff_sends_out_makes_its_own_call(pay):
+    def split() -> Command:
+        tasks = [Send("worker", {"messages": [("user", f"Pay {name}")]}) for name in ("Ann", "Bo")]
+        return Command(goto=tasks, graph=Command.PARENT)
+
+    graph = StateGraph(MessagesState).add_edge(START, "first").add_node("worker", worker(pay))
+    graph.add_node("first", build_agent(ScriptedModel([call("split")]), [split]))
+    graph.compile(InMemorySaver()).invoke(question("Pay both"), thread())
+
+    assert pay.made == [40, 40]
+
+
+def test_workers_side_by_side_drop_nothing_of_each_other(pay):
+    agent, reports = worker(pay, policies=ASKS), []
+
+    def work(task):
+        reports.append(agent.invoke({"messages": [{"role": "user", "content": "Pay", "id": task["name"]}]})["report"])
+
+    graph = StateGraph(MessagesState).add_node("work", work)
+    graph.add_conditional_edges(START, lambda state: [Send("work", {"name": name}) for name in ("Ann", "Bo")])
+    graph, config = graph.compile(InMemorySaver()), thread() | {"max_concurrency": 1}
+    pauses = graph.invoke(question("Pay both"), config)["__interrupt__"]
+    graph.invoke(Command(resume={pause.id: True for pause in pauses}), config)
+
+    assert pay.made == [40, 40]
+    assert [(len(each["effects"]), each["unfinished"], each.get("earlier_effects")) for each in reports] == [
+        (1, [], None)
+    ] * 2
+
+
+@pytest.mark.parametrize(
+    ("support", "sales"),
+    [([PAY, call("transfer")], ["No news."]), ([call("transfer"), "No news."], [PAY])],
+    ids=["the first waited", "the second waited"],
+)
+def test_a_team_reports_the_call_that_a_new_question_has_dropped(pay, support, sales):
+    graph = StateGraph(Team).add_edge(START, "support")
+    graph.add_node("support", build_agent(ScriptedModel(support), [pay, handing_over("nothing")], policies=ASKS))
+    graph = graph.add_node("sales", build_agent(ScriptedModel(sales), [pay], policies=ASKS)).compile(InMemorySaver())
+    graph.invoke(question("Pay"), thread())
+
+    (line,) = graph.invoke(question("Any news?"), thread())["report"]["unfinished"]
+
+    assert line.startswith("pay(amount=40) was not run")
+
+
+def test_a_waiting_report_lists_what_the_sub_agent_has_paid(pay):
+    guards = [lambda call, run: Ask("That is much.") if call.args["amount"] > 10 else None]
+    clerk = build_agent(ScriptedModel([call("pay", amount=1), PAY]), [pay], call_guards=guards)
+    tools = [agent_tool(clerk, "clerk", "Pays.")]
+    agent = build_agent(ScriptedModel([call("clerk", task="Pay")]), tools, checkpointer=InMemorySaver())
+
+    assert [effect["args"] for effect in ask(agent, config=thread())["effects"]] == [{"amount": 1}]

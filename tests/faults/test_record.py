@@ -378,3 +378,34 @@ def test_after_an_edit_the_model_may_still_get_the_call_that_it_asked_for(shop):
     agent.invoke(Command(resume=True), thread())
 
     assert shop.made == [("K4", 7), ("K4", 20)]
+
+
+def test_a_yes_for_a_retry_of_what_was_meanwhile_settled_as_done_leaves_one_change(shop):
+    shop.faults = [TimeoutError()]
+    agent = shop.agent(REFUND, REFUND, "Done.")
+    agent.invoke(question("Refund"), thread())
+    settle(agent.checkpointer, "t", unknown_calls(agent.checkpointer, "t")[0]["id"], done=True)
+
+    report = agent.invoke(Command(resume=True), thread())["report"]
+
+    assert (outcomes(report), report["unfinished"], len(shop.made)) == (["ok", "rejected"], [], 1)
+
+
+def test_a_call_stays_unknown_if_a_guard_refuses_the_edit_that_would_repeat_it(shop):
+    shop.faults = [TimeoutError()]
+    guards = [lambda call, run: Reject("Closed.") if shop.made and call.args["amount"] == 20 else None]
+    agent = shop.agent(REFUND, call("refund", order="K4", amount=21), "Check.", call_guards=guards)
+    agent.invoke(question("Refund"), thread())
+
+    agent.invoke(Command(resume=edited_to(20)), thread())
+
+    assert len(unknown_calls(agent.checkpointer, "t")) == len(shop.made) == 1
+
+
+def test_resuming_an_ended_run_gives_its_report_as_it_stands_now(shop):
+    shop.faults = [TimeoutError()]
+    agent = shop.agent(REFUND, "Check.")
+    agent.invoke(question("Refund"), thread())
+    settle(agent.checkpointer, "t", unknown_calls(agent.checkpointer, "t")[0]["id"], done=True)
+
+    assert outcomes(agent.invoke(None, thread())["report"]) == ["ok"]

@@ -219,3 +219,25 @@ def test_the_page_and_the_thread_show_a_call_as_it_was_settled(cli):
     assert "May have changed" not in shown
     assert "Changed:" in shown
     assert "Changed:\n- refund(amount=13) (approved by ann" in cli("threads", "show", "t").out
+    page.send(request("What is 2 + 2?"))
+    assert [call["outcome"] for call in page.thread()["exchanges"][0]["calls"]] == ["ok"]
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_saved_run_shows_what_ran_after_it_had_waited(cli, monkeypatch):
+    def kill(*arguments):
+        raise Killed
+
+    ask(cli, "Refund 20", status=3)
+    graph = open_agent(Options(tools="tools.py"), ExitStack()).graph
+    monkeypatch.setattr("surefoot.effects.claims.Claim.end", kill)
+    with pytest.raises(Killed):
+        graph.invoke(Command(resume=True), thread("cli"))
+
+    shown = cli("runs", "show", "last").out
+
+    assert "May have changed:\n- refund(amount=20)" in shown
+    assert "Approve or deny" not in shown

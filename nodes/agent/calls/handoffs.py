@@ -8,6 +8,7 @@ from langchain_core.messages import AnyMessage
 from langgraph.types import Command, Send
 
 from surefoot.config.agent import Agent
+from surefoot.effects.ledger import BRANCH
 from surefoot.messages import say
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls
 from surefoot.nodes.agent.state import AgentState, Handoff, question_position
@@ -18,7 +19,7 @@ from surefoot.types.calls import Call, Stored
 from surefoot.types.report import Report
 
 HANDED_OVER = "handed_over"  # in a tool message's `response_metadata`: its call's side effects, for the next agent
-SCOPE = "scope"  # in the `response_metadata` of the last message that is handed over: see `starting_point`
+SCOPE = "scope"  # in the `response_metadata` of messages that a handoff writes: see `starting_point`
 
 
 def without_a_parent(call: Call, step: Step) -> Call:
@@ -50,8 +51,8 @@ def parent_command(handoff: Handoff, state: AgentState, agent: Agent, report: Re
     update = {"report": report, **handoff["update"]}
     messages = _with_changes(update.get("messages", []), own, state)
     if messages:
-        update["messages"] = _with_scope(messages, state)
-    goto = [_sent_along(each, own, state) for each in handoff["goto"]]
+        update["messages"] = _with_scope(messages, own, state["run"].get("input", ""))
+    goto = [_sent_along(each, number, own, state) for number, each in enumerate(handoff["goto"])]
     return Command(graph=Command.PARENT, goto=goto, update=update)
 
 
@@ -63,17 +64,26 @@ def starting_point(messages: Sequence[AnyMessage]) -> str:
     return str(messages[-1].response_metadata.get(SCOPE) or messages[-1].id or "")
 
 
-def _with_scope(messages: list[Any], state: AgentState) -> list[Any]:
-    scope = state["run"].get("input")
-    if not scope or not messages or messages[-1].type == "remove":
-        return messages
-    metadata = {**messages[-1].response_metadata, SCOPE: scope}
-    return [*messages[:-1], messages[-1].model_copy(update={"response_metadata": metadata})]
+def is_a_question(message: AnyMessage) -> bool:
+    """A brief that a handoff has written for the next agent is none, though it is a human message."""
+    return message.type == "human" and SCOPE not in message.response_metadata
+
+
+def _with_scope(messages: list[Any], own: Sequence[AnyMessage], scope: str) -> list[Any]:
+    """Mark the last message and each brief. The user's own messages stay as they are."""
+    known = {message.id for message in own}
+    result = []
+    for message in messages:
+        is_a_brief = message.type == "human" and message.id not in known
+        if is_a_brief or (message is messages[-1] and message.type in ("ai", "tool")):
+            message = message.model_copy(update={"response_metadata": {**message.response_metadata, SCOPE: scope}})
+        result.append(message)
+    return result
 
 
 def handed_over(messages: Sequence[AnyMessage]) -> list[Stored]:
     """The side effects that other agents have made for the latest question, before they handed over."""
-    since = list(takewhile(lambda message: message.type != "human", reversed(messages)))
+    since = list(takewhile(lambda message: not is_a_question(message), reversed(messages)))
     return [call for message in reversed(since) for call in message.response_metadata.get(HANDED_OVER, ())]
 
 
@@ -135,15 +145,16 @@ def _with_changes(handed: list[Any], own: Sequence[AnyMessage], state: AgentStat
     return [*history, *missing, *handed[len(history) :]]
 
 
-def _sent_along(target: Any, own: Sequence[AnyMessage], state: AgentState) -> Any:
-    """A `Send` gives the next agent messages of its own, in place of the parent's."""
+def _sent_along(target: Any, number: int, own: Sequence[AnyMessage], state: AgentState) -> Any:
+    """A `Send` gives the next agent messages of its own, in place of the parent's. Each is a task of its own."""
     if not (isinstance(target, Send) and isinstance(target.arg, dict) and "messages" in target.arg):
         return target
     by_id = {message.id: message for message in own if HANDED_OVER in message.response_metadata}
     messages = [by_id.get(message.id, message) for message in as_messages(target.arg["messages"])]
     ids = {message.id for message in messages}
     missing = [message for turn in _turns_with_changes(own, state) for message in turn if message.id not in ids]
-    return Send(target.node, target.arg | {"messages": _with_scope([*messages, *missing], state)})
+    scope = f"{state['run']['input']}{BRANCH}{number}" if "input" in state["run"] else ""
+    return Send(target.node, target.arg | {"messages": _with_scope([*messages, *missing], own, scope)})
 
 
 def _with_all_results(handed: list[Any], own: Sequence[AnyMessage]) -> list[Any]:

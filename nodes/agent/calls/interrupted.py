@@ -7,13 +7,13 @@ from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, RemoveMe
 
 from surefoot.config.agent import Agent
 from surefoot.effects.claims import as_recorded, with_outcome
-from surefoot.effects.ledger import Ledger, Row
+from surefoot.effects.ledger import Ledger, Row, message_of
 from surefoot.effects.pending import finished_in_flight
 from surefoot.messages import say, shown
 from surefoot.models.replies import new_call_id
 from surefoot.nodes.agent.calls.closing import close_call, closing, tool_message
 from surefoot.nodes.agent.calls.commands import with_commands
-from surefoot.nodes.agent.calls.handoffs import handed_over
+from surefoot.nodes.agent.calls.handoffs import handed_over, is_a_question
 from surefoot.nodes.agent.calls.history import calls_in, open_calls
 from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import Step, combined
@@ -35,15 +35,20 @@ async def repair_thread(state: AgentState, run: Run, agent: Agent, step: Step) -
 async def _drop_waiting_calls(closed: list[Stored], ledger: Ledger, run: Run, step: Step) -> None:
     """A new question is no answer to an approval. Its report says what was dropped, and a late yes is refused."""
     dropped = {call["id"]: call for call in closed if call["outcome"] == "rejected"}
+    question = message_of(run.get("input", ""))
     if step.owner.outer_scope is None:  # a subgraph's state is gone by now, and so is a sub-agent's
-        asked = [call for call in ledger.waiting.values() if call["path"].startswith(step.owner.path)]
-        dropped |= {call["id"]: call for call in asked if call["run"] != run.get("input")}
-    if not dropped:
-        return
-    calls = [{name: call[name] for name in ("id", "tool", "args")} for call in dropped.values()]
-    await step.owner.note({"type": "drop", "calls": calls}, blocking=step.wait.blocking)
-    lines = [say("report.dropped", call=call_text(call["tool"], call["args"])) for call in calls]
-    run["unfinished"] = [shown(line, run["language"]) for line in lines]
+        earlier = [call for call in ledger.waiting.values() if message_of(call["run"]) != question]
+        dropped |= {call["id"]: call for call in earlier if not step.owner.is_beside(call["place"], call["step"])}
+    calls = [
+        {"id": call["id"], "tool": call["tool"], "args": call["args"], "for": question} for call in dropped.values()
+    ]
+    if calls:
+        await step.owner.note({"type": "drop", "calls": calls}, blocking=step.wait.blocking)
+    else:  # an agent before this one may have dropped them, and then handed over
+        calls = [call for call in ledger.dropped if call["for"] == question]
+    if calls:
+        lines = [say("report.dropped", call=call_text(call["tool"], call["args"])) for call in calls]
+        run["unfinished"] = [shown(line, run["language"]) for line in lines]
 
 
 async def _close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -> dict[str, Any]:
@@ -82,25 +87,27 @@ def unreported_rows(messages: Sequence[AnyMessage], run: Run, agent: Agent, step
     unanswered = _unanswered(messages)
     stray = {result.get("key") for result in _results(messages, paired=False)}
     rows = [row for row in list(step.ledger.tries) if not row.is_reported or step.ledger.rows[row.key] is row]
-    rows = [row for row in rows if not row.is_reported or row.run in unanswered or row.key in stray]
+    rows = [row for row in rows if not row.is_reported or message_of(row.run) in unanswered or row.key in stray]
     rows = _concerning(rows, messages, agent, step)
     rows = [row for row in rows if row.outcome]
     # This run may be a replay of the one that made them. It then finds them when it makes those calls.
     handed = {call.get("key") for call in handed_over(messages)}
-    return [row for row in rows if row.run != run.get("input") and row.key not in handed]
+    question = message_of(run.get("input", ""))
+    return [row for row in rows if message_of(row.run) != question and row.key not in handed]
 
 
 def _concerning(rows: list[Row], messages: Sequence[AnyMessage], agent: Agent, step: Step) -> list[Row]:
-    """Its own and its sub-agents'. Another agent's only if it was handed them, or could repeat them for this user."""
+    """Its own and its sub-agents'. Another agent's only if they were handed over, or made in this conversation."""
     ids = {message.id for message in messages}
     shown = {result.get("key") for result in _results(messages, paired=True)}
-    return [
-        row
-        for row in rows
-        if row.path.startswith(step.owner.path)
-        or row.key in shown
-        or (row.run in ids and row.call["tool"] in agent.toolbox.allowed)
-    ]
+
+    def concerns(row: Row) -> bool:
+        if row.path.startswith(step.owner.path) or row.key in shown:
+            return True
+        may_be_repeated = row.call["tool"] in agent.toolbox.allowed
+        return message_of(row.run) in ids and (may_be_repeated or not row.is_reported)
+
+    return [row for row in rows if concerns(row) and not step.owner.is_beside(row.place, row.step)]
 
 
 def _results(messages: Sequence[AnyMessage], *, paired: bool) -> list[dict[str, Any]]:
@@ -118,7 +125,7 @@ def _unanswered(messages: Sequence[AnyMessage]) -> set[str | None]:
     ids: set[str | None] = set()
     question = None
     for message in messages:
-        if message.type == "human":
+        if is_a_question(message):
             question = message.id
             ids.add(question)
         elif message.type == "ai" and not message.tool_calls:

@@ -7,6 +7,7 @@ from langchain_core.runnables import RunnableConfig
 
 from surefoot.config.agent import Agent
 from surefoot.effects.claims import Claim
+from surefoot.effects.ledger import Row
 from surefoot.effects.ownership import OUTER_SCOPE
 from surefoot.effects.probe import warn_if_unfit
 from surefoot.messages import say
@@ -52,7 +53,7 @@ async def run_call(
 
     await warn_if_unfit(step.ledger.checkpointer, blocking=step.wait.blocking)  # this worker may only have resumed
     with Claim(call, step.owner, step.wait) as claim:
-        recorded = await claim.take(_seconds_for(tool, agent, step))
+        recorded = await claim.take(_seconds_for(tool, agent, step), partial(_repeats, call, agent))
         if recorded:
             return Attempt(recorded)
         try:
@@ -63,6 +64,10 @@ async def run_call(
             raise
         await claim.end(attempt.call)
     return attempt
+
+
+def _repeats(call: Call, agent: Agent, row: Row) -> bool:
+    return agent.toolbox.is_same_use(call, Call("", row.call["tool"], row.call["args"]))
 
 
 async def _start(call: Call, tool: Tool, hidden: Supply, agent: Agent, step: Step) -> Attempt:

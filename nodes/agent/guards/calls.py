@@ -32,7 +32,7 @@ def not_done_already(call: Call, run: RunView) -> Verdict:
     """A call that has just succeeded is not run again, unless that is safe. The model gets the earlier result."""
     if not _may_not_repeat(call, run):
         return None
-    for earlier in _same_as(call, _done_by_others(run), run):
+    for earlier in _same_as(call, _done_by_others(call, run), run):
         if earlier.outcome == "ok":
             return Reject(earlier.result, reason="repeated_action", note=say("calls.done_by_another_agent"))
     for turn in latest_turns_first(run.graph_state):
@@ -47,9 +47,16 @@ def not_done_already(call: Call, run: RunView) -> Verdict:
     return None
 
 
-def _done_by_others(run: RunView) -> list[Call]:
-    """For this question: by an agent that has handed over, or by a sub-agent of the same caller that then failed."""
-    before_a_handoff = takewhile(lambda stored: not stored.get("turn"), run.graph_state["closed_calls"])
+def _done_by_others(call: Call, run: RunView) -> list[Call]:
+    """For this question: by a sub-agent of the same caller that then failed, or by an agent that has handed over.
+
+    This agent has seen the latter. Once it has used the tool itself, a repeat may be meant, as when it undoes a change.
+    """
+    closed = run.graph_state["closed_calls"]
+    before_a_handoff = list(takewhile(lambda stored: not stored.get("turn"), closed))
+    own = closed[len(before_a_handoff) :] if before_a_handoff else []
+    if any(stored["tool"] == call.tool and stored["outcome"] == "ok" for stored in own):
+        before_a_handoff = []
     return [Call(**stored) for stored in (*before_a_handoff, *run.step.options.get(DONE_BEFORE, ()))]
 
 
