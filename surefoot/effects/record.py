@@ -47,16 +47,21 @@ def as_of_now(report: Report, ledger: Ledger, runs: Sequence[str | None]) -> Rep
     if "effects" in report:
         now["effects"], later = _matched(report["effects"], tries)
         if later and report["status"] == "waiting":
-            went_on = shown(say("report.went_on"), language_of(report["answer"]))
-            now |= {"answer": went_on, "next_step": None, "unfinished": []}
-            return now | {
-                "calls": now["calls"] + [*map(record_of, later)],
-                "effects": now["effects"] + receipt_of(later),
-            }
+            return _gone_on(now, later)
     if "earlier_effects" in report:
         others = [row for row in reversed(ledger.tries) if row.settled and row not in tries]
         now["earlier_effects"] = _matched(report["earlier_effects"], others)[0]
     return _reworded(now, report)
+
+
+def _gone_on(waiting: Report, later: Sequence[Row]) -> Report:
+    """A report from a pause, with the tries of a resume that never wrote one."""
+    report = waiting.copy()
+    report["answer"] = shown(say("report.went_on"), language_of(waiting["answer"]))
+    report["next_step"], report["unfinished"] = None, []
+    report["calls"] = [*waiting["calls"], *map(record_of, later)]
+    report["effects"] = [*waiting["effects"], *receipt_of(later)]
+    return report
 
 
 def doubt_before(step: str, calls: Sequence[CallRecord], language: Language) -> str:
