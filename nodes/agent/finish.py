@@ -43,9 +43,13 @@ async def finish(
 
 async def _mark_reported(state: AgentState, ledger: Ledger, step: Step, *, hands_over: bool) -> None:
     """No later run need show these calls to its model. If this write is lost, they are still in the history."""
-    own = [row.key for row in list(ledger.rows.values()) if row.run == scope_of(state)]
+    rows = [row for row in list(ledger.rows.values()) if row.run == scope_of(state)]
+    rows = [row for row in rows if not step.owner.is_beside(row.place, row.step)]
+    seen = {call.get("key") for call in state["closed_calls"]}  # a rewind may have taken a call from the model
+    lost = [row.key for row in rows if row.key not in seen and row.path == step.owner.path and row.outcome]
+    own = [row.key for row in rows if row.key not in lost]
     recovered = [] if hands_over else state["run"].get("recovered", [])  # the next agent's report replaces this one
     unseen = {row.key for row in settled_unseen(state, ledger)}
     keys = [key for key in (*recovered, *own) if key not in unseen]
-    if keys:
-        await step.owner.note({"type": "report", "keys": keys}, blocking=step.wait.blocking)
+    if keys or lost:
+        await step.owner.note({"type": "report", "keys": keys, "lost": lost}, blocking=step.wait.blocking)

@@ -49,6 +49,9 @@ class Claim:
                 return call.ended("rejected", say("calls.done_after_all"), cause="repeated_action")
             if earlier.is_unknown and call.decided:
                 await self._written(settlement(earlier.key, earlier.claim, "try again", call.decided))
+        stored = self._ledger.rows.get(call.key)
+        if stored and self._ledger.was_moved_on_from(stored):  # so this is a rewind, which gets the stored result
+            return as_recorded(call.but(attempts=call.attempts + 1), stored)
         while self._owner.owners and await self._written(self._claim_event()):
             row = self._ledger.rows.get(call.key)
             if row and row.claim == self._id:

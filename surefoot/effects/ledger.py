@@ -43,6 +43,7 @@ class Row:
     is_reported: bool = False  # a run that has ended told its model and its user
     decided: Signature | None = None  # the yes that it was started with
     settled: Signature | None = None
+    tries_when_settled: int = 0  # how many the ledger had by then
     place: str = ""  # with `step`, this tells a parent's parallel nodes from earlier runs
     step: str = ""
 
@@ -100,6 +101,11 @@ class Ledger:
         """The open rows, oldest first."""
         return [row for row in list(self._unsettled.values()) if row.is_unknown]
 
+    def was_moved_on_from(self, row: Row) -> bool:
+        """Has its run called the tool again since the row was settled? That call may have done the job."""
+        later = self.tries[row.tries_when_settled :] if row.state == "not done" else []
+        return any((other.run, other.call["tool"]) == (row.run, row.call["tool"]) for other in later)
+
     def is_owned_by(self, owners: Owners) -> bool:
         return all(self.owners.get(place) == owner for place, owner in owners.items())
 
@@ -128,6 +134,7 @@ class Ledger:
                 self._move(row, event["state"])
             case "settle" if row and row.claim == event["claim"] and row.key in self._unsettled:
                 row.settled = event.get("settled", {"by": None, "at": ""})  # the first release of the ledger kept none
+                row.tries_when_settled = len(self.tries)
                 self.settled.append(row)
                 self._move(row, event["state"])
             case "gap" if event["id"] not in self.rows:
@@ -141,9 +148,9 @@ class Ledger:
                     self.waiting.pop(call["id"], None)
                 self.dropped = event["calls"] if event["type"] == "drop" else []
             case "report":
-                for key in self.rows.keys() & event["keys"]:
+                for key in (*event["keys"], *event.get("lost", ())):
                     for each in self._tries_by_key.get(key, ()):
-                        each.is_reported = True
+                        each.is_reported = key in event["keys"]
 
     def _move(self, row: Row, state: str) -> None:
         row.state = state

@@ -122,3 +122,31 @@ def test_only_an_agent_that_asks_for_it_has_the_node():
     assert "reconcile" not in build_agent().nodes
     with pytest.raises(InputError, match="reconcile"):
         ToolPolicy(reconcile=True)
+
+
+def _rewound_to_the_start(agent):
+    *_, start = (each for each in agent.get_state_history(thread()) if each.next == ("recall",))
+    return agent.invoke(None, start.config)
+
+
+def test_a_rewind_does_not_start_a_call_that_was_settled_as_not_done_and_then_made_up_for():
+    bank, reworded = Bank(ConnectionResetError(), is_booked=False), call("pay", amount=6)
+    agent = bank.agent(*[PAY, reworded, "Done."] * 2)
+    ask(agent, config=thread())
+
+    report = _rewound_to_the_start(agent)["report"]
+
+    assert outcomes(report) == ["error", "ok"]
+    assert len(bank.booked) == 1
+
+
+def test_a_payment_that_a_rewound_run_never_met_again_is_told_with_the_next_question():
+    bank = Bank(None, is_booked=True)
+    bank.faults = []
+    agent = bank.agent(PAY, "Paid.", "I will not pay.", "Hello.")
+    ask(agent, config=thread())
+    _rewound_to_the_start(agent)
+
+    ask(agent, "Hi.", thread())
+
+    assert "paid" in [message.text for message in bank.model.requests[-1]]
