@@ -13,7 +13,7 @@ from langgraph.graph import END, StateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from surefoot.config.agent import Agent, Guard, StopMessage
+from surefoot.config.agent import Agent, Guard, StopMessage, checked_flag
 from surefoot.config.unsupported import refuse_unsupported
 from surefoot.errors import InputError
 from surefoot.graphs.compiled import AgentGraph
@@ -91,6 +91,8 @@ def build_agent(
     summarize: bool = False,
     careful: bool = False,
     remember: bool | None = None,
+    required: Iterable[str] | None = (),
+    rollback: bool = False,
     call_guards: Iterable[Guard] = (),
     answer_guards: Iterable[Guard] = (),
     stop_message: StopMessage | None = None,
@@ -124,6 +126,8 @@ def build_agent(
         careful: Send invented values back, read calls written as text, flag false claims, and give a model that gives
             up, loops or claims too much a second chance. This may cost more requests.
         remember: Offer the tools that change facts. By default they are offered with a store and a checkpointer.
+        required: The tools that must each succeed in a run before it completes.
+        rollback: When a run stops, or would complete half done, reverse its changes by their tools' `undo`.
         call_guards: Functions `(call, run)` that return `Ask`, `Reject`, `Stop`, or None to allow the call.
         answer_guards: Functions `(answer, run)` that return `Reject`, `Stop`, or None to allow the answer.
         stop_message: What the user is told when a run stops: a text, or a function of the report.
@@ -166,12 +170,13 @@ def build_agent(
         name=name,
         remember=remember,
     )
+    agent.rolls_back = checked_flag("rollback", rollback)
     agent.call_rules = call_rules(agent)
     agent.answer_rules = [cites_real_passages] if agent.retriever else []
 
     state, inputs, outputs = schemas_with(agent.fields)
     graph = StateGraph(state, context_schema, input_schema=inputs, output_schema=outputs)
-    wire(graph, _with_options(EDGES, agent, hooks), agent, partial(upgrade_input, agent.toolbox))
+    wire(graph, _with_options(EDGES, agent, hooks, required), agent, partial(upgrade_input, agent.toolbox))
     transformers = hooks.transformers if hooks else []
     compiled = graph.compile(checkpointer, store=store, name=name or "agent", debug=debug, transformers=transformers)
     return AgentGraph.of(compiled, parts=agent, ledger=ledger).with_config(metadata={AGENT_NAME: name} if name else {})
@@ -185,7 +190,7 @@ def _hooks_of(middleware: Iterable[Any] | None) -> Any:
     return Middleware(middleware)
 
 
-def _with_options(edges: Edges, agent: Agent, hooks: Any) -> Edges:
+def _with_options(edges: Edges, agent: Agent, hooks: Any, required: Iterable[str] | None) -> Edges:
     """Wire in each option that was asked for. The plain loop knows of none of them."""
     if agent.call_guards:
         edges = with_edge(edges, observe, "guard", "next in line")
@@ -205,6 +210,18 @@ def _with_options(edges: Edges, agent: Agent, hooks: Any) -> Edges:
         from surefoot.graphs.careful import with_careful
 
         edges = with_careful(edges, agent)
+    if agent.toolbox.rules:
+        from surefoot.graphs.rules import with_requires
+
+        edges = with_requires(edges, agent)
+    if required:
+        from surefoot.graphs.rules import with_required
+
+        edges = with_required(edges, agent, required)
+    if agent.rolls_back or agent.toolbox.undoable:
+        from surefoot.graphs.rollback import with_undo
+
+        edges = with_undo(edges, agent)
     if hooks:
         from surefoot.graphs.middleware import with_middleware
 

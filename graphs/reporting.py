@@ -16,7 +16,7 @@ from langgraph.types import Interrupt, StateSnapshot
 
 from surefoot.config.agent import Agent
 from surefoot.effects.ledger import Ledger
-from surefoot.effects.record import as_of_now, has_open_calls
+from surefoot.effects.record import as_of_now, may_be_outdated
 from surefoot.nodes.agent.report.write import report_of
 from surefoot.runtime.invocation import Invocation
 from surefoot.runtime.locks import is_free
@@ -89,7 +89,7 @@ class ReportingGraph(Compiled):
     async def _with_report(self, snapshot: StateSnapshot, config: RunnableConfig, *, blocking: bool) -> StateSnapshot:
         values, place = snapshot.values, snapshot.config["configurable"]
         report = values.get("report")
-        if "run" not in values or not (has_open_calls(report) if report else snapshot.tasks):
+        if "run" not in values or not (may_be_outdated(report) if report else snapshot.tasks):
             return snapshot
 
         ledger = await self.read_ledger(config, place["thread_id"], blocking=blocking)
@@ -127,7 +127,7 @@ class ReportingGraph(Compiled):
     def _ended_thread(self, given: object, output: object, config: RunnableConfig | None) -> RunnableConfig | None:
         """Likewise, if a resume has only given back a stored report, whose unknown calls may have been settled."""
         report = output.get("report") if given is None and isinstance(output, dict) else None
-        thread_id = Invocation(self, config).thread_id if report and has_open_calls(report) else None
+        thread_id = Invocation(self, config).thread_id if report and may_be_outdated(report) else None
         return {"configurable": {"thread_id": thread_id}} if thread_id else None
 
 

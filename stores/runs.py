@@ -8,6 +8,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -16,11 +17,11 @@ from typing import Any
 from langchain_core.messages import AnyMessage, convert_to_messages, convert_to_openai_messages
 from langgraph.store.base import BaseStore, PutOp
 
-from surefoot.effects.record import as_of_now, has_open_calls
+from surefoot.effects.record import as_of_now, may_be_outdated
 from surefoot.errors import InputError, readable
 from surefoot.messages import say
 from surefoot.stores.effects import open_ledger
-from surefoot.stores.experience.scored import question_key
+from surefoot.stores.experience.scored import EARLIER_MESSAGES, question_key
 from surefoot.stores.items import DEFAULT_USER, EVERYTHING, namespace
 from surefoot.stores.upgrades import upgrade_run
 from surefoot.text.records import read_values
@@ -132,6 +133,12 @@ class Runs:
         return readable(found[0], FORMAT, say("saved_runs.run", run=found[0]["id"]))
 
     def get(self, run_id: str) -> SavedRun:
+        """The run, with what has been settled or undone since."""
+        run = self._as_saved(run_id)
+        run.report = self._as_of_now(run.report, [message.id for message in run.messages])
+        return run
+
+    def _as_saved(self, run_id: str) -> SavedRun:
         entry = self.entry(run_id)
         body, setup = self._body(entry["id"]), self._store.get(self._setups, entry["setup"])
         if not body or not setup:
@@ -141,14 +148,14 @@ class Runs:
             history, older = found["history"] + found["messages"] + history, found
         del body["previous"]
         body |= {"history": convert_to_messages(history[-length:]), "messages": convert_to_messages(body["messages"])}
-        body["report"] = self._as_of_now(body["report"], [message.id for message in body["messages"]])
         return SavedRun(**body, setup=json.loads(setup.value["json"]), entry=entry)
 
     def _as_of_now(self, report: Report, message_ids: list[str | None]) -> Report:
-        saver = self._ledgers() if self._ledgers and report["thread_id"] and has_open_calls(report) else None
-        if saver is None:
-            return report
-        return as_of_now(report, open_ledger(saver, str(report["thread_id"])), message_ids)
+        saver = self._ledgers() if self._ledgers and report["thread_id"] and may_be_outdated(report) else None
+        if saver is not None:
+            with suppress(InputError):  # the ledger is kept elsewhere
+                return as_of_now(report, open_ledger(saver, str(report["thread_id"])), message_ids)
+        return report
 
     def score(self, run_id: str, score: float, family: str, task_id: str | None = None) -> dict[str, Any]:
         check_score(score)
@@ -161,19 +168,8 @@ class Runs:
         return entry
 
     def export(self, run_id: str) -> dict[str, Any]:
-        """As `distill` reads it. Without a task's id, runs on the same question count as one task."""
-        run = self.get(run_id)
-        if "score" not in run.entry:
-            raise InputError(say("saved_runs.no_score", run=run.entry["id"]))
-        question = str(run.messages[0].text)
-        return {
-            "id": run.entry["id"],
-            "task_id": run.entry.get("task_id") or question_key(question),
-            "task_family": run.entry["task_family"],
-            "question": question,
-            "environment_score": run.entry["score"],
-            "messages": openai_messages(run.messages),
-        }
+        """As `distill` reads it."""
+        return as_scored(self._as_saved(run_id))
 
     def delete(self, run_id: str) -> str:
         entry = self.entry(run_id)
@@ -186,6 +182,22 @@ class Runs:
     def _body(self, run_id: str) -> dict[str, Any] | None:
         item = self._store.get(self._bodies, run_id)
         return None if item is None else _unpacked(item.value["json"])
+
+
+def as_scored(run: SavedRun) -> dict[str, Any]:
+    """Without a task's id, runs on the same question count as one task."""
+    if "score" not in run.entry:
+        raise InputError(say("saved_runs.no_score", run=run.report["run_id"]))
+    question = str(run.messages[0].text)
+    has_earlier_calls = any(message.type == "tool" for message in run.history)
+    return {
+        "id": run.entry["id"],
+        "task_id": run.entry.get("task_id") or question_key(question),
+        "task_family": run.entry["task_family"],
+        "question": question,
+        "environment_score": run.entry["score"],
+        "messages": openai_messages(run.messages),
+    } | ({EARLIER_MESSAGES: openai_messages(run.history)} if has_earlier_calls else {})
 
 
 def check_score(score: float) -> None:

@@ -35,7 +35,7 @@ _QUESTION_IDS = {
 }
 _COUNTERS = ("turns", "calls", "tokens", "cost", "granted", "unreadable", "failures", "shrinks")
 _OF_OPTIONS = {
-    "careful": {"focus": "focus", "helped": "helped", "closing": "limit"},
+    "careful": {"helped": "helped", "closing": "limit"},
     "middleware": {"offered": "offered", "jumps": "jumps", "ended_hooks": "ended_hooks"},
 }
 
@@ -108,6 +108,7 @@ def _thread_2_to_3(state: Mapping[str, Any]) -> dict[str, Any]:
     run["options"] = {
         option: {new: run.pop(old) for old, new in names.items() if old in run} for option, names in _OF_OPTIONS.items()
     }
+    run["options"]["focus"] = run.pop("focus", {})
     run["format"] = 3
     run["is_final"] = run.pop("ending", False)
     run["sent_back"] = [_RULE_IDS.get(rule, rule) for rule in run["sent_back"]]

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from surefoot.graphs.delegation import agent_tool
     from surefoot.graphs.distill import build_distiller
     from surefoot.graphs.rag import build_rag
+    from surefoot.graphs.undoing import undo
     from surefoot.models.live import chat_model
+    from surefoot.rules.trial import try_rules
     from surefoot.runs.replay import replay
     from surefoot.runs.save import open_runs, save_run
     from surefoot.stores.documents.retriever import Retriever
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     from surefoot.tools.web import web_search
     from surefoot.types.limits import Limits
     from surefoot.types.policies import ToolPolicy
+    from surefoot.types.rules import Requires
     from surefoot.types.verdicts import Ask, Reject, Stop
 
 __version__ = "0.1.0"
@@ -39,6 +42,7 @@ __all__ = [
     "InputError",
     "Limits",
     "Reject",
+    "Requires",
     "Retriever",
     "Stop",
     "ToolPolicy",
@@ -57,6 +61,8 @@ __all__ = [
     "replay",
     "save_run",
     "settle",
+    "try_rules",
+    "undo",
     "unknown_calls",
     "web_search",
 ]
@@ -87,6 +93,9 @@ _MODULES = {
     "save_run": "runs.save",
     "settle": "stores.effects",
     "unknown_calls": "stores.effects",
+    "try_rules": "rules.trial",
+    "undo": "graphs.undoing",
+    "Requires": "types.rules",
 }
 
 

@@ -70,6 +70,8 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
         "experience": options.experience,
         "policies": options.with_untrusted(file.policies or {}),
         "careful": options.careful,
+        "required": [*file.required, *options.required()],
+        "rollback": options.rollback or file.rollback,
         "call_guards": file.call_guards,
         "answer_guards": file.answer_guards,
         "middleware": file.middleware,

@@ -43,6 +43,8 @@ class Options:
     allow: list[str] | None = None
     careful: bool = False
     untrusted: list[str] | None = None
+    require: list[str] | None = None
+    rollback: bool = False
     limits: str = "default"
     max_turns: int | None = None
     max_calls: int | None = None
@@ -97,6 +99,9 @@ class Options:
 
     def allowed(self) -> list[str] | None:
         return self.allow and _names(self.allow)
+
+    def required(self) -> list[str]:
+        return _names(self.require or [])
 
     def with_untrusted(self, policies: Mapping[str, ToolPolicy]) -> dict[str, ToolPolicy]:
         """The policies of a tools file, with those tools marked that --untrusted names."""

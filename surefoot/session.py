@@ -18,6 +18,7 @@ from surefoot.effects.ledger import Ledger
 from surefoot.errors import InputError, StorageError, UnwritableError
 from surefoot.graphs.agent import build_agent
 from surefoot.graphs.compiled import AgentGraph, late_answer
+from surefoot.graphs.undoing import undo
 from surefoot.messages import Phrase, say
 from surefoot.nodes.agent.report.write import report_of
 from surefoot.options import Options
@@ -31,7 +32,7 @@ from surefoot.stores.opening import open_store, open_threads
 from surefoot.stores.runs import Runs
 from surefoot.text.strings import check_name, checked_question
 from surefoot.types.decisions import DECIDED_BY, resume_value, unclear
-from surefoot.types.report import Report
+from surefoot.types.report import Effect, Report
 
 T = TypeVar("T")
 
@@ -122,6 +123,10 @@ class Session:
         if is_unfinished(snapshot):
             return self._run(None, watcher)
         return RunResult(self.agent.graph.report_of(snapshot), snapshot.values["messages"], snapshot.interrupts)
+
+    def undo(self, run: str | None = None) -> list[Effect]:
+        """Reverse the last run that changed something. `run` is the id of the question that the person means."""
+        return undo(self.agent.renewed(), {"configurable": {"thread_id": self.thread_id}}, by=self.by, run=run)
 
     def snapshot(self) -> StateSnapshot:
         return self.agent.graph.get_state({"configurable": {"thread_id": self.thread_id}})

@@ -11,11 +11,11 @@ from surefoot.config.agent import Agent
 from surefoot.messages import say, shown
 from surefoot.messages.stops import reason_label
 from surefoot.nodes.agent.calls.closing import closing_all
-from surefoot.nodes.agent.guards.user_code import call_either, patience
+from surefoot.nodes.agent.guards.user_code import patience
 from surefoot.nodes.agent.report.write import Thread, write_report
 from surefoot.nodes.agent.state import AgentState, Run, after, stopping
 from surefoot.nodes.step import Step
-from surefoot.runtime.waiting import Waiter
+from surefoot.runtime.waiting import Waiter, call_either
 from surefoot.tools.results import error_text
 from surefoot.types.report import StepDetails
 from surefoot.types.verdicts import Stop
@@ -25,10 +25,17 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Close the calls that are left, and add the message that says what was done and what was not."""
     stop = state["run"]["stop"]
     assert stop is not None
-    update = closing_all(state, agent.toolbox, stop["reason"])
-    details: StepDetails = {}
+    why = say("steps.stopped_for", reason=reason_label(stop["reason"]))
+    return await tell_the_user(state, closing_all(state, agent.toolbox, stop["reason"]), agent, step, why, {})
+
+
+async def tell_the_user(
+    state: AgentState, update: dict[str, Any], agent: Agent, step: Step, why: str, details: StepDetails
+) -> Command[Any]:
+    """Add the stop message to this update, and take the edge to `finish`."""
+    state = after(state, update)
     try:
-        text = await _stop_message(after(state, update), agent, step)
+        text = await _stop_message(state, agent, step)
     except Exception as error:  # the usual message holds details that this user was not meant to see
         text = shown(say("report.stopped_plainly"), state["run"]["language"])
         details["notice"] = say("steps.stop_message_failed", error=error_text(error))
@@ -36,7 +43,7 @@ async def abort(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     message = AIMessage(text, id=str(uuid.uuid4()), name=agent.name)
     update["messages"] = [*update.get("messages", ()), message]
     update["run"] = {**state["run"], "reply": message.id, "judged": True, "answer": ""}
-    return step.go("finish", say("steps.stopped_for", reason=reason_label(stop["reason"])), update, **details)
+    return step.go("finish", why, update, **details)
 
 
 async def _stop_message(state: AgentState, agent: Agent, step: Step) -> str:

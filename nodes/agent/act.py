@@ -23,7 +23,7 @@ async def act(order: Order, agent: Agent, step: Step, run: WayToRun = run_call) 
     if call.stage == "sent":
         call = (await run(call, agent, step)).call
 
-    outcome = call.outcome or "needs a yes"
+    outcome = call.outcome or ("held" if call.stage == "held" else "needs a yes")
     details: StepDetails = {"tool": call.tool, "call": call.id, "kind": outcome}
     if outcome == "transient":  # a later attempt takes its place in the conversation
         details["result"] = call.result

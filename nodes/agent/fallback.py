@@ -33,4 +33,5 @@ def fallback(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
 def _handed_on(call: Call, agent: Agent) -> Call:
     tool = agent.toolbox.policy(call.tool).fallback or ""
     args = call.original["args"] if call.original else call.args  # as the model gave them
-    return Call(call.id, tool, args, call.turn, call.position, earlier=[*call.earlier, call.record()], inner=call.inner)
+    earlier = [*call.earlier, call.record()]
+    return Call(call.id, tool, args, call.turn, call.position, earlier=earlier, inner=call.inner, via=call.via)

@@ -46,6 +46,7 @@ async def _mark_reported(state: AgentState, ledger: Ledger, step: Step, *, hands
     rows = [row for row in list(ledger.rows.values()) if row.run == scope_of(state)]
     rows = [row for row in rows if not step.owner.is_beside(row.place, row.step)]
     seen = {call.get("key") for call in state["closed_calls"]}  # a rewind may have taken a call from the model
+    seen |= {row.key for row in ledger.undos}
     lost = [row.key for row in rows if row.key not in seen and row.path == step.owner.path and row.outcome]
     own = [row.key for row in rows if row.key not in lost]
     recovered = [] if hands_over else state["run"].get("recovered", [])  # the next agent's report replaces this one

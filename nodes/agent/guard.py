@@ -44,9 +44,9 @@ async def guard(
 ) -> Command[Any]:
     """Judge the reply's form first. Then judge its calls or its answer, unless an option has handed in another way."""
     view = RunView(state, agent, step)
-    if state["open_calls"]:  # a fallback or a person has changed a call, or the next in line has its turn
-        next_in_line = sorted(open_calls(state, "queued"), key=lambda call: call.position)[:1]
-        return await judge_calls(open_calls(state, "new") or next_in_line, view, {})
+    if state["open_calls"]:  # a fallback or a person has changed a call, or one that had to wait has its turn
+        waiting = open_calls(state, "queued")[:1] or open_calls(state, "held")
+        return await judge_calls(open_calls(state, "new") or waiting, view, {})
     if latest_reply(state) is None:
         return to_abort(step, state["run"], Stop(say("details.reply_removed")))
 
@@ -100,7 +100,9 @@ def route_calls(
         why = joined([say("steps.may_run", count=len(ready)), *refusals], SEMICOLON)
         return send_to_act(ready, state, agent, step, why, update, details)
     if turn:
-        return step.go("observe", joined(refusals, SEMICOLON) or say("steps.fallback_barred"), update, **details)
+        held = [_about(call, call.why_it_asks) for call in turn if call.stage == "held"]
+        why = joined([*held, *refusals], SEMICOLON) or say("steps.fallback_barred")
+        return step.go("observe", why, update, **details)
     if any(call.cause == "tool_limit" for call in refused):
         return to_abort(step, update.get("run", state["run"]), Stop(reason="tool_limit"), update, details)
     return step.go("plan", joined(refusals, SEMICOLON) or say("steps.no_call_left"), update, **details)

@@ -84,6 +84,9 @@ def _go_on_with(left: list[Call], update: dict[str, Any], state: AgentState, age
         return step.go("guard", say("steps.serial_left", count=len(queued)), update)
     if queued:
         return send_to_act(queued, state, agent, step, say("steps.serial_left", count=len(queued)), update, {})
+    held = [call.tool for call in left if call.stage == "held"]
+    if held:
+        return step.go("guard", say("steps.judging_again", tools=", ".join(held)), update)
     return step.go("skip", _failures(left), update)
 
 

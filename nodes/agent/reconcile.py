@@ -14,11 +14,11 @@ from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.calls.history import open_calls
 from surefoot.nodes.agent.calls.interrupted import recover_lost_calls
 from surefoot.nodes.agent.guards.user_code import call_user_code
-from surefoot.nodes.agent.guards.view import copied
 from surefoot.nodes.agent.observe import observe
 from surefoot.nodes.agent.recall import first_stop, recall
 from surefoot.nodes.agent.state import AgentState, after, keeping
 from surefoot.nodes.step import Edges, Step, handing, with_edge
+from surefoot.runtime.copies import copied
 from surefoot.runtime.logs import log_failure
 from surefoot.tools.tool import still_running
 from surefoot.types.calls import Call
@@ -107,6 +107,7 @@ def _earlier_rows(state: AgentState, agent: Agent, step: Step) -> list[Row]:
 
 def _unknown_rows(agent: Agent, step: Step) -> list[Row]:
     rows = step.ledger.unknown() if step.ledger and step.owner.outer_scope is None else []
+    rows = [row for row in rows if "undoes" not in row.call]
     return [row for row in rows if row.path.startswith(step.owner.path) and _can_ask(row.call["tool"], agent)]
 
 

@@ -8,6 +8,7 @@ from langchain_core.messages import AnyMessage
 from langgraph.channels import UntrackedValue
 from langgraph.channels.delta import DeltaChannel
 from langgraph.managed import RemainingSteps
+from langgraph.types import Overwrite
 from typing_extensions import TypedDict
 
 from surefoot.config.fields import Fields, typed_dict
@@ -175,7 +176,8 @@ def after(state: AgentState, update: dict[str, Any]) -> AgentState:
     if "messages" in update:
         changed["messages"] = merge_messages(state["messages"], [update["messages"]])
     changed["open_calls"] = merge_calls(state["open_calls"], update.get("open_calls", {}))
-    changed["closed_calls"] = state["closed_calls"] + update.get("closed_calls", [])
+    closed = update.get("closed_calls", [])
+    changed["closed_calls"] = closed.value if isinstance(closed, Overwrite) else state["closed_calls"] + closed
     changed["step_records"] = state["step_records"] + update.get("step_records", [])
     result: AgentState = changed
     return result

@@ -26,6 +26,10 @@ class Procedure(NamedTuple):
     runs: list[Evidence]  # the successful ones that follow it
 
 
+def only_reads(tool: str) -> bool:
+    return bool(_READS.match(tool))
+
+
 def follows(run: Evidence, tools: Sequence[str]) -> bool:
     """Did the run call these tools in this order, whatever else it called?"""
     remaining = iter(run["tools"])
@@ -37,7 +41,7 @@ def procedures(runs: Sequence[Evidence]) -> list[Procedure]:
     by_goal: dict[str, list[Evidence]] = defaultdict(list)
     for run in runs:
         if grade(run["score"]) == "success":
-            for goal in [tool for tool in run["tools"] if not _READS.match(tool)] or run["tools"][-1:]:
+            for goal in [tool for tool in run["tools"] if not only_reads(tool)] or run["tools"][-1:]:
                 by_goal[goal].append(run)
     found = [_way_to(goal, reaching) for goal, reaching in sorted(by_goal.items()) if tasks(reaching) >= ENOUGH]
     own = []
@@ -45,7 +49,7 @@ def procedures(runs: Sequence[Evidence]) -> list[Procedure]:
         longer = [other.tools for other in found if set(procedure.tools) < set(other.tools)]
         if tasks(run for run in procedure.runs if not any(follows(run, tools) for tools in longer)) >= ENOUGH:
             own.append(procedure)
-    own = [each for each in own if len(each.tools) > 1 or not _READS.match(each.tools[0])] or own
+    own = [each for each in own if len(each.tools) > 1 or not only_reads(each.tools[0])] or own
     return sorted(own or found, key=lambda procedure: -tasks(procedure.runs))[:MAX_PROCEDURES]
 
 
@@ -78,7 +82,7 @@ def procedure_candidates(runs: Sequence[Evidence], language: Language) -> Iterat
             goal = procedure.tools[-1]
             text = (
                 say("lessons.only_reading", steps=text)
-                if _READS.match(goal)
+                if only_reads(goal)
                 else say("lessons.for_goal", tool=goal, steps=text)
             )
         text = shown(text, language)

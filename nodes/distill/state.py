@@ -45,6 +45,16 @@ class Candidate(TypedDict):
     advice: NotRequired[str]  # what to do about that error
 
 
+class ProposedRule(TypedDict):
+    """A rule that a procedure suggests, and its trial on the runs that were given."""
+
+    tool: str
+    code: str  # as in `Requires("get_order", same=["order_id"])`
+    judged: int  # calls
+    blocked_successful: list[str]
+    caught_failed: list[str]
+
+
 def add_extractions(known: dict[int, Extraction], new: dict[int, Extraction]) -> dict[int, Extraction]:
     """An empty update starts anew."""
     return known | new if new else {}
@@ -57,6 +67,7 @@ class DistillInput(TypedDict):
 
 class DistillOutput(TypedDict):
     documents: list[Document]
+    rules: list[ProposedRule]
     evidence: dict[str, list[Evidence]]  # by family, with that of earlier runs
     failed: dict[str, str]  # run id: why the model proposed nothing for it
     step_records: Annotated[list[StepRecord], lambda records, new: add_records(records, [new])]

@@ -6,6 +6,7 @@ from typing import Any
 from langgraph.types import Command
 
 from surefoot.nodes.distill.candidates import main_language
+from surefoot.nodes.distill.rules import proposed_rules
 from surefoot.nodes.distill.state import Candidate, Distiller, DistillState
 from surefoot.nodes.step import Step
 from surefoot.stores.experience import markdown
@@ -23,7 +24,8 @@ def vet(state: DistillState, distiller: Distiller, step: Step) -> Command[Any]:
         documents.append(_with_its_trial(document, state["before"][family]))
     kept, retired = (sum(len(each["lessons" if live else "retired"]) for each in documents) for live in (True, False))
     why = f"{kept} lesson(s) kept, {sum(each['waiting'] for each in documents)} waiting, {retired} retired"
-    return step.go("write", why, {"documents": documents})
+    rules = proposed_rules(state["evidence"].values(), state["runs"])
+    return step.go("write", why, {"documents": documents, "rules": rules})
 
 
 def _with_its_trial(document: Document, before: Document | None) -> Document:

@@ -21,6 +21,7 @@ from surefoot.text.strings import one_line, well_formed
 
 Grade = Literal["success", "partial", "failure"]
 LISTS = ("capabilities", "applies_when", "observed_strategies", "mistakes", "exceptions")
+EARLIER_MESSAGES = "earlier_messages"  # of an exported run: those before it on its thread, if they hold calls
 MAX_NAME_CHARS = 1000
 MAX_LESSON_CHARS = 1000
 _ERROR = re.compile(
@@ -39,6 +40,7 @@ class Call(TypedDict):
     result: str
     error: str | None
     heard: int  # how many of the user's messages came before it
+    reply: int  # the position of the message that asked for it
 
 
 class ScoredRun(TypedDict):
@@ -91,6 +93,11 @@ def read_runs(paths: Sequence[Path], family: str | None = None) -> list[Record]:
 
 def distinct_runs(records: Iterable[Record]) -> list[ScoredRun]:
     """A run that is given twice counts once."""
+    return [run for run, _ in distinct_records(records)]
+
+
+def distinct_records(records: Iterable[Record]) -> list[tuple[ScoredRun, Record]]:
+    """The same runs, each with the record that it was read from."""
     found: dict[tuple[str, str], tuple[ScoredRun, Record]] = {}
     for record in records:
         try:
@@ -100,7 +107,7 @@ def distinct_runs(records: Iterable[Record]) -> list[ScoredRun]:
         first, where = found.setdefault((run["family"], run["id"]), (run, record))
         if first != run:
             record.fail(say("experience.same_id", where=where.where))
-    return [found[key][0] for key in sorted(found)]
+    return [found[key] for key in sorted(found)]
 
 
 def family_name(text: str) -> str:
@@ -126,7 +133,7 @@ def _scored(record: Record) -> ScoredRun:
     if max(len(run_id), len(family)) > MAX_NAME_CHARS:
         record.fail(say("experience.long_name", most=MAX_NAME_CHARS))
     try:
-        calls = _calls(messages)
+        calls = calls_among(messages)
     except (AttributeError, KeyError, TypeError):
         record.fail(say("experience.bad_call"))
     return ScoredRun(
@@ -142,20 +149,21 @@ def _scored(record: Record) -> ScoredRun:
     )
 
 
-def _calls(messages: list[dict[str, Any]]) -> list[Call]:
+def calls_among(messages: list[dict[str, Any]]) -> list[Call]:
     """A result belongs to the first open call of the latest reply with its id, else to the first open one."""
     calls: list[Call] = []
     waiting: deque[tuple[object, dict[str, Any]]] = deque()
-    heard = 0
-    for message in messages:
+    heard = reply = 0
+    for position, message in enumerate(messages):
         heard += message.get("role") == "user"
         if message.get("role") == "assistant":
+            reply = position
             waiting = deque((call.get("id"), call.get("function", call)) for call in message.get("tool_calls") or ())
         elif message.get("role") == "tool" and waiting:
             waiting.remove(asked := next((w for w in waiting if w[0] == message.get("tool_call_id")), waiting[0]))
             args, result = _json(asked[1].get("arguments")), _text(message.get("content"))
             tool, error = one_line(well_formed(str(asked[1]["name"])), 100), _error(result, message.get("status"))
-            calls.append(Call(tool=tool, args=_arguments(args), result=result, error=error, heard=heard))
+            calls.append(Call(tool=tool, args=_arguments(args), result=result, error=error, heard=heard, reply=reply))
     return calls
 
 

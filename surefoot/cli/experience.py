@@ -143,10 +143,21 @@ def _distill(
         lines.append(
             say("experience.requests", count=len(used), sent=tokens["input_tokens"], written=tokens["output_tokens"])
         )
-    terminal.show({"documents": documents, "failed": failed, **tokens}, *lines, json=json)
+    lines += _proposed(state["rules"])
+    terminal.show({"documents": documents, "rules": state["rules"], "failed": failed, **tokens}, *lines, json=json)
     if failed:
         terminal.error(say("experience.nothing_proposed", count=len(failed), cause=next(iter(failed.values()))))
         raise typer.Exit(1)
+
+
+def _proposed(rules: list[Any]) -> list[str]:
+    from surefoot.nodes.distill.rules import as_code
+
+    counts = [
+        terminal.said(say("rules.counts", blocked=len(rule["blocked_successful"]), caught=len(rule["caught_failed"])))
+        for rule in rules
+    ]
+    return ["", say("rules.proposed"), "", as_code(rules, counts)] if rules else []
 
 
 def _table(documents: list[dict[str, Any]]) -> str:

@@ -67,6 +67,8 @@ AGENT: dict[str, Flag] = {
     "allow": (list[str], "NAME", say("help.allow")),
     "careful": (bool, "--careful", say("help.careful")),
     "untrusted": (list[str], "TOOL", say("help.untrusted")),
+    "require": (list[str], "TOOL", say("help.require")),
+    "rollback": (bool, "--rollback", say("help.rollback")),
     **LIMITS,
     "user": (str, "ID", say("help.user")),
     **SAVE,

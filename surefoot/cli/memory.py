@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from surefoot.cli import terminal
-from surefoot.cli.flags import By, Json, User, group
+from surefoot.cli.flags import AGENT, By, Flags, Json, User, group, takes
 from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.messages.labels import label
@@ -175,6 +175,26 @@ def settle_call(
         say("runs.settled_as_done" if done else "runs.settled_as_not_done", call=call),
         json=json,
     )
+
+
+@threads.command("undo", help=say("help.command.threads.undo"))
+@takes({name: AGENT[name] for name in ("tools", "tool_timeout", "verbose")})
+def undo_run(flags: Flags, thread: Thread, by: By = None, json: Json = False) -> None:
+    from surefoot.options import Options
+    from surefoot.runs.receipt import effect_lines
+    from surefoot.runs.storage import threads_holding
+    from surefoot.session import Session, open_agent
+
+    stored = threads_holding(thread).options(thread) | flags
+    needed = ("tools", "mcp", "trust_mcp", "limits", "tool_timeout", "user")  # no model is asked, so it needs no key
+    options = Options.of({name: stored[name] for name in needed if name in stored})
+    with terminal.reserved_stdout() as resources:
+        agent = open_agent(options, resources)
+        effects = Session(agent, thread, options.user, by).undo()
+        lines = effect_lines(effects, may_change=False) or [say("rules.nothing_to_undo")]
+        has_no_undo = any(effect["outcome"] == "ok" for effect in effects)
+        terminal.show({"id": thread, "effects": effects}, *lines, *[say("rules.has_no_undo")] * has_no_undo, json=json)
+    raise typer.Exit(1 if any(effect["outcome"] not in ("undone", "error") for effect in effects) else 0)
 
 
 @threads.command("delete", help=say("help.command.threads.delete"))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import redirect_stderr, redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -22,20 +22,24 @@ app = group()
 def diagram(
     graph: Annotated[str, typer.Argument(help=say("help.graph"))] = "agent",
     out: Annotated[Path | None, typer.Option(metavar="FILE", help=say("help.diagram_file"))] = None,
-    view: Annotated[str, typer.Option(metavar="loop|guards|recovery|careful|all", help=say("help.view"))] = "all",
+    view: Annotated[str, typer.Option(metavar="loop|guards|recovery|careful|rules|all", help=say("help.view"))] = "all",
     run: Annotated[str | None, typer.Option(metavar="ID", help=say("help.numbered_run"))] = None,
+    tools: Annotated[str | None, typer.Option(metavar="FILE.py", help=say("help.diagram_tools"))] = None,
     user: User = "default",
     json: Json = False,
 ) -> None:
     from surefoot.runs.read import own_steps
     from surefoot.teaching import diagrams, views
 
-    if run is not None and graph.lower() != "agent":
+    if (run is not None or tools is not None) and graph.lower() != "agent":
         raise InputError(say("diagrams.runs_are_the_agents"))
     edges = diagrams.graph_edges(graph.lower())
     part = views.view_of(graph.lower(), view.lower())
-    if part is views.VIEWS["careful"]:
-        edges = diagrams.graph_edges("agent", careful=True)
+    rules: list[str] = []
+    if tools is not None:
+        edges, rules = _of_a_tools_file(tools, careful=part is views.VIEWS["careful"])
+    elif part.paths:
+        edges = diagrams.example_edges(part)
     taken = []
     if run is not None:
         saved = saved_runs(user).get(run)
@@ -43,13 +47,26 @@ def diagram(
             taken = views.edges_taken(own_steps(saved.step_records, also=part.places))
         else:
             edges, taken = diagrams.run_edges(saved), views.edges_taken(saved.step_records)
-    drawing = diagrams.Diagram(part, edges, terminal.language(), taken)
+    drawing = diagrams.Diagram(part, edges, terminal.language(), taken, rules)
     if out:
         drawing.write(out)
     text = drawing.mermaid()
     terminal.show(
         {"graph": graph, "mermaid": text, "out": out}, say("diagrams.written", file=out) if out else text, json=json
     )
+
+
+def _of_a_tools_file(path: str, *, careful: bool) -> tuple[Any, list[str]]:
+    """The edges and the rules of the agent that `ask --tools` would build."""
+    from surefoot.assembly import agent_arguments
+    from surefoot.graphs.agent import build_agent
+    from surefoot.options import Options
+    from surefoot.rules.wording import rules_of
+    from surefoot.teaching.views import edges_of
+
+    with terminal.reserved_stdout() as resources:
+        agent = build_agent(**agent_arguments(Options(tools=path, careful=careful, save=False), resources))
+    return edges_of(agent), rules_of(agent.parts)
 
 
 @app.command(help=say("help.command.lab"))

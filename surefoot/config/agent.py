@@ -67,11 +67,11 @@ class Agent:
     ) -> None:
         self.limits = _limits(limits)
         self.prices = checked_prices(prices)
-        self.careful = _flag("careful", careful)
+        self.careful = checked_flag("careful", careful)
         self.system = _system_message(system_prompt)
         self.advisor = _advisor(experience)
-        self.call_guards = _guards("call_guards", call_guards or ())
-        self.answer_guards = _guards("answer_guards", answer_guards or ())
+        self.call_guards = checked_guards("call_guards", call_guards or ())
+        self.answer_guards = checked_guards("answer_guards", answer_guards or ())
         self.stop_message = _stop_message(stop_message)
         self.fields = Fields(state_schemas)
         if summarize and "summary" in self.fields.hints:
@@ -102,6 +102,9 @@ class Agent:
         # The graph fills these in, and an option may then change them.
         self.call_rules: list[Guard] = []
         self.answer_rules: list[Guard] = []
+        self.required: list[str] = []  # the tools that must succeed in each run
+        self.rolls_back = False
+        self.rules_for_sub_agents: list[Guard] = []
         self.last_steps = 2  # that it takes to end a run: `abort` and `finish`
         self.needs_a_question = True
         self.guards_each_change = bool(self.call_guards)  # just before it runs
@@ -160,7 +163,7 @@ class Agent:
         )
 
 
-def _flag(name: str, value: object) -> bool:
+def checked_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool):
         raise InputError(f"{name} must be True or False, not {value!r}.")
     return value
@@ -190,7 +193,7 @@ def _advisor(experience: object) -> Advisor | None:
     return experience
 
 
-def _guards(argument: str, guards: object) -> list[Guard]:
+def checked_guards(argument: str, guards: object) -> list[Guard]:
     if isinstance(guards, Iterable):
         guards = list(guards)
     if not isinstance(guards, list) or not all(map(callable, guards)):

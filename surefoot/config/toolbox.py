@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool
 from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.models.replies import legal_name
-from surefoot.tools.tool import POLICY_KEY, Tool, ToolLike, as_tool
+from surefoot.tools.tool import POLICY_KEY, AgentTool, Tool, ToolLike, as_tool
 from surefoot.types.calls import Call
 from surefoot.types.policies import ToolPolicy
 
@@ -30,10 +30,12 @@ class Toolbox:
         for name in names:
             if names.count(name) > 1:
                 raise InputError(say("setup.same_name", name=name))
-        check = functools.partial(_check_names, names)
+        check = functools.partial(check_tools, names)
         allow = [allow] if isinstance(allow, str) else allow
         check(say("setup.the_allow_list"), allow or ())
-        check("policies", policies)
+        sub_agents = [tool.agent for tool in given if isinstance(tool, AgentTool)]
+        inside = {name: tool for sub_agent in reversed(sub_agents) for name, tool in sub_agent.tools.items()}
+        check("policies", [name for name in policies if not (name in inside and _binds_sub_agents(policies[name]))])
         self.all: dict[str, Tool] = {}
         self._by_model_name: dict[str, Tool] = {}
         for tool in given:
@@ -48,9 +50,12 @@ class Toolbox:
                 legal = legal_name(tool.name, unique=True)
             self.all[tool.name] = self._by_model_name[legal] = Tool(tool, policy, legal)
         self.allowed = {name: tool for name, tool in self.all.items() if allow is None or name in allow}
-        self.reachable = dict(self.all)  # with the tools of sub-agents
-        for sub_agent in filter(None, (tool.agent for tool in self.all.values())):
-            self.reachable = {**sub_agent.tools, **self.reachable}
+        for name in policies.keys() - self.all.keys():
+            inside[name] = Tool(inside[name].given, policies[name].over(inside[name].policy), name)
+        self.reachable = inside | self.all  # with the tools of sub-agents
+        declared = {**policies, **{name: tool.policy for name, tool in self.all.items()}}
+        self.rules = {name: policy.requires for name, policy in declared.items() if policy.requires}
+        self.undoable = {name: tool for name, tool in (*inside.items(), *self.all.items()) if tool.policy.undo}
         self.has_allow_list = allow is not None
         self.model_names = {name: tool.model_name for name, tool in self.all.items()}
         self.has_untrusted = any(map(self.is_untrusted, self.all))
@@ -124,7 +129,13 @@ class Toolbox:
         return say("calls.no_such_tool", tool=name, tools=choices)
 
 
-def _check_names(known: list[str], setting: str, names: Iterable[str]) -> None:
+def _binds_sub_agents(policy: object) -> bool:
+    """The rest of a policy must be given to the agent that has the tool."""
+    return isinstance(policy, ToolPolicy) and policy.sets_only("requires", "undo")
+
+
+def check_tools(known: Collection[str], setting: str, names: Iterable[str]) -> None:
+    """Raise `InputError` if a setting names a tool that is not known."""
     for name in names:
         if name not in known:
             raise InputError(say("setup.not_a_tool", setting=setting, name=name, tools=", ".join(known) or "none"))

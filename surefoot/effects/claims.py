@@ -41,7 +41,9 @@ class Claim:
     async def take(self, seconds: float, is_repeated: Callable[[Row], bool]) -> Call | None:
         """None if the call may start now. Otherwise it is returned with its outcome, or as waiting for a yes."""
         call = self._call
-        question = self._question()
+        if self._comes_after_an_undo():
+            return call.ended("rejected", say("calls.run_was_undone"))
+        question = None if call.undoes else self._question()
         if question:
             return call.but(stage="asking", reasons=[*call.approved, question], approved=(), decided=None)
         for earlier in self._rows_with_a_yes_to_try_again(is_repeated):
@@ -77,6 +79,13 @@ class Claim:
         for event in (self._claim_event(), self._end_event(self._call, str(self._call.outcome))):
             await self._ledger.append(event, blocking=self._wait.blocking)
 
+    def _comes_after_an_undo(self) -> bool:
+        """As when an undone run is resumed or rewound. A call that failed or is unknown gets its stored result."""
+        call, owner, row = self._call, self._owner, self._ledger.rows.get(self._call.key)
+        if call.undoes or (row and not row.undo and not row.may_start_again):
+            return False
+        return any(self._ledger.was_undone(scope, owner.path) for scope in (call.scope, owner.outer_scope))
+
     def _rows_with_a_yes_to_try_again(self, is_repeated: Callable[[Row], bool]) -> list[Row]:
         """A yes covers one call. Of the unknown calls that the person was asked about, it covers those it repeats."""
         doubts = self._call.doubts if self._call.approved else ()
@@ -94,8 +103,10 @@ class Claim:
 
     def _claim_event(self) -> Event:
         call, owner = self._call, self._owner
-        asked = {"id": call.id, "tool": call.tool, "args": call.args}
-        where = {**owner.where(call.scope), "owners": owner.owners}
+        asked: Event = {"id": call.id, "tool": call.tool, "args": call.args}
+        if call.undoes:
+            asked["undoes"] = call.undoes
+        where = {**owner.where(call.scope), "scope": call.scope, "owners": owner.owners}
         decision = {"decided": call.decided, "unedited_key": call.unedited_key}
         return {"type": "claim", "id": self._id, "key": call.key, "call": asked, **decision, **where}
 
@@ -128,7 +139,7 @@ def in_flight() -> str:
 
 def as_recorded(call: Call, row: Row) -> Call:
     """The call, with the outcome that its row holds, and as it really ran: a hook may have changed it since."""
-    call = call.but(key=row.key, tool=row.call["tool"], args=row.call["args"])
+    call = call.but(key=row.key, tool=row.call["tool"], args=row.call["args"], undoes=row.call.get("undoes"))
     match row.state:
         case "started" | "paused":
             return call.ended("unknown", in_flight())

@@ -26,7 +26,7 @@ def with_key(call: Call, state: Mapping[str, Any], tools: Tools, owner: Owner) -
     succeeded before a rewind keeps its key even if the person edits it differently this time.
     """
     if owner.ledger is None:  # only a retry can follow
-        return call.but(key=f"{state['run']['id']}-{call.turn}-{call.position}")
+        return call.but(key=f"{state['run']['id']}-{call.turn}-{call.id if call.via else call.position}")
     scope = scope_of(state)
     used = {stored.get("key") for stored in state["closed_calls"] if stored["outcome"] in ("ok", "error")}
     key = key_for([owner.ledger.thread_id, owner.path, scope, *tools.identity(call)])

@@ -46,6 +46,12 @@ class Row:
     tries_when_settled: int = 0  # how many the ledger had by then
     place: str = ""  # with `step`, this tells a parent's parallel nodes from earlier runs
     step: str = ""
+    undo: "Row | None" = None  # the latest try to reverse it
+
+    @property
+    def tool(self) -> str:
+        """Of an undo, the tool whose call it reverses."""
+        return str(self.call.get("undoes", self.call)["tool"])
 
     @property
     def is_running_here(self) -> bool:
@@ -78,6 +84,8 @@ class Ledger:
         self.thread_id = thread_id
         self.rows: dict[str, Row] = {}  # by its key, the latest try of each call
         self.tries: list[Row] = []  # all of them, oldest first
+        self.undos: list[Row] = []  # apart from those, the tries to reverse one
+        self._undone: set[tuple[str, str]] = set()  # the scope and the path of each run that has such a try
         self.settled: list[Row] = []  # those that a person or a service has settled
         self.waiting: dict[str, Event] = {}  # by their ids, the calls that a person has been asked about
         self.dropped: list[Event] = []  # those that a new question has dropped, until the next decision
@@ -106,6 +114,10 @@ class Ledger:
         later = self.tries[row.tries_when_settled :] if row.state == "not done" else []
         return any((other.run, other.call["tool"]) == (row.run, row.call["tool"]) for other in later)
 
+    def was_undone(self, scope: str | None, path: str) -> bool:
+        """Has a rollback or a person begun to reverse this run? It may then start no further side effect."""
+        return any(scope == undone and path.startswith(around) for undone, around in list(self._undone))
+
     def is_owned_by(self, owners: Owners) -> bool:
         return all(self.owners.get(place) == owner for place, owner in owners.items())
 
@@ -125,7 +137,7 @@ class Ledger:
                 row = Row(event["key"], event["id"], event["call"], event["run"], event["path"])
                 row.decided, row.place, row.step = event.get("decided"), event.get("place", ""), event.get("step", "")
                 self.rows[row.key] = self._unsettled[row.key] = row
-                self.tries.append(row)
+                self._list(row, event)
                 self._tries_by_key.setdefault(row.key, []).append(row)
                 self._tries_by_request.setdefault(event.get("unedited_key") or row.key, []).append(row)
             case "end" if row and row.claim == event["claim"]:
@@ -151,6 +163,15 @@ class Ledger:
                 for key in (*event["keys"], *event.get("lost", ())):
                     for each in self._tries_by_key.get(key, ()):
                         each.is_reported = key in event["keys"]
+
+    def _list(self, row: Row, claim: Event) -> None:
+        if "undoes" not in row.call:
+            self.tries.append(row)
+            return
+        self.undos.append(row)
+        self._undone.add((claim["scope"], row.path))
+        if row.call["undoes"]["key"] in self.rows:
+            self.rows[row.call["undoes"]["key"]].undo = row
 
     def _move(self, row: Row, state: str) -> None:
         row.state = state

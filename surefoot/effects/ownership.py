@@ -16,6 +16,7 @@ from surefoot.runtime.waiting import Mutex
 
 OWNER = "__surefoot_owner"  # a key of `configurable`
 OUTER_SCOPE = "__surefoot_scope"  # likewise, of an agent inside a tool: the scope of the outermost agent
+BY_HAND = "by hand"  # the place that a person owns. No graph has it
 
 
 class Owner:
@@ -71,6 +72,14 @@ class Owner:
             else:
                 self.owners = around | {place: self._name}
             self.place, self._step, self.ledger = place, outermost_step(config), ledger
+
+    @classmethod
+    async def for_a_person(cls, ledger: Ledger) -> "Owner":
+        """One who reverses a run, from outside any graph."""
+        owner = cls({})
+        await ledger.append({"type": "own", "place": BY_HAND, "owner": owner._name, "around": {}}, blocking=True)
+        owner.ledger, owner.owners = ledger, {BY_HAND: owner._name}
+        return owner
 
     async def leave(self, *, blocking: bool) -> None:
         """Note that the run was dropped before its end. If even that fails, it looks like a crash."""

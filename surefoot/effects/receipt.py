@@ -7,7 +7,7 @@ from surefoot.effects.keys import Tools
 from surefoot.origins.texts import Text
 from surefoot.text.strings import folded
 from surefoot.types.calls import Call
-from surefoot.types.report import CallRecord, Effect
+from surefoot.types.report import SUCCEEDED, CallRecord, Effect
 from surefoot.types.verdicts import AMBIGUOUS, INVENTED, UNCONFIRMED
 
 
@@ -32,7 +32,8 @@ def never_succeeded(calls: Sequence[Call], toolbox: Tools, question: str) -> lis
         has_failed = call.outcome == "error" or call.cause in (INVENTED, AMBIGUOUS, UNCONFIRMED)
         if not has_failed or not toolbox.has_effects(call.tool) or toolbox.is_agent(call.tool):
             continue
-        later = [other for other in calls[position + 1 :] if other.outcome == "ok" and call.tool in other.tools]
+        ways = {call.tool, toolbox.policy(call.tool).fallback}
+        later = [other for other in calls[position + 1 :] if other.outcome in SUCCEEDED and ways & set(other.tools)]
         if not any(_makes_up_for(other, call, Text(question)) for other in later):
             undone.append(call.record())
     return undone

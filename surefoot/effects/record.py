@@ -10,18 +10,34 @@ from surefoot.effects.claims import as_recorded
 from surefoot.effects.ledger import Ledger, Row
 from surefoot.effects.receipt import effect_of
 from surefoot.messages import LANGUAGES, Language, say, shown
-from surefoot.text.strings import call_text
+from surefoot.text.strings import call_name, call_text, one_line
 from surefoot.text.strings import language as language_of
 from surefoot.types.calls import Call
-from surefoot.types.report import CallRecord, Effect, Report
+from surefoot.types.report import SUCCEEDED, CallRecord, Effect, Report
 
 MAX_DOUBTS = 3  # that a next step names
 Entry = TypeVar("Entry", CallRecord, Effect)
 
 
+def call_of(row: Row) -> Call:
+    """A try as it stands now: perhaps settled, or undone."""
+    call = as_recorded(Call("", row.call["tool"], row.call["args"], attempts=1, decided=row.decided), row)
+    return call.after(call_of(row.undo)) if row.undo else call
+
+
 def record_of(row: Row) -> CallRecord:
     """A try, as a report shows it."""
-    return as_recorded(Call("", row.call["tool"], row.call["args"], attempts=1, decided=row.decided), row).record()
+    return call_of(row).record()
+
+
+def not_undone(call: CallRecord | Effect) -> str:
+    """The line on an undo that has failed, or whose outcome is unknown. Else it is empty."""
+    if call["outcome"] != "undo_failed":
+        return ""
+    text, undo = call_text(call["tool"], call["args"]), call["undo"]
+    if undo["outcome"] == "unknown":
+        return say("report.undo_unknown", call=text)
+    return say("report.undo_failed", call=text, why=one_line(undo["result"].removeprefix("Error: "), 200))
 
 
 def receipt_of(tries: Sequence[Row]) -> list[Effect]:
@@ -34,10 +50,11 @@ def with_tries(calls: Sequence[CallRecord], tries: Sequence[Row]) -> list[CallRe
     return known + [record_of(row) for row in unmatched]
 
 
-def has_open_calls(report: Report) -> bool:
-    """Could a settlement have changed this report, or a resume that was then killed?"""
-    calls = [*report["calls"], *report.get("earlier_effects", ())]
-    return report["status"] == "waiting" or any(call["outcome"] == "unknown" for call in calls)
+def may_be_outdated(report: Report) -> bool:
+    """Could a settlement or an undo have changed this report, or a resume that was then killed?"""
+    if report["status"] == "waiting" or report.get("effects") or report.get("earlier_effects"):
+        return True
+    return any(call["outcome"] == "unknown" for call in report["calls"])
 
 
 def as_of_now(report: Report, ledger: Ledger, runs: Sequence[str | None]) -> Report:
@@ -49,7 +66,7 @@ def as_of_now(report: Report, ledger: Ledger, runs: Sequence[str | None]) -> Rep
         if later and report["status"] == "waiting":
             return _gone_on(now, later)
     if "earlier_effects" in report:
-        others = [row for row in reversed(ledger.tries) if row.settled and row not in tries]
+        others = [row for row in reversed(ledger.tries) if (row.settled or row.undo) and row not in tries]
         now["earlier_effects"] = _matched(report["earlier_effects"], others)[0]
     return _reworded(now, report)
 
@@ -90,18 +107,19 @@ def _matched(calls: Sequence[Entry], tries: Sequence[Row]) -> tuple[list[Entry],
 
 
 def _name(call: Any) -> str:
-    return call_text(call["tool"], dict(sorted(call["args"].items())), limit=10**9)
+    return call_name(call["tool"], call["args"])
 
 
 def _may_be(row: Row, call: CallRecord | Effect) -> bool:
     if call["outcome"] == "unknown":
         return True
-    return row.outcome == call["outcome"] and bool(row.settled) == ("settled" in call)
+    outcome = "ok" if call["outcome"] in SUCCEEDED else call["outcome"]
+    return row.outcome == outcome and bool(row.settled) == ("settled" in call)
 
 
 def _as_the_row_says(call: Entry, row: Row) -> Entry:
     recorded = record_of(row)
-    names = ["decided"]
+    names = ["decided", *(["outcome", "undo"] if row.undo else [])]
     if call["outcome"] == "unknown" and row.outcome != "unknown":
         names += ["outcome", "settled", *(["result"] if "result" in call else [])]
     return cast(Entry, {**call, **{name: value for name, value in recorded.items() if name in names}})
@@ -111,16 +129,17 @@ def _reworded(now: Report, before: Report) -> Report:
     """Take back the doubts that Surefoot's own sentences had about calls that are settled now."""
     was_open = [call for call in before["calls"] if call["outcome"] == "unknown"]
     still_open = [call for call in now["calls"] if call["outcome"] == "unknown"]
-    pairs = zip(before["calls"], now["calls"], strict=True)
-    settled = [new for old, new in pairs if old["outcome"] != new["outcome"]]
+    pairs = list(zip(before["calls"], now["calls"], strict=True))
+    settled = [new for old, new in pairs if old["outcome"] == "unknown" != new["outcome"]]
     open_names = {_name(call) for call in still_open}
     for language in LANGUAGES:  # the report is in one of them
         for call in (call for call in settled if _name(call) not in open_names):
             text = call_text(call["tool"], call["args"])
-            doubt = shown(say("report.outcome.unknown", call=text), language)
-            failure = [shown(say("report.outcome.error", call=text), language)] * (call["outcome"] == "error")
-            now["unfinished"] = [new for line in now["unfinished"] for new in (failure if line == doubt else [line])]
-            now["answer"] = now["answer"].replace(f"- {doubt}\n", "".join(f"- {line}\n" for line in failure))
+            failure = say("report.outcome.error", call=text) if call["outcome"] == "error" else ""
+            _replace_line(now, shown(say("report.outcome.unknown", call=text), language), shown(failure, language))
+        for old, new in pairs:
+            if not_undone(old):
+                _replace_line(now, shown(not_undone(old), language), shown(not_undone(new), language))
         if any(call["outcome"] == "ok" for call in settled):
             now["answer"] = now["answer"].replace(shown(say("report.nothing_done"), language) + "\n", "")
         advice, step = doubt_before("", was_open, language), now["next_step"]
@@ -128,3 +147,9 @@ def _reworded(now: Report, before: Report) -> Report:
             new_step = doubt_before(step.removeprefix(advice), still_open, language)
             now |= {"next_step": new_step, "answer": now["answer"].replace(step, new_step)}
     return now
+
+
+def _replace_line(report: Report, old: str, new: str) -> None:
+    """In what the report lists as not done. With no `new` line, the old one is dropped."""
+    report["unfinished"] = [new if line == old else line for line in report["unfinished"] if new or line != old]
+    report["answer"] = report["answer"].replace(f"- {old}\n", f"- {new}\n" if new else "")

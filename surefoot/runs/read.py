@@ -8,9 +8,9 @@ from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolM
 
 from surefoot.graphs.agent import EDGES
 from surefoot.models.history import in_order
-from surefoot.nodes.agent.calls.history import earlier_passages
-from surefoot.nodes.agent.careful.focus import with_focus
+from surefoot.nodes.agent.calls.history import ADDED_CALLS, earlier_passages
 from surefoot.nodes.agent.prompt.compose import Background, compose
+from surefoot.nodes.agent.prompt.focus import with_focus
 from surefoot.nodes.agent.state import Correction
 from surefoot.stores.runs import SavedRun
 from surefoot.types.report import CallRecord, StepRecord
@@ -53,12 +53,22 @@ def reply_at(run: SavedRun, position: int) -> AIMessage | None:
     record = run.step_records[position]
     if "reply" not in record:
         return None
-    judging = takewhile(lambda later: later["node"] != "plan", run.step_records[position + 1 :])
-    verdict = next((later for later in judging if later["node"] in ("guard", "review") and "rejected" in later), None)
+    judging = takewhile(lambda later: later["node"] not in ("plan", "act"), run.step_records[position + 1 :])
+    rejections = (later for later in judging if "rejected" in later and "kind" in later)
+    verdict = next((later for later in rejections if later["node"] in ("guard", "review", "remind", "undo")), None)
     if verdict:
         flaws = {"flaws": {"ending": verdict["kind"], "text": verdict["rejected"]}} if verdict["kind"] else {}
         return AIMessage(verdict["rejected"], response_metadata=flaws)
-    return next((m for m in run.messages if isinstance(m, AIMessage) and m.id == record["reply"]), None)
+    reply = next((m for m in run.messages if isinstance(m, AIMessage) and m.id == record["reply"]), None)
+    return reply and _as_the_model_gave_it(reply)
+
+
+def _as_the_model_gave_it(reply: AIMessage) -> AIMessage:
+    """Without the lookups that a rule has added."""
+    metadata = dict(reply.response_metadata)
+    added = metadata.pop(ADDED_CALLS, ())
+    own = [call for call in reply.tool_calls if call["id"] not in added]
+    return reply.model_copy(update={"tool_calls": own, "response_metadata": metadata})
 
 
 def reply_before(run: SavedRun, position: int) -> AIMessage | None:

@@ -17,8 +17,8 @@ from surefoot.runtime.pauses import UnclearAnswerError
 from surefoot.stores.runs import SavedRun
 from surefoot.text.strings import one_line
 from surefoot.types.limits import Limits
-from surefoot.types.policies import ToolPolicy
 from surefoot.types.report import Report, StepRecord, brief, why_of
+from surefoot.types.verdicts import FAILED_CHECK
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,7 @@ def replay(run: SavedRun | str | Path, **changes: Any) -> Replay:
 
 def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
     setup, model = run.setup, stand_ins.recorded_model(run)
+    checks = [] if "policies" in changes else [FAILED_CHECK]
     arguments: dict[str, Any] = {
         "model": model,
         "backup_model": model if setup["has_backup"] else None,
@@ -77,8 +78,10 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
         "response_format": setup["response_format"],
         "experience": stand_ins.RecordedAdvisor(run),
         "careful": setup.get("careful", False),
+        "required": [name for name in setup.get("required", ()) if name in setup["policies"]],
+        "rollback": setup.get("rollback", False),
         "system_prompt": setup["system_prompt"],
-        "call_guards": stand_ins.recorded_guards(run, ["asks.", *_guard_ids("call_guards", run)]),
+        "call_guards": stand_ins.recorded_guards(run, ["asks.", *checks, *_guard_ids("call_guards", run)]),
         "answer_guards": stand_ins.recorded_guards(run, _guard_ids("answer_guards", run)),
     }
     if setup.get("answers_by_call"):
@@ -86,12 +89,7 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
 
         arguments["response_format"] = ToolStrategy(setup["response_format"])
     names = {getattr(tool, "name", None) or tool.__name__ for tool in changes.get("tools", arguments["tools"])}
-    reconcile = stand_ins.recorded_service(run)
-    arguments["policies"] = {
-        name: ToolPolicy(**policy | {"reconcile": reconcile if policy.get("reconcile") else None})
-        for name, policy in setup["policies"].items()
-        if name in names
-    }
+    arguments["policies"] = stand_ins.recorded_policies(run, names)
     if "tools" not in changes:
         arguments["allow"] = setup["allowed"]
     arguments |= changes
@@ -104,9 +102,9 @@ def _guard_ids(kind: str, run: SavedRun) -> list[str]:
 
 
 def _sources(run: SavedRun) -> list[BaseMessage]:
-    """The facts and the history, if the run's guards looked there for the origins of values."""
-    has_untrusted = any(policy.get("untrusted") for policy in run.setup["policies"].values())
-    if not (has_untrusted or run.setup.get("careful") or "experience" in run.step_records[0]):
+    """The facts and the history, if the run's guards looked there for the origins of values or for earlier calls."""
+    looks_back = any(policy.get("untrusted") or policy.get("requires") for policy in run.setup["policies"].values())
+    if not (looks_back or run.setup.get("careful") or "experience" in run.step_records[0]):
         return []
     return [*map(HumanMessage, run.facts.values()), *run.history]
 
@@ -141,6 +139,8 @@ def _other_outcome(recorded: Report, replayed: Report) -> str | None:
     for old, new in zip(old_calls, new_calls, strict=False):
         if "settled" in old and new["outcome"] == "unknown":  # a person did that, after the run
             continue
+        if "undo" in old and "undo" not in new and "undo" not in recorded["path"]:  # likewise
+            old = old | {"outcome": "ok"}
         if old["outcome"] != new["outcome"] or (old["outcome"] == "ok" and old["result"] != new["result"]):
             return say(
                 "saved_runs.other_result", tool=old["tool"], before=one_line(old["result"]), now=one_line(new["result"])

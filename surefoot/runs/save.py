@@ -69,6 +69,8 @@ def save_run(
         "answer_guards": [name_of(guard) for guard in parts.answer_guards],
         "has_backup": parts.backup is not None,
         "careful": parts.careful,
+        "required": parts.required,
+        "rollback": parts.rolls_back,
         "has_docs": parts.retriever is not None,
         "with_passages": list(earlier_passages(messages[window.passages_from : question])) if parts.retriever else [],
         "answers_by_call": bool(parts.answer_format and parts.answer_format.tools),
@@ -95,4 +97,6 @@ def save_run(
 
 def _policy_json(policy: ToolPolicy) -> dict[str, Any]:
     """Of a function, only that there is one can be saved."""
-    return {each.name: getattr(policy, each.name) for each in fields(policy)} | {"reconcile": bool(policy.reconcile)}
+    saved = {each.name: getattr(policy, each.name) for each in fields(policy)}
+    requires = [vars(rule) | {"check": bool(rule.check)} for rule in policy.requires]
+    return saved | {"reconcile": bool(policy.reconcile), "undo": bool(policy.undo), "requires": requires}

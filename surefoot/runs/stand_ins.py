@@ -1,7 +1,7 @@
 """Stand-ins that play a saved run's replies, results, passages and verdicts again."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from langchain_core.messages import ToolMessage
@@ -19,7 +19,9 @@ from surefoot.testing import ScriptedModel
 from surefoot.tools.documents import PASSAGES_KEY
 from surefoot.types import verdicts
 from surefoot.types.calls import Call
+from surefoot.types.policies import ToolPolicy
 from surefoot.types.report import Experience
+from surefoot.types.rules import Requires
 
 ENDED = "the recording ends here"
 
@@ -110,7 +112,33 @@ def _recorded_guard(noted: list[dict[str, Any]]) -> Guard:
     return guard
 
 
-def recorded_service(run: SavedRun) -> Callable[[dict[str, Any], str], bool | None]:
+def recorded_policies(run: SavedRun, tools: Collection[str]) -> dict[str, ToolPolicy]:
+    """Each function in them gives its recorded answers. A check passes: where one said no, a recorded guard does."""
+    functions: dict[str, Any] = {"reconcile": _recorded_service(run), "undo": _recorded_undo(run)}
+    policies = {}
+    for name in run.setup["policies"].keys() & tools:
+        saved = run.setup["policies"][name]
+        rules = [rule for rule in saved.get("requires", ()) if rule["tool"] in tools]
+        requires = [Requires(**rule | {"check": (lambda *given: True) if rule["check"] else None}) for rule in rules]
+        own = {field: function if saved.get(field) else None for field, function in functions.items()}
+        policies[name] = ToolPolicy(**saved | own | {"requires": requires})
+    return policies
+
+
+def _recorded_undo(run: SavedRun) -> Callable[[dict[str, Any], Any], str]:
+    undos = [undo for record in run.step_records for undo in record.get("undos", ())]
+
+    def undo(args: dict[str, Any], result: Any) -> str:
+        recorded = undos.pop(0) if undos else {"outcome": "error", "result": ENDED}
+        if recorded["outcome"] == "ok":
+            return ""
+        error = ConnectionError if recorded["outcome"] == "unknown" else RuntimeError
+        raise error(recorded["result"].removeprefix("Error: "))
+
+    return undo
+
+
+def _recorded_service(run: SavedRun) -> Callable[[dict[str, Any], str], bool | None]:
     """A `reconcile` that gives the recorded answers, in their order."""
     answers = [answer for record in run.step_records for answer in record.get("reconciled", ())]
     return lambda args, key: answers.pop(0) if answers else None

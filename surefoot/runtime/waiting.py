@@ -7,11 +7,12 @@ instead, so the coroutine never suspends and `run_blocking` can drive it without
 import asyncio
 import concurrent.futures
 import contextvars
+import inspect
 import os
 import queue
 import threading
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
@@ -297,3 +298,13 @@ def _raise(error: BaseException) -> Any:
     if isinstance(error, SystemExit | StopIteration | asyncio.CancelledError):
         raise RuntimeError(f"it ended with {error!r}") from error
     raise error
+
+
+async def call_either(function: Callable[..., Any], arguments: Sequence[Any], wait: Waiter, seconds: float) -> Any:
+    """Call a function, and await its result if that is awaitable."""
+    if inspect.iscoroutinefunction(function):
+        return await wait.call(seconds, None, lambda: function(*arguments))
+    result = await wait.call(seconds, lambda: function(*arguments))
+    if inspect.isawaitable(result):
+        return await wait.call(seconds, None, lambda: result)
+    return result

@@ -15,7 +15,20 @@ from surefoot.types.limits import Limits
 from surefoot.types.passages import place
 from surefoot.types.report import Report, step_line
 
-LABS = ("setup", "tools", "memory", "agent", "dry-run", "guardrails", "rag", "assembly", "experience", "schema")
+LABS = (
+    "setup",
+    "tools",
+    "memory",
+    "agent",
+    "dry-run",
+    "guardrails",
+    "rag",
+    "assembly",
+    "experience",
+    "schema",
+    "rules",
+    "undo",
+)
 SCENARIOS = ("repeat", "malformed", "bad-json", "docs", "retry", "fallback", "skip", "abort")
 
 

@@ -33,8 +33,10 @@ def _page_svg(edges: tuple[tuple[Pair, str], ...]) -> str:
     return f'<svg class="graph" {about}>{_arrowheads()}{"".join(parts)}</svg>'
 
 
-def slide_svg(view: View, edges: Edges, language: Language, taken: Sequence[Pair] = ()) -> str:
-    """With labels and a legend. With `taken`, those steps are numbered and the rest fades."""
+def slide_svg(
+    view: View, edges: Edges, language: Language, taken: Sequence[Pair] = (), notes: Sequence[str] = ()
+) -> str:
+    """With labels, a legend and `notes` below. With `taken`, those steps are numbered and the rest fades."""
     edges = views.shown_in(view, edges)
     if view == views.VIEWS["all"]:  # with room for its labels
         view = View({name: (x * 1.7, y * 1.25) for name, (x, y) in view.places.items()})
@@ -57,6 +59,9 @@ def slide_svg(view: View, edges: Edges, language: Language, taken: Sequence[Pair
     left, top, width, height = _frame(boxes, curves)
     parts += _legend({views.node_kind(name) for name in nodes}, left + MARGIN, top + height + 16, language)
     height += 52
+    for note in notes:
+        parts.append(_text(note, left + MARGIN, top + height + 6, LABEL_FONT, "#111", "start"))
+        width, height = max(width, _width(note, LABEL_FONT) + 2 * MARGIN), height + 28
     if width > 1.3 * height:  # fill a 16:9 slide
         wide, high = max(width, height * 16 / 9), max(height, width * 9 / 16)
         left, top, width, height = left - (wide - width) / 2, top - (high - height) / 2, wide, high

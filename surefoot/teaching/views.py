@@ -16,7 +16,7 @@ Edges = dict[Pair, str]  # each with its label
 START, END = "__start__", "__end__"
 # kind: (fill, line)
 COLOURS = {"main": ("#dbeafe", "#1d4ed8"), "guard": ("#dcfce7", "#15803d"), "recovery": ("#ffedd5", "#c2410c")}
-_GUARDS = {"guard", "approve", "review", "verify", "grade", "vet"}
+_GUARDS = {"guard", "approve", "review", "look_up", "remind", "verify", "grade", "vet"}
 _PASSED = {
     ("guard", "act"),
     ("guard", "finish"),
@@ -38,6 +38,7 @@ _RECOVERIES = {
     "ask_which",
     "wrap_up",
     "reconcile",
+    "undo",
 }
 _HOOK_ROW = 100
 _HOOKS_STAND_BEFORE = {"before_agent": "plan", "before_model": "plan", "after_model": "guard", "after_agent": "finish"}
@@ -47,6 +48,7 @@ _STAND_BEFORE = _HOOKS_STAND_BEFORE | {
     "ask_which": "guard",
     "review": "finish",
     "wrap_up": "abort",
+    "remind": "abort",
 }
 
 
@@ -91,9 +93,10 @@ VIEWS = {
             "observe": (860, 260),
             "abort": (860, 470),
             "guard": (480, 380),
+            "undo": (1120, 470),
         },
         "plan>compact>plan>retry>plan>fallback>plan act>observe>retry>act observe>fallback>guard observe>skip>plan "
-        "observe>abort",
+        "observe>abort>undo",
     ),
     "careful": View(
         {
@@ -111,6 +114,20 @@ VIEWS = {
         "plan>guard>review>finish review>plan plan>read_calls>guard "
         "observe>narrow>plan guard>wrap_up>plan wrap_up>abort guard>ask_which>guard",
     ),
+    "rules": View(
+        {
+            "plan": (0, 200),
+            "guard": (400, 200),
+            "look_up": (400, -20),
+            "act": (400, 420),
+            "observe": (0, 420),
+            "remind": (60, -20),
+            "undo": (800, 400),
+            "finish": (800, 200),
+        },
+        "plan>guard>act>observe>plan guard>look_up>guard observe>guard "
+        "guard>remind>plan guard>finish guard>undo>finish",
+    ),
     "all": View(
         {
             START: (300, -40),
@@ -125,7 +142,9 @@ VIEWS = {
             "act": (300, 540),
             "observe": (300, 690),
             "reconcile": (580, 780),
+            "look_up": (590, 350),
             "abort": (40, 730),
+            "undo": (40, 850),
             "finish": (300, 830),
             END: (300, 906),
         }
@@ -152,7 +171,7 @@ VIEWS = {
         }
     ),
 }
-AGENT_VIEWS = ("loop", "guards", "recovery", "careful", "all")
+AGENT_VIEWS = ("loop", "guards", "recovery", "careful", "rules", "all")
 
 
 def view_of(graph: str, name: str) -> View:

@@ -85,6 +85,11 @@ def call_text(tool: str, args: dict[str, object], limit: int = 120) -> str:
     return f"{tool}({one_line(inside, limit)})"
 
 
+def call_name(tool: str, args: dict[str, object]) -> str:
+    """A text that two calls share only if they have the same tool and arguments."""
+    return json.dumps([tool, dict(sorted(args.items()))], default=str)
+
+
 def whole_call_text(tool: str, args: dict[str, object]) -> str:
     """A call for a person to approve: nothing is cut, and no character is invisible."""
     inside = ", ".join(f"{key}={json.dumps(value, ensure_ascii=False, default=str)}" for key, value in args.items())

@@ -29,14 +29,16 @@ class ToolsFile:
     call_guards: list[Any] = field(default_factory=list)
     answer_guards: list[Any] = field(default_factory=list)
     middleware: list[Any] = field(default_factory=list)
+    required: list[str] = field(default_factory=list)
+    rollback: bool = False
 
 
-def load_tools(path: Path) -> ToolsFile:
+def load_tools(path: Path, *, needs_tools: bool = True) -> ToolsFile:
     """Run the file, and take what it defines. Without `TOOLS`, every LangChain tool in it is taken."""
     path = path.expanduser().absolute()
     module = run_file(path)
     lists = {}
-    for name in ("TOOLS", "CALL_GUARDS", "ANSWER_GUARDS", "MIDDLEWARE"):
+    for name in ("TOOLS", "CALL_GUARDS", "ANSWER_GUARDS", "MIDDLEWARE", "REQUIRED"):
         value = getattr(module, name, [])
         if not isinstance(value, list | tuple):
             raise InputError(say("tools.not_a_list", name=name, file=path.name))
@@ -44,14 +46,14 @@ def load_tools(path: Path) -> ToolsFile:
     if not hasattr(module, "TOOLS"):
         found = {id(value): value for value in vars(module).values() if isinstance(value, BaseTool)}
         lists["tools"] = list(found.values())
-    if not any(lists.values()):
+    if needs_tools and not any(lists.values()):
         raise InputError(say("tools.no_tools", file=path.name))
 
     policies = getattr(module, "POLICIES", {})
     if not isinstance(policies, dict):
         raise InputError(say("tools.bad_policies", file=path.name))
     lists["tools"] = [as_tool(tool) for tool in lists["tools"]]
-    return ToolsFile(policies=policies, **lists)
+    return ToolsFile(policies=policies, rollback=getattr(module, "ROLLBACK", False), **lists)
 
 
 class _UncachedLoader(importlib.machinery.SourceFileLoader):

@@ -48,9 +48,9 @@ def after_output(call: Call, output: Any, max_chars: int) -> Call:
 
 def _after_message(call: Call, message: ToolMessage, max_chars: int) -> Call:
     text, pictures = _text_and_pictures(message)
-    failed = message.status == "error" or _is_error_line(text.strip())
     result = well_formed(cut(redact(text), max_chars)) if text.strip() else "(no output)"
-    call = call.ended("error" if failed else "ok", result, message_fields=_storable(message.additional_kwargs or None))
+    call = call.ended("error" if has_failed(message) else "ok", result)
+    call.message_fields = _storable(message.additional_kwargs or None)
     call.pictures = pictures or ()
 
     marks = message.artifact if isinstance(message.artifact, dict) else {}
@@ -103,8 +103,11 @@ def _message(error: Exception) -> str:
     return said or type(error).__name__
 
 
-def _is_error_line(text: str) -> bool:
-    return text.startswith("Error:") and "\n" not in text and len(text) <= MAX_ERROR_LINE
+def has_failed(message: ToolMessage) -> bool:
+    """By its status, or because it is one short line that starts with "Error:"."""
+    text = message.text.strip()
+    is_an_error_line = text.startswith("Error:") and "\n" not in text and len(text) <= MAX_ERROR_LINE
+    return message.status == "error" or is_an_error_line
 
 
 def _text_and_pictures(message: ToolMessage) -> tuple[str, list[dict[str, Any]]]:
@@ -151,5 +154,5 @@ def _count_in(call: Call, report: Report) -> None:
     call.extra_calls += report["metrics"]["tool_calls"]
     for record in report["calls"]:
         inner = Call("", record["tool"], record["args"], call.turn, call.position, via=call.tool)
-        inner = inner.ended(record["outcome"], record["result"], attempts=record["attempts"])
+        inner = inner.ended(record["outcome"], record["result"], attempts=record["attempts"], undo=record.get("undo"))
         call.inner = [*call.inner, inner.stored()]

@@ -167,13 +167,8 @@ class Tool:
 
     @property
     def has_effects(self) -> bool:
-        """Does it change anything? An idempotent tool is taken to only read, unless it is guarded like a write.
-
-        This is the one definition of a side effect. Whether a call is safe to repeat is `policy.idempotent`.
-        """
-        if self.agent and not self.agent.has_effects:
-            return False
-        return not self.policy.idempotent or self.policy.needs_approval or self.policy.serial
+        """As its policy says. A sub-agent has side effects only if one of its tools has."""
+        return self.policy.has_effects and (self.agent is None or self.agent.has_effects)
 
     @property
     def is_untrusted(self) -> bool:
@@ -183,4 +178,6 @@ class Tool:
     @property
     def needs_a_row(self) -> bool:
         """Is it bound by the ledger? A sub-agent is not, as each of its own calls is."""
-        return not self.policy.idempotent and not (self.agent and self.agent.uses_the_ledger)
+        if self.agent and self.agent.uses_the_ledger:
+            return False
+        return not self.policy.idempotent or self.policy.undo is not None

@@ -1,16 +1,18 @@
 """A call of a tool, from the model's request to its result. The report shows it as a `CallRecord`."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypedDict
 
 from surefoot.messages import SEMICOLON, Phrase, Said, joined, restored, stored
 from surefoot.origins.tracing import Origin
-from surefoot.types.report import CallRecord, ModelCall, Outcome, Signature
+from surefoot.types.report import CallRecord, ModelCall, Outcome, Signature, Undo
 
 Stored = dict[str, Any]  # a call as plain JSON, which is how the state holds it
 Stage = Literal[
     "new",  # the guard has yet to judge it
+    "held",  # a rule has put off its verdict until other calls have ended
     "asking",  # it waits for a person
     "ready",  # it may run
     "queued",  # it waits for the serial calls before it
@@ -43,7 +45,7 @@ class Call:
     position: int = 0  # among the calls of its turn
 
     stage: Stage = "new"
-    reasons: Sequence[Question] = ()  # why it needs a person's yes
+    reasons: Sequence[Question] = ()  # why it needs a person's yes, or is held
     approved: Sequence[Question] = ()  # the reasons that a person has already said yes to
     doubts: Sequence[Sequence[str]] = ()  # the unknown calls that it was asked about: each one's key and claim
     decided: Signature | None = None  # once a person has decided on it
@@ -66,9 +68,11 @@ class Call:
     artifact: Any = None
     message_fields: Any = None  # the `additional_kwargs` of the tool's own message
     commands: Sequence[dict[str, Any]] = ()  # what the tool wants done to the state, or by a parent graph
+    undo: Undo | None = None  # once something has tried to reverse it
+    undoes: dict[str, str] | None = None  # of that try: the `tool` and the `key` of the call that it reverses
 
     inner: Sequence[Stored] = ()  # the calls that a sub-agent or a hook made within this one
-    via: str = ""  # of such a call: the tool of the call around it. Of one from before a handoff: that agent
+    via: str = ""  # of such a call, or of a rule's lookup: the tool that it serves. From before a handoff: that agent
     extra_calls: int = 0  # those that the run has yet to count
     model_calls: Sequence[ModelCall] = ()  # likewise
     stop: Any = None  # why the run must stop, if that was found while the call ran
@@ -104,7 +108,25 @@ class Call:
             record["decided"] = self.decided
         if self.settled:
             record["settled"] = self.settled
+        if self.undo:
+            record["undo"] = self.undo
         return record
+
+    def after(self, undo: "Call") -> "Call":
+        """A copy that says how the try to reverse it went."""
+        record = undo.record()
+        kept: Any = {name: value for name, value in record.items() if name in Undo.__annotations__}
+        if kept["outcome"] == "rejected":  # it could not even be started
+            kept["outcome"] = "error"
+        return self.but(outcome="undone" if undo.outcome == "ok" else "undo_failed", undo=kept)
+
+    @property
+    def parsed_result(self) -> Any:
+        """As a rule's check and an undo get it: parsed, if it is JSON."""
+        try:
+            return json.loads(self.result)
+        except (ValueError, RecursionError):
+            return self.result
 
     @property
     def phrase(self) -> str:
@@ -127,4 +149,4 @@ class Call:
 
 _DEFAULTS: Mapping[str, Any] = {field.name: field.default for field in fields(Call)}
 _ASKED = ("id", "key", "tool", "args", "turn", "position", "original", "via")
-_KEPT = (*_ASKED, "attempts", "earlier", "result", "cause", "gist", "decided", "settled")
+_KEPT = (*_ASKED, "attempts", "earlier", "result", "cause", "gist", "decided", "settled", "undo")

@@ -1,6 +1,6 @@
 """What the agent may assume about a tool."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cache, wraps
 from types import UnionType
@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get
 from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.types.limits import check_count, check_seconds
+from surefoot.types.rules import Requires
 
 T = TypeVar("T")
 
@@ -57,6 +58,26 @@ class ToolPolicy:
     It returns True if the call took effect, False if it did not and never will, and None if it cannot tell.
     """
 
+    requires: Sequence[Requires] = ()
+    """What must have happened on the thread before a call may run."""
+
+    undo: Callable[[dict[str, Any], Any], Any] | None = None
+    """Reverses a call that has succeeded. It gets the call's arguments, and its result, parsed if it is JSON.
+
+    It fails as a tool does: by raising, or by returning one line that starts with "Error:".
+    """
+
+    @property
+    def has_effects(self) -> bool:
+        """Does the tool change anything? An idempotent one is taken to only read, unless it is treated like a write.
+
+        This is the one definition of a side effect. Whether a call is safe to repeat is `idempotent`.
+        """
+        return not self.idempotent or self.needs_approval or self.serial or self.undo is not None
+
+    def sets_only(self, *names: str) -> bool:
+        return set(vars(self)["_given"]) <= set(names)
+
     def also(self, **more: Any) -> "ToolPolicy":
         """This policy, as if these fields had been given to it too."""
         return ToolPolicy(**{name: getattr(self, name) for name in vars(self)["_given"]} | more)
@@ -72,6 +93,9 @@ class ToolPolicy:
             check_count("retries", self.retries, least=0)
         if self.fallback is not None and not isinstance(self.fallback, str):
             raise InputError(say("errors.bad_fallback"))
+        if not isinstance(self.requires, list | tuple) or not all(isinstance(r, Requires) for r in self.requires):
+            raise InputError(say("rules.bad.requires"))
+        object.__setattr__(self, "requires", tuple(self.requires))
         for name, kind in _declared_types(cast(Any, type(self))).items():
             value = getattr(self, name)
             if not _is_of_type(value, kind):

@@ -10,7 +10,9 @@ from surefoot.text.strings import one_line
 from surefoot.types.passages import Citation, Passage
 
 Status = Literal["completed", "stopped", "waiting"]
-Outcome = Literal["ok", "error", "rejected", "skipped", "unknown"]
+Outcome = Literal["ok", "error", "rejected", "skipped", "unknown", "undone", "undo_failed"]
+SUCCEEDED = ("ok", "undone", "undo_failed")  # whatever became of the change afterwards
+STANDS = ("ok", "undo_failed")
 StopReason = Literal[
     "repeated_action",
     "turn_limit",
@@ -28,6 +30,8 @@ StopReason = Literal[
     "critical_tool_failed",
     "unverified_citation",
     "guard_stopped",
+    "required_step_missing",
+    "rolled_back",
     "cancelled",
 ]
 
@@ -44,13 +48,21 @@ class Signed(TypedDict, total=False):
     settled: Signature  # its outcome was unknown at first
 
 
+class Undo(Signed):
+    """What came of the try to reverse a call."""
+
+    outcome: Outcome  # "ok", "error", or "unknown" if it was cut short
+    result: str
+
+
 class CallRecord(Signed):
     tool: str
     args: dict[str, Any]
     outcome: Outcome
     attempts: int
     result: str
-    via: NotRequired[str]  # it was made inside a call of this tool, by a sub-agent or a hook
+    via: NotRequired[str]  # it was made for a call of this tool, by a sub-agent, a hook or a rule
+    undo: NotRequired[Undo]
 
 
 class Effect(Signed):
@@ -59,6 +71,7 @@ class Effect(Signed):
     tool: str
     args: dict[str, Any]
     outcome: Outcome
+    undo: NotRequired[Undo]
 
 
 class Usage(TypedDict):
@@ -121,7 +134,7 @@ class Experience(TypedDict):
 
 
 class Focus(TypedDict, total=False):
-    """How a careful run narrows one request."""
+    """How one request is narrowed, to help a model that is stuck."""
 
     tools: list[str]  # the only ones that are offered
     hidden: list[str]  # the ids of the failed calls that are left out
@@ -154,6 +167,7 @@ class StepDetails(TypedDict, total=False):
     verdicts: list[dict[str, Any]]  # guard: those of the user's guards
     decided: Signature  # approve
     reconciled: list[bool | None]  # reconcile: what the service said of each call of this run
+    undos: list[Undo]  # undo: in the order in which they were tried
     args: dict[str, Any]  # act: those that ran, if a person or a hook may have changed them
     decisions: Any  # approve: the person's answer
     tool: str  # act

@@ -10,6 +10,10 @@ INVALID = "invalid_arguments"
 AMBIGUOUS = "ambiguous_value"
 UNCONFIRMED = "needs_a_yes"
 
+# The reasons of a `Reject` for a declared rule.
+STEP_MISSING = "requires"
+FAILED_CHECK = "failed_check"
+
 
 @dataclass(frozen=True)
 class Ask:
@@ -48,6 +52,11 @@ class BadValue(Reject):
     """A built-in rejection of a call's values, which a lookup may put right."""
 
     cause: str
+
+
+@dataclass(frozen=True)
+class Hold(Reject):
+    """A built-in rule cannot tell yet. The call is judged again once the others of its turn have ended."""
 
 
 Verdict = Ask | Reject | Stop | None

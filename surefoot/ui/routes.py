@@ -9,7 +9,9 @@ from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field, StrictBool
 
 from surefoot.errors import InputError
-from surefoot.messages import phrase_of, say
+from surefoot.graphs.undoing import last_changes, still_to_undo
+from surefoot.messages import in_both, phrase_of, say
+from surefoot.rules.wording import rules_of
 from surefoot.runs import storage
 from surefoot.runs.scoring import keep_score
 from surefoot.server.filtering import refusal
@@ -48,6 +50,10 @@ class Settlement(BaseModel):
     done: StrictBool = Field(description="Whether the call took effect.")
 
 
+class Undoing(BaseModel):
+    run: str = Field(description="The exchange's `undo`. It is an error if a later run has changed something since.")
+
+
 class Score(BaseModel):
     score: float = Field(ge=0, le=1)
     family: str = Field(description="The kind of task, such as refunds.")
@@ -67,12 +73,13 @@ def run_agent(request: Request, given: RunAgentInput, service: Served, user: Use
 
 @router.get("/about")
 def about(service: Served, user: User) -> dict[str, Any]:
-    """The model, the tools and the graph."""
+    """The model, the tools, the rules and the graph."""
     parts, options = service.agent.graph.parts, service.agent.options
     return {
         "user": service.user_id(user),
         "model": None if parts.main.offline else parts.main.name,
         "tools": list(parts.toolbox.allowed),
+        "rules": [*map(in_both, rules_of(parts))],
         "saves": options is None or options.save,
         "graph": page_svg(edges_of(service.agent.graph)),
     }
@@ -108,6 +115,13 @@ def settle_call(thread_id: str, settlement: Settlement, service: Served, user: U
     )
 
 
+@router.post(f"{THREAD}/undo")
+def undo_run(thread_id: str, undoing: Undoing, service: Served, user: User) -> Any:
+    """Reverse the last run that changed something. Gives its effects, as they stand afterwards."""
+    service.snapshot(user, thread_id)
+    return plain(service.session(user, thread_id).undo(undoing.run))
+
+
 @router.post(f"{THREAD}/score", status_code=204)
 def score_thread(thread_id: str, given: Score, service: Served, user: User) -> None:
     """Score the conversation, for `surefoot runs export`."""
@@ -122,11 +136,12 @@ def read_thread(thread_id: str, service: Served, user: User) -> Any:
     snapshot = service.snapshot(user, thread_id)
     ledger = service.session(user, thread_id).ledger()
     may_change = service.agent.graph.parts.may_change_things()
+    undoable = [] if is_running else still_to_undo(last_changes(ledger), service.agent.graph)
     thread = {
         "id": thread_id,
         "running": is_running,
         "unfinished": not is_running and is_unfinished(snapshot),
-        "exchanges": exchanges(snapshot, service.runs(user), ledger, may_change=may_change),
+        "exchanges": exchanges(snapshot, service.runs(user), ledger, undoable, may_change=may_change),
         "pauses": [] if is_running else [*map(pause_shown, snapshot.interrupts)],
         "unknown": [] if is_running else unknown_calls(service.agent.ledgers(), service.key(user, thread_id)),
     }

@@ -9,8 +9,8 @@ from langchain_core.messages import AnyMessage, ToolMessage
 from langgraph.types import Interrupt, StateSnapshot
 
 from surefoot.effects.claims import as_recorded
-from surefoot.effects.ledger import Ledger
-from surefoot.effects.record import as_of_now, receipt_of
+from surefoot.effects.ledger import Ledger, Row, message_of
+from surefoot.effects.record import as_of_now, call_of, receipt_of
 from surefoot.messages import Phrase, in_both, joined, restored
 from surefoot.nodes.agent.calls.history import offered_passages
 from surefoot.runs.receipt import effect_lines, receipt_lines, signed
@@ -37,7 +37,9 @@ def step_shown(record: StepRecord) -> dict[str, Any]:
     return {**about, "why": in_both(why_of(record)), "notice": [{"en": en, "zh": zh} for en, zh in lines]}
 
 
-def exchanges(snapshot: StateSnapshot, runs: Runs, ledger: Ledger, *, may_change: bool) -> list[dict[str, Any]]:
+def exchanges(
+    snapshot: StateSnapshot, runs: Runs, ledger: Ledger, undoable: Sequence[Row], *, may_change: bool
+) -> list[dict[str, Any]]:
     """One that ran outside this service may have no saved run, and then no report. Its receipt is the ledger's."""
     messages: list[AnyMessage] = snapshot.values["messages"]
     ended = runs.endings(snapshot.config["configurable"]["thread_id"])
@@ -46,10 +48,13 @@ def exchanges(snapshot: StateSnapshot, runs: Runs, ledger: Ledger, *, may_change
     if records:  # the thread itself knows its last run best
         ended[messages[starts[-1]].id] = (snapshot.values.get("report"), records)
     passages = offered_passages(messages)
-    return [
-        _exchange(messages[start:end], *ended.get(messages[start].id, (None, [])), passages, ledger, may_change)
-        for start, end in zip(starts, [*starts[1:], len(messages)], strict=True)
-    ]
+    to_undo = {message_of(row.run) for row in undoable}
+    found = []
+    for start, end in zip(starts, [*starts[1:], len(messages)], strict=True):
+        own = messages[start:end]
+        exchange = _exchange(own, *ended.get(own[0].id, (None, [])), passages, ledger, may_change)
+        found.append(exchange | {"undo": next((message.id for message in own if message.id in to_undo), None)})
+    return found
 
 
 def _exchange(
@@ -95,7 +100,7 @@ def _exchange(
 def _told_again(results: Mapping[str, ToolMessage], ledger: Ledger) -> set[str]:
     """The ids of the results that only tell the model how an earlier one of them was settled."""
     settled = {row.key for row in ledger.settled if row.call["id"] in results}
-    made = {row.call["id"] for row in ledger.tries} if settled else set()
+    made = {row.call["id"] for row in (*ledger.tries, *ledger.undos)} if settled else set()
     keys = {call_id: message.response_metadata.get("call", {}) for call_id, message in results.items()}
     told = [call_id for call_id, call in keys.items() if call.get("key") in settled and call["outcome"] != "rejected"]
     return set(told) - made
@@ -109,10 +114,12 @@ def _result(message: ToolMessage | None, ledger: Ledger) -> dict[str, Any]:
     shown = {"result": restored(str(message.text), call.get("said")), "outcome": call.get("outcome", "ok")}
     if "args" in call:
         shown |= {"tool": call["tool"], "args": call["args"]}
-    tries = [row for row in ledger.tries if row.call["id"] == message.tool_call_id and row.settled]
-    if shown["outcome"] == "unknown" and tries and tries[-1].outcome != "unknown":
+    tries = [row for row in (*ledger.tries, *ledger.undos) if row.call["id"] == message.tool_call_id]
+    if shown["outcome"] == "unknown" and tries and tries[-1].settled and tries[-1].outcome != "unknown":
         settled = as_recorded(Call("", "", {}), tries[-1])
         shown |= {"result": joined([settled.phrase, signed(settled.record())], " "), "outcome": settled.outcome}
+    if tries and tries[-1].undo:
+        shown["outcome"] = call_of(tries[-1]).outcome
     if isinstance(shown["result"], Phrase):
         shown["said"] = in_both(shown["result"])
     return shown

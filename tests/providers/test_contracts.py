@@ -10,7 +10,7 @@ from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
-from surefoot import build_agent
+from surefoot import Requires, ToolPolicy, build_agent
 from tests.helpers import FAST, KEY, fast, outcomes, question, thread, valid, write
 from tests.providers.vendors import Gemini, Vendor
 from tests.server import Fail, Reply, calling
@@ -225,3 +225,26 @@ def test_a_name_with_its_provider_goes_to_that_provider(vendor, monkeypatch, ask
     monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
     vendor.play("From Claude.")
     assert ask(build_agent("anthropic:claude-sonnet-4-5", []))["answer"] == "From Claude."
+
+
+@EVERY
+def test_a_rules_lookup_and_an_undo_leave_a_history_that_is_accepted(name, chat, vendor, ask, pay):
+    def balance() -> int:
+        return 90
+
+    def ship() -> str:
+        raise ValueError("no stock")
+
+    policies = {
+        "balance": ToolPolicy(idempotent=True),
+        "pay": ToolPolicy(requires=[Requires("balance")], undo=lambda args, result: None),
+    }
+    agent = build_agent(
+        chat(name), [pay, balance, ship], policies=policies, rollback=True, checkpointer=InMemorySaver()
+    )
+    vendor.play(thinking(calling("pay", amount=1)), thinking(calling("ship")), thinking("Done."))
+    assert outcomes(ask(agent, config=thread())) == ["ok", "undone", "error"]
+
+    vendor.play(thinking("Hello."))
+    assert ask(agent, config=thread())["answer"] == "Hello."
+    assert "has been undone" in vendor.sent()

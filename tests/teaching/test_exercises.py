@@ -32,6 +32,14 @@ SOLUTIONS = {
         ("= {}", '= {"configurable": {"thread_id": person}}'),
     ],
     "ex6_metrics.py": [("0, 0", 'report["metrics"]["input_tokens"], report["metrics"]["output_tokens"]')],
+    "ex7_rule.py": [
+        ("ToolPolicy()", "ToolPolicy(idempotent=True)"),
+        ("[]", '[Requires("get_order", ["order_id"], lambda order, args: order["status"] == "pending")]'),
+    ],
+    "ex8_undo.py": [
+        ("ToolPolicy()", 'ToolPolicy(undo=lambda args, result: cancel(result["booking"]))'),
+        ("policies=policies", "policies=policies, rollback=True"),
+    ],
 }
 
 
@@ -51,10 +59,13 @@ def hints(cli, status=1):
 def test_the_fresh_project_fails_and_the_solutions_pass(cli, monkeypatch, language):
     monkeypatch.setenv("SUREFOOT_LANG", language)
     cli("lab", "new", "mine")
-    assert [bool(hint) and hint.isascii() == (language == "en") for hint in hints(cli)] == [True] * 6
+    assert [bool(hint) and hint.isascii() == (language == "en") for hint in hints(cli)] == [True] * 8
     for name, pairs in SOLUTIONS.items():
         change(name, *pairs)
     change("ex2_schema.py", ("DOC", DOCS[language]))
+    assert hints(cli, status=0) == [""] * 8
+    for name in ("ex7_rule.py", "ex8_undo.py"):  # as in a folder that an earlier release wrote
+        Path("mine", name).unlink()
     assert hints(cli, status=0) == [""] * 6
     assert cli("lab", "new", "mine", status=2).err.count("README.md") == 1
 

@@ -31,7 +31,7 @@ def test_no_label_covers_another_and_a_view_fits_a_slide(cli, picture, language)
     root = drawn(cli, *picture, "--lang", language)
     assert ("the main loop" if language == "en" else "主循环") in root.itertext()
     if picture[-1] != "all":
-        assert (round(9 * int(root.get("width")) / int(root.get("height"))), len(root.findall("{*}path")) < 15) == (
+        assert (round(9 * int(root.get("width")) / int(root.get("height"))), len(root.findall("{*}path")) < 16) == (
             16,
             True,
         )

@@ -4,10 +4,11 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from langchain_core.messages import ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from surefoot.config.toolbox import Toolbox
 from surefoot.messages import say
+from surefoot.models.replies import legal_name
 from surefoot.nodes.agent.calls.history import open_calls, unjudged_calls
 from surefoot.nodes.agent.state import AgentState
 from surefoot.tools.documents import PASSAGES_KEY
@@ -43,21 +44,22 @@ def closing_all(state: AgentState, toolbox: Toolbox, reason: str) -> dict[str, A
     return closing([close_call(call, say("calls.when.stopped_for", reason=reason)) for call in calls])
 
 
+def as_a_turn(call: Call, toolbox: Toolbox) -> list[BaseMessage]:
+    """The messages that tell the model of a call which the conversation lacks."""
+    name = toolbox.model_names.get(call.tool) or legal_name(call.tool)
+    return [AIMessage("", tool_calls=[{"name": name, "args": call.args, "id": call.id}]), tool_message(call)]
+
+
 def tool_message(call: Call) -> ToolMessage:
     """The result for the model. Its metadata says the same as data, for replay and the offline model."""
     outcome = call.record()["outcome"]
     about: dict[str, Any] = {"tool": call.tool, "outcome": outcome, "attempts": call.attempts}
     about["length"] = len(call.result)  # of the text before the notes
-    if call.key:
-        about["key"] = call.key
-    if call.cause:
-        about["cause"] = call.cause
+    about |= {name: call[name] for name in ("key", "cause", "said", "earlier", "inner", "via", "undoes") if call[name]}
     if call.original or call.decided:  # the reply may hold others
         about["args"] = call.args
-    if call.said:
-        about["said"] = call.said
-    if call.earlier:
-        about["earlier"] = list(call.earlier)
+    if call.original:
+        about["original"] = call.original
     artifact = call.artifact
     if isinstance(artifact, dict) and PASSAGES_KEY in artifact:
         about["passages"] = artifact[PASSAGES_KEY]

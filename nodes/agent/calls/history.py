@@ -10,14 +10,18 @@ from surefoot.effects.ledger import Ledger, Row
 from surefoot.nodes.agent.state import AgentState, position_of
 from surefoot.types.calls import Call
 from surefoot.types.passages import Passage
+from surefoot.types.report import STANDS
 
 DONE_BEFORE = "__surefoot_done_before"  # in a sub-agent's `configurable`: the changes that it must not repeat
+CALLERS_RULES = "__surefoot_callers_rules"  # likewise: the rules that its callers have declared
+CALLERS_CALLS = "__surefoot_callers_calls"  # likewise: a function that gives the thread's calls before its own
+ADDED_CALLS = "added_calls"  # in the `response_metadata` of a reply: the ids of the lookups that a rule has added
 RECALLED = "recalled"  # in the `response_metadata` of a run's first reply: the passages that came with the question
 
 
 def open_calls(state: AgentState, stage: str | None = None) -> list[Call]:
     """The calls of the current turn that have no tool message yet: all of them, or those at one stage."""
-    calls = [Call(**stored) for stored in state["open_calls"].values()]
+    calls = sorted((Call(**stored) for stored in state["open_calls"].values()), key=lambda call: call.position)
     return [call for call in calls if stage in (None, call.stage)]
 
 
@@ -57,7 +61,7 @@ def latest_turns_first(state: AgentState) -> Iterator[list[Call]]:
 
 def changes_inside(call: Call, turn: Sequence[Call], toolbox: Toolbox) -> list[Call]:
     """The side effects that a sub-agent has made within this call."""
-    inner = [other for other in turn if other.via and other.position == call.position and other.outcome == "ok"]
+    inner = [other for other in turn if other.via and other.position == call.position and other.outcome in STANDS]
     return [other for other in inner if toolbox.is_agent(call.tool) and toolbox.has_effects(other.tool)]
 
 

@@ -11,7 +11,7 @@ from surefoot.effects.ledger import Ledger, Row, message_of
 from surefoot.effects.pending import finished_in_flight
 from surefoot.messages import say, shown
 from surefoot.models.replies import new_call_id
-from surefoot.nodes.agent.calls.closing import close_call, closing, tool_message
+from surefoot.nodes.agent.calls.closing import as_a_turn, close_call, closing
 from surefoot.nodes.agent.calls.commands import with_commands
 from surefoot.nodes.agent.calls.handoffs import handed_over, is_a_question
 from surefoot.nodes.agent.calls.history import calls_in, open_calls
@@ -86,7 +86,8 @@ def unreported_rows(messages: Sequence[AnyMessage], run: Run, agent: Agent, step
         return []
     unanswered = _unanswered(messages)
     stray = {result.get("key") for result in _results(messages, paired=False)}
-    rows = [row for row in list(step.ledger.tries) if not row.is_reported or step.ledger.rows[row.key] is row]
+    rows = [*step.ledger.tries, *step.ledger.undos]
+    rows = [row for row in rows if not row.is_reported or step.ledger.rows[row.key] is row]
     rows = [row for row in rows if not row.is_reported or message_of(row.run) in unanswered or row.key in stray]
     rows = _concerning(rows, messages, agent, step)
     rows = [row for row in rows if row.outcome]
@@ -104,7 +105,7 @@ def _concerning(rows: list[Row], messages: Sequence[AnyMessage], agent: Agent, s
     def concerns(row: Row) -> bool:
         if row.path.startswith(step.owner.path) or row.key in shown:
             return True
-        may_be_repeated = row.call["tool"] in agent.toolbox.allowed
+        may_be_repeated = row.tool in agent.toolbox.allowed
         return message_of(row.run) in ids and (may_be_repeated or not row.is_reported)
 
     return [row for row in rows if concerns(row) and not step.owner.is_beside(row.place, row.step)]
@@ -147,8 +148,7 @@ def recover_lost_calls(rows: Sequence[Row], messages: Sequence[AnyMessage], run:
         asked = Call(new_call_id(), row.call["tool"], row.call["args"], attempts=1)
         call = as_recorded(asked, row).but(notes=())
         if (call.key, call.outcome) not in known:
-            name = agent.toolbox.model_names.get(call.tool, call.tool)
-            lost += [AIMessage("", tool_calls=[{"name": name, "args": call.args, "id": call.id}]), tool_message(call)]
+            lost += as_a_turn(call, agent.toolbox)
     if not lost:
         return {}
     question = messages[-1:] if messages and messages[-1].type == "human" else []

@@ -13,7 +13,15 @@ from surefoot.effects.probe import warn_if_unfit
 from surefoot.messages import say
 from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.calls.handoffs import without_a_parent
-from surefoot.nodes.agent.calls.history import DONE_BEFORE, by_turn, changes_inside, closed_calls
+from surefoot.nodes.agent.calls.history import (
+    CALLERS_CALLS,
+    CALLERS_RULES,
+    DONE_BEFORE,
+    by_turn,
+    changes_inside,
+    closed_calls,
+)
+from surefoot.nodes.agent.calls.thread import calls_of_the_thread
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.runtime.logs import log_failure
@@ -98,13 +106,18 @@ async def _start(call: Call, tool: Tool, hidden: Supply, agent: Agent, step: Ste
 
 
 def _for_a_sub_agent(state: AgentState, seconds: float, agent: Agent, step: Step) -> dict[str, Any]:
-    """Its share of the budgets, and what sub-agents that failed in this run had changed by then."""
+    """Its share of the budgets, its callers' rules and calls, and what failed sub-agents of this run have changed."""
     done = list(step.options.get(DONE_BEFORE, ()))
     for turn in by_turn(closed_calls(state)):
         for failed in (call for call in turn if call.outcome != "ok"):
             done += [change.stored() for change in changes_inside(failed, turn, agent.toolbox)]
     share = budgets.share_of_call(state, agent, step)
-    return {budgets.ALLOWANCE: share._replace(seconds=seconds), DONE_BEFORE: done}
+    return {
+        budgets.ALLOWANCE: share._replace(seconds=seconds),
+        DONE_BEFORE: done,
+        CALLERS_RULES: [*step.options.get(CALLERS_RULES, ()), *agent.rules_for_sub_agents],
+        CALLERS_CALLS: partial(calls_of_the_thread, state, agent.toolbox, step),
+    }
 
 
 def _seconds_for(tool: Tool, agent: Agent, step: Step) -> float:

@@ -15,6 +15,7 @@ from surefoot.nodes.agent.calls.history import closed_calls, unjudged_calls
 from surefoot.nodes.agent.careful import chances, lookups
 from surefoot.nodes.agent.careful.notes import noting
 from surefoot.nodes.agent.guards.view import RunView
+from surefoot.nodes.agent.prompt.focus import focused
 from surefoot.nodes.agent.state import AgentState, stopping
 from surefoot.nodes.step import Step
 from surefoot.text.strings import call_text, one_line
@@ -40,7 +41,7 @@ def narrow(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         why = say("steps.lookups_first")
     else:
         why = say("steps.leaving_out")
-    return step.go("plan", why, {"run": noting(state["run"], focus=focus, helped=True)})
+    return step.go("plan", why, {"run": focused(noting(state["run"], helped=True), focus)})
 
 
 def can_help(state: AgentState, agent: Agent, step: Step) -> bool:
@@ -59,7 +60,7 @@ def _out_of_the_loop(state: AgentState, agent: Agent, step: Step) -> Command[Any
     repeated = {call.tool for call in calls}
     update = closing(calls) | chances.given(chances.IN_A_LOOP, state)
     others = [name for name in agent.toolbox.allowed if name not in repeated]
-    update["run"] = noting(update["run"], focus={"tools": others})
+    update["run"] = focused(update["run"], {"tools": others})
     return step.go("plan", say("steps.second_chance", why=say("steps.in_a_loop")), update)
 
 

@@ -3,11 +3,9 @@
 from typing import TypedDict, Unpack
 
 from surefoot.nodes.agent.state import Run, Stopping, keeping
-from surefoot.types.report import Focus
 
 
 class Notes(TypedDict, total=False):
-    focus: Focus  # how the next request is narrowed
     helped: bool  # a request was narrowed, or a call was read from text
     limit: Stopping  # the one that it has reached, once it has asked for the best answer so far
 

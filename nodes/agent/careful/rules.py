@@ -60,7 +60,7 @@ def no_lookup_of_an_invented_id(call: Call, run: RunView) -> Verdict:
 
 def no_further_change(call: Call, run: RunView) -> Verdict:
     """Once a change has succeeded, or may have, a second chance leads to no other without a yes."""
-    if not chances.has_had_one(run.control) or not is_unseen_side_effect(call, run):
+    if not chances.has_had_one(run.control) or not _is_the_models_idea(call, run):
         return None
     if not chances.may_have_changed_something(run.ended_calls, run.agent):
         return None
@@ -69,7 +69,7 @@ def no_further_change(call: Call, run: RunView) -> Verdict:
 
 def no_unwanted_change(call: Call, run: RunView) -> Verdict:
     """Our help must not bring about a change that the user does not seem to ask for, or asks for on a condition."""
-    if not _was_helped(run) or not is_unseen_side_effect(call, run):
+    if not _was_helped(run) or not _is_the_models_idea(call, run):
         return None
     was_tried = any(earlier.tool == call.tool and lacks_a_value(earlier) for earlier in run.ended_calls)
     is_conditional = _CONDITION.search(run.question) and chances.has_had_one(run.control) and not was_tried
@@ -110,6 +110,11 @@ def no_write_back(call: Call, run: RunView) -> Verdict:
 def _ask(why: str, run: RunView, otherwise: BadValue) -> Verdict:
     """A run with no checkpointer cannot pause for a yes."""
     return otherwise if run.step.checkpointer is None else Ask(why)
+
+
+def _is_the_models_idea(call: Call, run: RunView) -> bool:
+    """Neither has a person seen this change, nor does the developer require it."""
+    return is_unseen_side_effect(call, run) and call.tool not in run.agent.required
 
 
 def _was_helped(run: RunView) -> bool:

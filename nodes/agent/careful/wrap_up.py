@@ -13,6 +13,7 @@ from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.calls.closing import closing_all
 from surefoot.nodes.agent.careful import chances
 from surefoot.nodes.agent.careful.notes import notes_of, noting
+from surefoot.nodes.agent.prompt.focus import focused
 from surefoot.nodes.agent.state import AgentState, Correction, Run
 from surefoot.nodes.step import Step
 
@@ -69,7 +70,7 @@ def _ask_for_the_best_answer(state: AgentState, agent: Agent, step: Step) -> Com
     assert stop is not None
     used = state["run_counters"]
     update = closing_all(state, agent.toolbox, stop["reason"])
-    update["run"] = noting({**run, "stop": None, "judged": True}, limit=stop, focus={"tools": []})
+    update["run"] = focused(noting({**run, "stop": None, "judged": True}, limit=stop), {"tools": []})
     update["run_counters"] = {**used, "granted": max(0, 1 - budgets.left(used, agent, step).turns)}
     update["correction"] = Correction(rejected="", note=ASK_FOR_BEST_ANSWER)
     return step.go("plan", say("steps.asking_for_the_best"), update, rejected="", kind="", note=ASK_FOR_BEST_ANSWER)

@@ -9,6 +9,7 @@ from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.calls.history import DONE_BEFORE, changes_inside, latest_turns_first, settled_unseen
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.types.calls import Call, Stored
+from surefoot.types.report import STANDS
 from surefoot.types.verdicts import INVALID, Ask, BadValue, Reject, Verdict
 
 
@@ -33,7 +34,7 @@ def not_done_already(call: Call, run: RunView) -> Verdict:
     if not _may_not_repeat(call, run):
         return None
     for earlier in _same_as(call, _done_by_others(call, run), run):
-        if earlier.outcome == "ok":
+        if earlier.outcome in STANDS:
             return Reject(earlier.result, reason="repeated_action", note=say("calls.done_by_another_agent"))
     for turn in latest_turns_first(run.graph_state):
         for earlier in _same_as(call, turn, run):
@@ -70,7 +71,7 @@ def not_asked_twice(call: Call, run: RunView) -> Verdict:
 def needs_a_yes(call: Call, run: RunView) -> Verdict:
     """Ask a person if the policy says so, or while any call of this tool has an unknown outcome."""
     policy = run.toolbox.policy(call.tool)
-    tools_in_doubt = set() if policy.idempotent else {row.call["tool"] for row in unknown_rows(call, run)}
+    tools_in_doubt = set() if policy.idempotent else {row.tool for row in unknown_rows(call, run)}
     if tools_in_doubt == {ANY_TOOL}:
         return Ask(say("asks.gap"))
     if tools_in_doubt or (not policy.idempotent and _is_unknown_to_this_run(call, run)):
@@ -85,10 +86,10 @@ def needs_a_yes(call: Call, run: RunView) -> Verdict:
 
 
 def unknown_rows(call: Call, run: RunView) -> list[Row]:
-    """The open rows of the call's tool, from any run of the thread and with any arguments. A gap is one too."""
+    """The open rows of the call's tool or its undo, from any run and with any arguments. A gap is one too."""
     if run.step.ledger is None:
         return []
-    return [row for row in run.step.ledger.unknown() if row.call["tool"] in (call.tool, ANY_TOOL)]
+    return [row for row in run.step.ledger.unknown() if row.tool in (call.tool, ANY_TOOL)]
 
 
 def _is_unknown_to_this_run(call: Call, run: RunView) -> bool:
@@ -117,7 +118,7 @@ def _was_run_again(row: Row, later: Sequence[Stored]) -> bool:
 
 def within_call_budget(call: Call, run: RunView) -> Verdict:
     """The run must have a call left for this one, unless it was admitted and counted before."""
-    if call.stage != "new" or len(run.admitted) < budgets.left(run.counters, run.agent, run.step).calls:
+    if call.key or len(run.admitted) < budgets.left(run.counters, run.agent, run.step).calls:
         return None
     return Reject(say("calls.no_calls_left"), reason="tool_limit")
 

@@ -1,17 +1,18 @@
 """Apply a list of rules: first the built-in ones, then the user's guards."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, NamedTuple
 
 from surefoot.config.agent import Guard
 from surefoot.messages import Phrase, say
 from surefoot.nodes.agent.guards.user_code import call_user_code, name_of, stop_for
-from surefoot.nodes.agent.guards.view import RunView, copied
+from surefoot.nodes.agent.guards.view import RunView
+from surefoot.runtime.copies import copied
 from surefoot.types.calls import Call
 from surefoot.types.report import StepDetails
-from surefoot.types.verdicts import Ask, Reject, Stop, Verdict
+from surefoot.types.verdicts import FAILED_CHECK, Ask, Reject, Stop, Verdict
 
-Rule = Callable[[Any, RunView], Verdict]
+Rule = Callable[[Any, RunView], Verdict | Awaitable[Verdict]]
 
 
 class Objection(NamedTuple):
@@ -25,7 +26,8 @@ async def judge(subject: object, run: RunView, rules: Sequence[Rule], guards: Se
     """The objections to a reply, a call or an answer. After an `Ask` the rules go on, as a later one may refuse."""
     objections: list[Objection] = []
     for rule in rules:
-        verdict = rule(subject, run)
+        given = rule(subject, run)
+        verdict = await given if isinstance(given, Awaitable) else given
         if isinstance(verdict, Ask):
             assert isinstance(verdict.why, Phrase)
             objections.append(Objection(verdict.why.id, verdict))
@@ -63,7 +65,7 @@ async def _ask_guard(guard: Guard, subject: object, run: RunView) -> Verdict:
 def for_replay(objections: Sequence[Objection], subject: str, details: StepDetails) -> None:
     """Note in the step's record what a replay cannot work out, as it has neither the user's guards nor the ledger."""
     for rule, verdict in objections:
-        if rule.startswith(("call_guards", "answer_guards", "asks.in_doubt", "asks.gap")):
+        if rule.startswith(("call_guards", "answer_guards", "asks.in_doubt", "asks.gap", FAILED_CHECK)):
             fields = {name: str(value) for name, value in vars(verdict).items()}
             noted = {"on": subject, "rule": rule, "type": type(verdict).__name__, "fields": fields}
             details.setdefault("verdicts", []).append(noted)

@@ -42,7 +42,8 @@ def _last_result_is_new(run: RunView) -> bool:
 
 def _repeats_last_turn(asked: Sequence[Call], turns: list[list[Call]], toolbox: Toolbox) -> bool:
     """The classroom's rule: the same call twice in a row."""
-    return any(_repeats(call, turns[-1], toolbox) for call in asked)
+    own = [call for call in turns[-1] if not call.via]
+    return any(_repeats(call, own, toolbox) for call in asked)
 
 
 def _repeats_results(asked: Sequence[Call], turns: list[list[Call]], toolbox: Toolbox) -> bool:

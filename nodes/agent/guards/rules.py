@@ -5,12 +5,13 @@ from langchain_core.messages import AIMessage
 from surefoot.config.agent import Agent
 from surefoot.messages import say
 from surefoot.nodes.agent import budgets
+from surefoot.nodes.agent.calls.history import CALLERS_RULES
 from surefoot.nodes.agent.guards import calls, form, loops, origins
 from surefoot.nodes.agent.guards.judging import Objection, Rule, for_replay, judge
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.types.calls import Call, Question, question_for
 from surefoot.types.report import StepDetails
-from surefoot.types.verdicts import Ask, BadValue, Reject, Stop, Verdict
+from surefoot.types.verdicts import Ask, BadValue, Hold, Reject, Stop, Verdict
 
 
 def in_time(reply: AIMessage, run: RunView) -> Verdict:
@@ -38,14 +39,17 @@ def call_rules(agent: Agent) -> list[Rule]:
 async def admit(call: Call, run: RunView, details: StepDetails) -> Call | Stop:
     """Judge a call, whoever made it or changed it: the model, a fallback, a person or a hook.
 
-    Unless the run must stop, the call comes back at its next stage: "ready", "asking", or "back" as rejected.
+    Unless the run must stop, the call comes back at its next stage: "ready", "asking", "held", or "back" as rejected.
     """
     is_next_in_line = call.stage == "queued"  # admitted once, but the user's guards have yet to see what ran before it
-    objections = await judge(call, run, [] if is_next_in_line else run.agent.call_rules, run.agent.call_guards)
+    rules = [] if is_next_in_line else [*run.agent.call_rules, *run.step.options.get(CALLERS_RULES, ())]
+    objections = await judge(call, run, rules, run.agent.call_guards)
     for_replay(objections, f"{call.id} again" if is_next_in_line else call.id, details)
     match objections:
         case [Objection(verdict=Stop() as stop)]:
             return stop
+        case [Objection(verdict=Hold() as hold)]:
+            return call.but(stage="held", reasons=[question_for(hold.message)])
         case [Objection(verdict=Reject() as reject)]:
             notes = [*call.notes, reject.note] if reject.note else call.notes
             cause = reject.cause if isinstance(reject, BadValue) else reject.reason

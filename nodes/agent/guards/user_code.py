@@ -1,6 +1,5 @@
 """Run a user's guard or hook under a deadline, and turn its failure into a stop."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,7 +8,7 @@ from surefoot.messages import say
 from surefoot.nodes.agent import budgets
 from surefoot.nodes.step import Step
 from surefoot.runtime.pauses import is_pause
-from surefoot.runtime.waiting import CancelError, Waiter
+from surefoot.runtime.waiting import CancelError, call_either
 from surefoot.tools.results import error_text
 from surefoot.types.verdicts import Stop
 
@@ -28,16 +27,6 @@ async def call_user_code(function: Callable[..., Any], arguments: Sequence[Any],
     """Call a function, sync or async, for no longer than the run has left."""
     seconds = min(patience(agent), budgets.seconds_left(agent, step))
     return await call_either(function, arguments, step.wait, seconds)
-
-
-async def call_either(function: Callable[..., Any], arguments: Sequence[Any], wait: Waiter, seconds: float) -> Any:
-    """Call a function, and await its result if that is awaitable."""
-    if inspect.iscoroutinefunction(function):
-        return await wait.call(seconds, None, lambda: function(*arguments))
-    result = await wait.call(seconds, lambda: function(*arguments))
-    if inspect.isawaitable(result):
-        return await wait.call(seconds, None, lambda: result)
-    return result
 
 
 def stop_for(error: Exception, culprit: str, agent: Agent, step: Step) -> Stop:

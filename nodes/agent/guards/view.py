@@ -5,23 +5,25 @@ from functools import cached_property
 from types import MappingProxyType
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage, BaseMessage
+from langchain_core.messages import AIMessage, AnyMessage
 
 from surefoot.config.agent import Agent
 from surefoot.config.toolbox import Toolbox
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply
 from surefoot.nodes.agent.calls.sources import sources_of
+from surefoot.nodes.agent.calls.thread import calls_of_the_thread
 from surefoot.nodes.agent.state import AgentState, text_of
 from surefoot.nodes.step import Step
 from surefoot.origins.sources import Source
 from surefoot.origins.tracing import Origin, explained, origins_of
+from surefoot.runtime.copies import copied
 from surefoot.types.calls import Call
 
 MAX_QUESTION_CHARS = 4000
 
 
 class RunView:
-    """The second argument of a guard. `messages`, `state` and `calls` are copies, so changing them changes nothing.
+    """The second argument of a guard. `messages`, `state` and the calls are copies, so changing them changes nothing.
 
     The other attributes serve the built-in rules.
     """
@@ -43,7 +45,7 @@ class RunView:
     def messages(self) -> tuple[AnyMessage, ...]:
         """The whole conversation, up to the reply that is being judged."""
         messages = list(self.graph_state["messages"])
-        is_mid_turn = any(call.get("stage") == "queued" for call in self.graph_state["open_calls"].values())
+        is_mid_turn = any(call.get("stage") in ("queued", "held") for call in self.graph_state["open_calls"].values())
         while is_mid_turn and messages[-1].type == "tool":  # this turn's results so far are in `calls`
             messages.pop()
         return tuple(copied(messages))
@@ -62,6 +64,15 @@ class RunView:
     def calls(self) -> tuple[Call, ...]:
         """The earlier calls of this run. Those of this turn that have passed, but not yet run, have no `outcome`."""
         return tuple(copied([*self.ended_calls, *self.admitted]))
+
+    @cached_property
+    def thread_calls(self) -> tuple[Call, ...]:
+        """Like `calls`, but of the whole thread: with those of earlier runs, and in a sub-agent those of its caller."""
+        return tuple(copied([*self.ended_on_the_thread, *self.admitted]))
+
+    @cached_property
+    def ended_on_the_thread(self) -> list[Call]:
+        return calls_of_the_thread(self.graph_state, self.toolbox, self.step)
 
     @cached_property
     def reply(self) -> AIMessage:
@@ -102,17 +113,3 @@ class RunView:
     def fresh(self) -> "RunView":
         """A view with copies of its own, so that one guard cannot mislead the next."""
         return RunView(self.graph_state, self.agent, self.step, self.admitted, self.toolbox)
-
-
-def copied(value: Any) -> Any:
-    """Copy lists, dicts, calls and messages, however they are nested. Other objects may not survive copying."""
-    match value:
-        case list():
-            return [copied(item) for item in value]
-        case dict():
-            return {key: copied(item) for key, item in value.items()}
-        case Call():
-            return Call(**copied(value.stored()))
-        case BaseMessage():
-            return value.model_copy(update=copied(vars(value)))
-    return value

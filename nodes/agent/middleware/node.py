@@ -15,12 +15,12 @@ from surefoot.nodes.agent.abort import to_abort
 from surefoot.nodes.agent.calls.history import latest_reply, unjudged_calls
 from surefoot.nodes.agent.guards.corrections import taken_back
 from surefoot.nodes.agent.guards.user_code import patience, stop_for
-from surefoot.nodes.agent.guards.view import copied
 from surefoot.nodes.agent.middleware.hooks import Hook, notes_of, noting
 from surefoot.nodes.agent.middleware.rewriting import close_unjudged, with_hook_messages
 from surefoot.nodes.agent.recall import first_stop
 from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import NodeFunction, Step, combined
+from surefoot.runtime.copies import copied
 from surefoot.runtime.waiting import Waiter
 from surefoot.tools.commands import as_messages, goto_of, update_of
 from surefoot.types.verdicts import Stop

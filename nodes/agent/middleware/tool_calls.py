@@ -13,19 +13,20 @@ from surefoot.nodes.agent.calls.closing import close_call
 from surefoot.nodes.agent.calls.running import GRACE_SECONDS, Attempt, runtime_for, with_output
 from surefoot.nodes.agent.guards.calls import known_tool
 from surefoot.nodes.agent.guards.user_code import stop_for
-from surefoot.nodes.agent.guards.view import RunView, copied
+from surefoot.nodes.agent.guards.view import RunView
 from surefoot.nodes.agent.middleware.hooks import Middleware, notes_of
 from surefoot.nodes.agent.middleware.layers import Layers
 from surefoot.nodes.agent.middleware.tool_handler import Handler
 from surefoot.nodes.agent.state import stopping
 from surefoot.nodes.step import Step
+from surefoot.runtime.copies import copied
 from surefoot.types.calls import Call
 from surefoot.types.verdicts import Reject, Stop, Verdict
 
 
 def offered_tool(middleware: Middleware, call: Call, run: RunView) -> Verdict:
     """The rule in place of `known_tool`: hooks may have hidden some tools from the model, or added their own."""
-    is_models_choice = call.stage == "new" and not call.earlier and not call.approved
+    is_models_choice = call.stage == "new" and not (call.earlier or call.approved or call.via)
     if not is_models_choice:
         return known_tool(call, run)
     offered = notes_of(run.control).get("offered")

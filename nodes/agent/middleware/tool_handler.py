@@ -42,7 +42,7 @@ class Handler:
         self._step = step
         # One for each different call, the latest last. A hook that is run again finds its earlier calls here.
         self._made = [Attempt(Call(**{**stored, "id": call.id})) for stored in call.inner]
-        # Why the hooks must not go on: the run stops, or this call needs a yes. They are run again once it has that.
+        # Why the hooks must not go on: the run stops, or this call has to wait. They are then run again.
         self.left_for: Stop | Call | None = None
         self._uses = 0
         self._lock = threading.Lock()
@@ -72,7 +72,7 @@ class Handler:
             if isinstance(verdict, Stop):
                 self.left_for = self.left_for or verdict
                 return None
-            if verdict.stage == "asking":
+            if verdict.stage in ("asking", "held"):
                 self._forget(verdict, toolbox)
                 self.left_for = self.left_for or verdict
             if self.left_for:
@@ -143,7 +143,8 @@ class Handler:
         is_known = toolbox is self._agent.toolbox and call.tool in toolbox.allowed
         if is_known and (call.tool, call.args) == (self.blank.tool, self.blank.args):
             return call
-        return await admit(call, RunView(whole_state(self._agent, step), self._agent, step, toolbox=toolbox), {})
+        ended = [made.call for made in list(self._made) if made.call.stage == "back"]
+        return await admit(call, RunView(whole_state(self._agent, step), self._agent, step, ended, toolbox), {})
 
     def _numbered(self, output: Any) -> Any:
         """Give a search's passages their final numbers now, since a hook may rewrite the text that holds them."""

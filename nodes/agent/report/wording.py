@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from surefoot.effects.record import doubt_before
+from surefoot.effects.record import doubt_before, not_undone
 from surefoot.messages import Language, joined, restored, say, shown
 from surefoot.messages.stops import what_to_do, why_it_stopped
 from surefoot.nodes.agent.state import AgentState, Stopping, text_of
 from surefoot.text.strings import call_text, one_line, visible, whole_call_text
 from surefoot.types.calls import Call
-from surefoot.types.report import CallRecord, Status
+from surefoot.types.report import STANDS, SUCCEEDED, CallRecord, Status
 
 MAX_LISTED = 12
 
@@ -25,6 +25,7 @@ def unfinished(
     undone = [*_left_undone(calls, status), *failed]
     lines: list[str] = []
     lines += [say(f"report.outcome.{call['outcome']}", call=call_text(call["tool"], call["args"])) for call in undone]
+    lines += filter(None, map(not_undone, calls))
     lines += [visible(shown(_awaiting(call), language)) for call in awaiting]
     if status != "completed":
         lines.append(say("report.answering", question=one_line(text_of(state, state["run"]["question"]))))
@@ -45,7 +46,7 @@ def _left_undone(calls: Sequence[CallRecord], status: Status) -> list[CallRecord
     outcomes = ["skipped"]
     if status == "stopped":
         outcomes += ["error", "rejected"]
-    done = [(call["tool"], call["args"]) for call in calls if call["outcome"] == "ok"]
+    done = [(call["tool"], call["args"]) for call in calls if call["outcome"] in SUCCEEDED]
 
     def is_undone(call: CallRecord) -> bool:
         return call["outcome"] in outcomes and (call["tool"], call["args"]) not in done
@@ -62,11 +63,14 @@ def next_step(stop: Stopping, in_doubt: Sequence[CallRecord], language: Language
 def account(stop: Stopping | None, calls: Sequence[Call], undone: list[str], step: str, language: Language) -> str:
     """The answer of a run that has stopped, or that waits: why, what was done, what was not, and the next step."""
     lines = [*_opening(stop), ""]
-    succeeded = [call for call in calls if call.outcome == "ok"]
+    succeeded = [call for call in calls if call.outcome in STANDS]
+    reversed_calls = [call_text(call.tool, call.args) for call in calls if call.outcome == "undone"]
     done = [f"{call_text(call.tool, call.args)} -> {one_line(call.gist or call.result, 200)}" for call in succeeded]
     if done:
         lines += [say("report.done"), *_listed(list(dict.fromkeys(done)), MAX_LISTED)]
-    else:
+    if reversed_calls:
+        lines += [say("receipt.undone"), *_listed(reversed_calls, MAX_LISTED)]
+    if not done and not reversed_calls:
         lines.append(say("report.nothing_done"))
     lines += [say("report.not_done"), *_listed(undone, MAX_LISTED if stop else len(undone))]  # all that waits is shown
     lines.append(say("report.next", step=step))

@@ -50,7 +50,7 @@ def write_report(
     calls = [_without_needless_doubt(call, agent) for turn in by_turn(closed_calls(state)) for call in turn]
     records = _call_records(calls)
     if thread.ledger:
-        records = with_tries(records, _own_tries(state, thread.ledger, thread.path))
+        records = with_tries(records, own_tries(state, thread.ledger, thread.path))
     failed = receipt.never_succeeded(calls, agent.toolbox, text_of(state, run["question"]))
     unfinished = wording.unfinished(state, records, failed, status, awaiting)
     stop = run["stop"] if status == "stopped" else None
@@ -81,7 +81,8 @@ def write_report(
         "metrics": measure(state["step_records"], records, state["run_counters"]["turns"]),
     }
     if thread.ledger and "earlier" in run:
-        report["earlier_effects"] = receipt_of([row for row in thread.ledger.tries if row.claim in run["earlier"]])
+        earlier = [row for row in thread.ledger.tries if {row.claim, (row.undo or row).claim} & set(run["earlier"])]
+        report["earlier_effects"] = receipt_of(earlier)
     return report
 
 
@@ -92,7 +93,7 @@ def _without_needless_doubt(call: Call, agent: Agent) -> Call:
     return call
 
 
-def _own_tries(state: AgentState, ledger: Ledger, path: str) -> list[Row]:
+def own_tries(state: AgentState, ledger: Ledger, path: str) -> list[Row]:
     """Those of this run, of the agents inside it, and of the calls that were handed over to it."""
     scope, keys = scope_of(state), {call.get("key") for call in state["closed_calls"]}
     return [row for row in list(ledger.tries) if row.key in keys or (row.run == scope and row.path.startswith(path))]

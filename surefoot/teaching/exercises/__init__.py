@@ -1,1 +1,1 @@
-"""Six exercises: the project that a learner fills in, and what judges it."""
+"""The exercises: the project that a learner fills in, and what judges it."""

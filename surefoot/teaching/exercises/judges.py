@@ -148,6 +148,48 @@ def metrics(solution: Any) -> None:
     need(is_right, say("exercises.ex6.wrong_totals"))
 
 
+def a_rule(solution: Any) -> None:
+    pending, shipped = random.sample(range(100, 999), 2)
+
+    def cancelled(*script: Any) -> list[int]:
+        spy = Spy()
+
+        def get_order(order_id: int) -> dict[str, str]:
+            return {"status": "pending" if order_id == pending else "shipped"}
+
+        def cancel_order(order_id: int) -> int:
+            return spy(order_id)
+
+        _ask(solution.make_agent(ScriptedModel([*script, "Done."]), get_order, cancel_order))
+        return [order for (order,) in spy.calls]
+
+    good, bad = call("cancel_order", order_id=pending), call("cancel_order", order_id=shipped)
+    need(not cancelled(call("get_order", order_id=shipped), bad), say("exercises.ex7.no_check"))
+    need(not cancelled(call("get_order", order_id=pending), bad), say("exercises.ex7.no_same"))
+    need(cancelled(call("get_order", order_id=pending), good), say("exercises.ex7.too_strict"))
+    need(cancelled(good), say("exercises.ex7.no_lookup"))
+
+
+def an_undo(solution: Any) -> None:
+    def tried(*, can_pay: bool) -> tuple[Spy, Spy]:
+        booked, cancelled = Spy(), Spy()
+
+        def book(seat: str) -> dict[str, int]:
+            return {"booking": booked(seat)}
+
+        def pay() -> str:
+            return "paid" if can_pay else "Error: the card was declined"
+
+        model = ScriptedModel([call("book", seat="12A"), call("pay"), "Done."])
+        _ask(solution.make_agent(model, book, pay, cancelled))
+        return booked, cancelled
+
+    booked, cancelled = tried(can_pay=False)
+    need(cancelled.calls, say("exercises.ex8.not_undone"))
+    need(cancelled.calls == [(booked.number,)], say("exercises.ex8.wrong_booking"))
+    need(not tried(can_pay=True)[1].calls, say("exercises.ex8.always_undone"))
+
+
 JUDGES: dict[str, Callable[[Any], None]] = {
     "ex1_tool.py": a_tool,
     "ex2_schema.py": a_schema,
@@ -155,4 +197,7 @@ JUDGES: dict[str, Callable[[Any], None]] = {
     "ex4_guard.py": a_guard,
     "ex5_memory.py": memory,
     "ex6_metrics.py": metrics,
+    "ex7_rule.py": a_rule,
+    "ex8_undo.py": an_undo,
 }
+ADDED_LATER = ("ex7_rule.py", "ex8_undo.py")  # a folder from an earlier release lacks both

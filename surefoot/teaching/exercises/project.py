@@ -13,7 +13,7 @@ from surefoot.errors import InputError, cause_of
 from surefoot.messages import Language, phrase_of, say, shown
 from surefoot.runtime.waiting import DeadlineError, Waiter, run_blocking
 from surefoot.stores.files import write_named
-from surefoot.teaching.exercises.judges import JUDGES
+from surefoot.teaching.exercises.judges import ADDED_LATER, JUDGES
 from surefoot.tools.loading import run_file, where_it_failed
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -48,7 +48,10 @@ def check_project(folder: Path, language: Language) -> list[Verdict]:
     if not any((folder / name).is_file() for name in JUDGES):
         raise InputError(say("exercises.none_here", folder=folder))
     verdicts = []
+    is_older = not any((folder / name).exists() for name in ADDED_LATER)
     for name, judge in JUDGES.items():
+        if is_older and name in ADDED_LATER:
+            continue
         hint = shown(_hint_for((folder / name).absolute(), judge), language)
         verdicts.append(Verdict(exercise=name, passed=not hint, hint=hint))
     return verdicts

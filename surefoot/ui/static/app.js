@@ -10,7 +10,7 @@ import {language, switchLanguage, t} from "./words.js";
 const $ = id => document.getElementById(id);
 const TOOLS_WITH_EXAMPLES = ["calculator", "get_weather", "remember"];
 const emptyThread = id => ({id, exchanges: [], pauses: [], unknown: []});
-let about = {tools: []};
+let about = {tools: [], rules: []};
 let thread = emptyThread(api.newId());
 let following = new AbortController();
 let isDrawDue = false;
@@ -35,6 +35,9 @@ function label() {
   $("language").textContent = language === "zh" ? "English" : "中文";
   $("theme").textContent = document.documentElement.dataset.theme === "dark" ? t("page.light") : t("page.dark");
   if (about.graph) $("model").textContent = about.model ?? t("page.offline");
+  $("rules").hidden = !about.rules.length;
+  $("rule-list").replaceChildren();
+  about.rules.forEach(rule => add($("rule-list"), "li", rule[language]));
 }
 
 async function listThreads() {
@@ -55,6 +58,17 @@ async function remove(id) {
   if (!confirm(t("page.confirm_delete"))) return;
   await api.remove(api.threadPath(id));
   await (id === thread.id ? open(api.newId()) : listThreads());
+}
+
+async function undo(run, button) {
+  if (!confirm(t("page.really_undo"))) return;
+  const {id} = thread;
+  button.disabled = true;
+  try {
+    await api.post(`${api.threadPath(id)}/undo`, {run});
+  } finally {
+    if (thread.id === id) await open(id);
+  }
 }
 
 async function open(id) {
@@ -123,7 +137,7 @@ async function follow(response, signal) {
 
 function draw() {
   const log = $("log"), last = thread.exchanges.at(-1);
-  log.replaceChildren(...thread.exchanges.map(each => exchangeView(each, thread.running && each === last)));
+  log.replaceChildren(...thread.exchanges.map(each => exchangeView(each, thread.running && each === last, thread.running ? null : undo)));
   if (!last) drawWelcome();
   drawWaiting();
   if (last && !thread.running && !thread.pauses.length) {

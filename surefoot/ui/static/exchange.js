@@ -4,7 +4,7 @@ import {showPassage, showRun} from "./dialogs.js";
 import {addMarkdown} from "./markdown.js";
 import {callText, language, t, visible} from "./words.js";
 
-export function exchangeView(exchange, isRunning) {
+export function exchangeView(exchange, isRunning, undo) {
   const article = document.createElement("article");
   add(article, "p", exchange.question, {className: "question"});
   exchange.calls.forEach(call => addCall(article, call, exchange.steps, isRunning));
@@ -25,6 +25,7 @@ export function exchangeView(exchange, isRunning) {
   notices.forEach(notice => add(article, "p", notice, {className: "quiet"}));
   const receipt = (exchange.receipt ?? []).map(line => line[language]);
   if (receipt.length) add(article, "p", receipt.join("\n"), {className: "receipt"});
+  if (exchange.undo && undo) add(article, "button", t("page.undo"), {onclick: event => undo(exchange.undo, event.target)});
   if (report && report.status !== "waiting") addMetrics(article, report);
   return article;
 }

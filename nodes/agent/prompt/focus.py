@@ -7,20 +7,24 @@ from typing import Any, Unpack
 from langchain_core.messages import AIMessage, AnyMessage
 
 from surefoot.config.agent import Agent
-from surefoot.nodes.agent.careful.notes import notes_of, noting
 from surefoot.nodes.agent.prompt.asking import Asker
 from surefoot.nodes.agent.prompt.compose import Background
-from surefoot.nodes.agent.state import AgentState
+from surefoot.nodes.agent.state import AgentState, Run
 from surefoot.nodes.step import Step
 from surefoot.types.report import Focus, StepDetails
 
 
+def focused(run: Run, focus: Focus) -> Run:
+    """The run, with this focus for its next request."""
+    return {**run, "options": run["options"] | {"focus": focus}}
+
+
 class FocusedAsker(Asker):
-    """What `plan` is handed in a careful run. It sends the request as `narrow` or `wrap_up` has set it."""
+    """What an option hands to `plan`, so that it sends a request as that option's nodes have narrowed it."""
 
     def __init__(self, state: AgentState, agent: Agent, step: Step, facts: Mapping[str, str]) -> None:
         super().__init__(state, agent, step, facts)
-        self._focus = notes_of(self.run).get("focus", {})
+        self._focus: Focus = self.run["options"].get("focus", {})
         self.messages, self.background = with_focus(self.messages, self.background, self._focus)
         if "tools" in self._focus:
             self.tools = self._focus["tools"]
@@ -30,7 +34,7 @@ class FocusedAsker(Asker):
     def taken_in(self, reply: AIMessage) -> dict[str, Any]:
         """A focus lasts until there is a reply."""
         update = super().taken_in(reply)
-        return update | {"run": noting(update["run"], focus={})}
+        return update | {"run": focused(update["run"], {})}
 
     def details(self, **details: Unpack[StepDetails]) -> StepDetails:
         if self._focus:

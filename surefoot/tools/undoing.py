@@ -1,0 +1,59 @@
+"""Reverse one call by its tool's `undo`. That is a side effect like any other, with its own row in the ledger."""
+
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+
+from surefoot.effects.claims import Claim
+from surefoot.effects.keys import key_for
+from surefoot.effects.ownership import Owner
+from surefoot.messages import say
+from surefoot.models.replies import new_call_id
+from surefoot.runtime.copies import copied
+from surefoot.runtime.logs import log_failure
+from surefoot.runtime.waiting import Waiter, call_either
+from surefoot.text.strings import call_text
+from surefoot.tools.results import MAX_ERROR_CHARS, after_error, after_output
+from surefoot.types.calls import Call
+from surefoot.types.limits import Limits
+from surefoot.types.policies import ToolPolicy
+from surefoot.types.report import Signature
+
+Undoer = Callable[[dict[str, Any], Any], Any]
+
+
+def undo_for(call: Call, scope: str, decided: Signature | None = None) -> Call:
+    """The call that reverses this one. Its key is the same whoever asks for it, so it starts at most once."""
+    undo = Call(new_call_id(), f"undo_{call.tool}", call.args, key=key_for([call.key, "undo"]))
+    return undo.but(undoes={"tool": call.tool, "key": call.key}, scope=scope, decided=decided)
+
+
+async def reverse(call: Call, undo: Call, policy: ToolPolicy, limits: Limits, owner: Owner, wait: Waiter) -> Call:
+    """Run `undo` for this call, unless the ledger has its outcome already. Returns it with that outcome."""
+    seconds = policy.timeout or limits.tool_timeout
+    assert policy.undo is not None
+    if owner.ledger is None:
+        return await _start(call, undo, policy.undo, wait, seconds)
+    with Claim(undo, owner, wait) as claim:
+        recorded = await claim.take(seconds, is_repeated=lambda row: False)
+        if recorded:
+            return recorded.but(notes=(), decided=None)
+        ended = await _start(call, undo, policy.undo, wait, seconds)
+        await claim.end(ended)
+    return ended
+
+
+async def _start(call: Call, undo: Call, undoer: Undoer, wait: Waiter, seconds: float) -> Call:
+    result = None if call.settled else call.parsed_result  # the answer to a call that was settled never came
+    undo = undo.but(attempts=1)
+    try:
+        output = await call_either(undoer, [copied(call.args), result], wait, seconds)
+    except Exception as error:
+        log_failure(f"The undo of {call.tool}", error)
+        return after_error(undo, error, ToolPolicy(), MAX_ERROR_CHARS)
+    said = ToolMessage(output if isinstance(output, str) else "", tool_call_id=undo.id)
+    ended = after_output(undo, said, MAX_ERROR_CHARS)
+    if ended.outcome == "ok":
+        return undo.ended("ok", say("calls.undone", call=call_text(call.tool, call.args)))
+    return ended
