@@ -1,7 +1,7 @@
 """Does a side effect ever happen twice? python -m benchmarks.chaos [--schedules N] [--postgres URL] [--no-claim]
 
-Each schedule asks for two orders, in nine steps. A process may be killed, resumed twice, or rewound, and a person may
-edit a call or settle it. The bank's file is then compared with the thread and with the receipts.
+Each schedule asks for two orders, in nine or ten steps. A process may be killed, resumed twice, rewound or rolled back.
+A person may edit a call, settle it or undo a run. The bank's files are compared with the thread and with the receipts.
 Use a PostgreSQL of your own on loopback: its connections are cut, and with `--restart` it is restarted.
 """
 

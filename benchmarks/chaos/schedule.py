@@ -21,7 +21,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from benchmarks.chaos import shop
-from surefoot import open_threads, settle, unknown_calls
+from surefoot import open_threads, settle, undo, unknown_calls
+from surefoot.effects.record import receipt_of
+from surefoot.stores.effects import open_ledger
+from surefoot.types.report import SUCCEEDED
 
 SECONDS = 60  # for one step of a schedule
 fork = multiprocessing.get_context("fork")
@@ -80,11 +83,14 @@ class _Schedule:
         self.thread_id = uuid.uuid4().hex
         self.asks = self.random.random() < 0.5
         self.reconciles = self.random.random() < 0.3
+        self.undoes = random.Random(f"undo {seed}").choice(["never", "by hand", "rollback", "rollback"])
         self.order = 0
 
     def play(self) -> list[str]:
         actions = ["new question", *self.random.choices(["resume", "resume", "replay", "same question", "settle"], k=5)]
         actions += ["new question", *self.random.choices(["resume", "replay", "same question", "settle"], k=2)]
+        if self.undoes != "never":
+            actions.insert(self.random.randrange(1, len(actions)), "undo")
         faults = ["none", "kill", "kill", "lost answer"] + ["database"] * 2 * (self.setting.database == "postgres")
         for action in actions:
             self.order += action == "new question"
@@ -121,11 +127,14 @@ class _Schedule:
 
         with suppress(*([] if action == "judge" else [Exception, Killed])):
             saver, ledger = self._savers(point)
-            options = {"asks": self.asks, "reconciles": self.reconciles}
+            options = {"asks": self.asks, "reconciles": self.reconciles, "undoes": self.undoes}
             graph = shop.build(self.setting.shape, saver, ledger, self.payments, point, **options)
             config = {"configurable": {"thread_id": self.thread_id, "run_id": plan["run_id"]}}
             if action == "judge":
                 self._judge(graph, ledger or saver, config)
+            elif action == "undo":
+                alone = shop.build("alone", saver, ledger, self.payments, point, **options)
+                self._keep_receipt({"report": {"effects": undo(alone, config, by="ann")}})
             elif action == "settle":
                 self._settle(ledger or saver)
             else:
@@ -136,7 +145,14 @@ class _Schedule:
         """A person looks each unknown call up at the bank."""
         booked = {payment["key"] for payment in shop.payments_in(self.payments)}
         for call in unknown_calls(saver, self.thread_id):
-            settle(saver, self.thread_id, call["id"], done=call["id"] in booked, by="ann")
+            is_done = call["id"] in booked if call["tool"] == "pay" else not self._kept()[_payment(call["args"])]
+            settle(saver, self.thread_id, call["id"], done=is_done, by="ann")
+
+    def _kept(self) -> Counter:
+        """How often each payment was made and not paid back."""
+        kept = Counter(map(_payment, shop.payments_in(self.payments)))
+        kept.subtract(map(_payment, shop.refunds_in(self.payments)))
+        return kept
 
     def _keep_receipt(self, state) -> None:
         """What a person would have been shown."""
@@ -214,8 +230,7 @@ class _Schedule:
             connection.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE {others}")
 
     def _judge(self, graph, ledger, config) -> None:
-        booked = shop.payments_in(self.payments)
-        paid = Counter((payment["order"], payment["part"]) for payment in booked)
+        paid = Counter(payment[:2] for payment in self._kept().elements())
         problems = [f"{payment} was paid {times} times" for payment, times in paid.items() if times > 1]
 
         self._keep_receipt(graph.get_state(config).values)
@@ -226,7 +241,8 @@ class _Schedule:
                 fresh = {"configurable": {"thread_id": self.thread_id}}
                 self._keep_receipt(shop.run(graph, Command(resume={pause.id: False for pause in pauses}), fresh))
         messages = graph.get_state(config).values["messages"]
-        if messages[-1].text != "Done.":
+        is_rolled_back = self.setting.shape == "failing tool" and "rolled back" in messages[-1].text
+        if messages[-1].text != "Done." and not is_rolled_back:
             problems.append(f"the last question ended in {messages[-1].text[:80]!r}")
 
         record = shop.outcomes_in(messages)
@@ -236,19 +252,35 @@ class _Schedule:
                 problems.append(f"{payment} is missing from the thread, which says {record.get(payment)}")
         for payment in listed - record.keys():
             problems.append(f"{payment} is unknown, and the model was never shown it")
-        (self.folder / "problems").write_text("\n".join([*problems, *self._wrong_receipts()]))
+        (self.folder / "problems").write_text(
+            "\n".join([*problems, *self._wrong_receipts(), *self._wrong_refunds(ledger)])
+        )
 
     def _wrong_receipts(self) -> list[str]:
         """Together they must list each payment as it was made, or say unknown, and call nothing else done."""
         effects = [each for line in (self.folder / "receipts").read_text().splitlines() for each in json.loads(line)]
         said = {(_payment(effect["args"]), effect["outcome"]) for effect in effects if effect["tool"] == "pay"}
         booked = {_payment(payment) for payment in shop.payments_in(self.payments)}
-        invented = [payment for payment, outcome in said if outcome == "ok" and payment not in booked]
-        missing = [payment for payment in booked if not said & {(payment, "ok"), (payment, "unknown")}]
+        invented = [payment for payment, outcome in said if outcome in SUCCEEDED and payment not in booked]
+        missing = [payment for payment in booked if not said & {(payment, each) for each in (*SUCCEEDED, "unknown")}]
         return [
             *(f"a receipt lists {payment}, which was never paid" for payment in invented),
             *(f"no receipt lists {payment}" for payment in missing),
         ]
+
+    def _wrong_refunds(self, ledger) -> list[str]:
+        """Each payment ends as kept, undone exactly once, or reported. The thread's receipt must say which."""
+        effects = [each for each in receipt_of(open_ledger(ledger, self.thread_id).tries) if each["tool"] == "pay"]
+        said = Counter((_payment(effect["args"]), effect["outcome"]) for effect in effects)
+        refunded = Counter(map(_payment, shop.refunds_in(self.payments)))
+        problems = []
+        for payment, kept in self._kept().items():
+            undone, in_doubt = said[payment, "undone"], said[payment, "undo_failed"]
+            if kept < 0:
+                problems.append(f"{payment} was refunded {refunded[payment]} times")
+            if not undone <= refunded[payment] <= undone + in_doubt:
+                problems.append(f"{payment} has {refunded[payment]} refund(s), and the receipt says {undone}")
+        return problems
 
 
 def _payment(args: dict) -> tuple:

@@ -23,8 +23,8 @@ SHAPES = ["alone", "subgraph", "tool", "served", "handoff", "failing tool"]
 PARTS = (1, 2)
 
 
-def outcomes_in(messages) -> dict[tuple[int, int], list[str]]:
-    """What the conversation says became of each part of each order."""
+def outcomes_in(messages, *, afresh: bool = False) -> dict[tuple[int, int], list[str]]:
+    """What the conversation says became of each part of each order. `afresh` forgets a part once it is refunded."""
     asked, found = {}, {}
     for message in messages:
         for call in getattr(message, "tool_calls", ()):
@@ -34,7 +34,10 @@ def outcomes_in(messages) -> dict[tuple[int, int], list[str]]:
             asked[call["id"]] = tuple(map(int, numbers))
         if message.type == "tool" and len(asked.get(message.tool_call_id, ())) == 2:
             outcome = message.response_metadata.get("call", {}).get("outcome", "unknown")
-            found.setdefault(asked[message.tool_call_id], []).append(outcome)
+            if message.name != "undo_pay":
+                found.setdefault(asked[message.tool_call_id], []).append(outcome)
+            elif afresh and outcome == "ok":
+                found.pop(asked[message.tool_call_id], None)
     return found
 
 
@@ -45,6 +48,7 @@ class Clerk(BaseChatModel):
     delegates: bool = False
     hands_over: bool = False  # after the first part
     fails: bool = False  # once it has paid
+    ships: bool = False  # an order once it is paid, which fails
 
     def bind_tools(self, tools, **kwargs):
         return self
@@ -67,13 +71,15 @@ class Clerk(BaseChatModel):
         if not any(message.type == "tool" and message.name == "look" for message in messages[-9:]):
             return "look", {}
         for part in parts or PARTS:
-            tries = outcomes_in(messages).get((order, part), [])
+            tries = outcomes_in(messages, afresh=True).get((order, part), [])
             if not {"ok", "rejected"} & set(tries) and len(tries) < 2:
                 if self.hands_over and part == 2:
                     return "transfer", {}
                 if self.delegates:
                     return "delegate", {"task": f"Pay {order} part {part}" + " again" * tries.count("unknown")}
                 return "pay", {"order": order, "part": part, "note": "retry" * len(tries)}
+        if self.ships and not parts and messages[-1].name != "ship":
+            return "ship", {}
         return None
 
 
@@ -98,8 +104,30 @@ def payments_in(file: Path) -> list[dict]:
     return [json.loads(line) for line in file.read_text().splitlines()]
 
 
-def build(shape: str, saver, ledger, payments: Path, point: Callable[[], None], *, asks: bool, reconciles: bool):
-    """`point` is called wherever something may go wrong. With `asks`, each payment needs approval."""
+def refunds_in(payments: Path) -> list[dict]:
+    """The arguments of each payment that the bank has paid back."""
+    file = payments.with_name("refunds")
+    return payments_in(file) if file.exists() else []
+
+
+def build(
+    shape: str, saver, ledger, payments: Path, point: Callable[[], None], *, asks: bool, reconciles: bool, undoes: str
+):
+    """`point` is called wherever something may go wrong. With `asks`, each payment needs approval.
+
+    `undoes` is "never", "by hand", or "rollback". With the last, each order fails once it is paid.
+    """
+    rollback = undoes == "rollback"
+
+    def ship() -> str:
+        point()
+        raise ValueError("out of stock")
+
+    def refund(args, result) -> None:
+        point()
+        with payments.with_name("refunds").open("a") as file:
+            file.write(json.dumps(args) + "\n")
+        point()
 
     def look() -> str:
         point()
@@ -123,22 +151,25 @@ def build(shape: str, saver, ledger, payments: Path, point: Callable[[], None], 
         return Command(goto="second", graph=Command.PARENT)
 
     reads = {"look": ToolPolicy(idempotent=True)}
-    policies = reads | {"pay": ToolPolicy(needs_approval=asks, reconcile=was_paid if reconciles else None)}
-    options = {"policies": policies, "limits": Limits(retry_delay=0), "ledger": ledger}
+    ways = {"reconcile": was_paid if reconciles else None, "undo": None if undoes == "never" else refund}
+    policies = reads | {"pay": ToolPolicy(needs_approval=asks, **ways)}
+    options = {"policies": policies, "limits": Limits(retry_delay=0), "ledger": ledger, "rollback": rollback}
+    clerk = Clerk(point=point, ships=rollback)
     if shape in ("alone", "served"):
-        agent = build_agent(Clerk(point=point), [look, pay], checkpointer=saver, **options)
+        agent = build_agent(clerk, [look, pay, ship], checkpointer=saver, **options)
         return ServedAgent.of(agent) if shape == "served" else agent
 
-    agent = build_agent(Clerk(point=point, fails=shape == "failing tool"), [look, pay], **options)
+    agent = build_agent(clerk.model_copy(update={"fails": shape == "failing tool"}), [look, pay, ship], **options)
     if shape == "subgraph":
         return StateGraph(Team).add_node("agent", agent).add_edge(START, "agent").compile(saver)
     if shape == "handoff":
         options["policies"] = policies | {"transfer": ToolPolicy(idempotent=True)}
-        first = build_agent(Clerk(point=point, hands_over=True), [look, pay, transfer], **options)
+        first = build_agent(clerk.model_copy(update={"hands_over": True}), [look, pay, ship, transfer], **options)
         team = StateGraph(Team).add_node("first", first).add_node("second", agent)
         return team.add_edge(START, "first").compile(saver)
-    tools = [look, agent_tool(agent, "delegate", "Use it to pay.")]
-    return build_agent(Clerk(point=point, delegates=True), tools, policies=reads, checkpointer=saver, ledger=ledger)
+    tools = [look, ship, agent_tool(agent, "delegate", "Use it to pay.")]
+    options["policies"] = reads
+    return build_agent(clerk.model_copy(update={"delegates": True}), tools, checkpointer=saver, **options)
 
 
 def run(graph, given, config) -> dict:
