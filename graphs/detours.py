@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 from langgraph.types import Command
 
 from surefoot.config.agent import Agent
+from surefoot.messages import Phrase, stored
 from surefoot.nodes.agent.state import AgentState, after
 from surefoot.nodes.step import Edges, NodeFunction, Step
+from surefoot.types.report import StepRecord
 
 
 class Detour(NamedTuple):
@@ -20,6 +22,7 @@ class Detour(NamedTuple):
     when: Callable[[AgentState, Agent, Step], bool]
     to: str
     label: str
+    why: str = ""  # in place of the node's own reason, where that would no longer be true
 
 
 def with_detours(edges: Edges, detours: Mapping[str, Sequence[Detour]]) -> Edges:
@@ -48,8 +51,16 @@ def _taking(detours: Sequence[Detour], node: NodeFunction) -> NodeFunction:
         for detour in detours:
             if step.chosen == detour.instead_of and detour.when(after(state, update), agent, step):
                 step.chosen = detour.to
-                records = [record | {"edge": detour.to} for record in update["step_records"]]
+                records = [_led_by(detour, record) for record in update["step_records"]]
                 return replace(command, goto=detour.to, update=update | {"step_records": records})
         return command
 
     return taking_detours
+
+
+def _led_by(detour: Detour, record: StepRecord) -> StepRecord:
+    record = {**record, "edge": detour.to}
+    if isinstance(detour.why, Phrase):
+        record["why"] = str(detour.why)
+        record["said"] = record.get("said", {}) | {"why": stored(detour.why)}
+    return record

@@ -38,7 +38,7 @@ def with_required(edges: Edges, agent: Agent, required: Iterable[str]) -> Edges:
     agent.call_rules.append(waits_for_the_others)
     agent.last_steps += 1
 
-    detour = Detour("finish", lacks_a_step, "remind", "step missing")
+    detour = Detour("finish", lacks_a_step, "remind", "step missing", say("steps.step_missing"))
     edges = with_detours(edges, {node: [detour] for node in answering(edges)})
     edges = with_edge(edges, observe, "guard", "next in line") | {remind: {"plan": "told", "abort": "no use"}}
     return handing(edges, plan, asker_for=FocusedAsker)

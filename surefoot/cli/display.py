@@ -18,8 +18,10 @@ MAX_ROWS = 12
 OFFLINE_MODEL = "offline rules"  # its name in a report
 _COLUMNS = ("step", "calls", "tokens_in", "tokens_out", "seconds")
 _STYLES = {"retry": "yellow", "fallback": "yellow", "skip": "yellow", "compact": "yellow", "abort": "red"}
+_STYLES |= {"remind": "yellow", "undo": "red"}
 
-_GOING_ON = ("plan", "act", "approve", "observe", *_STYLES)  # after these edges, streamed text was not the answer
+# After these edges, streamed text was not the answer.
+_GOING_ON = ("plan", "act", "approve", "observe", "look_up", *_STYLES)
 
 
 class Display(Watcher):

@@ -1,5 +1,7 @@
 """Declared rules: a lookup first, a check of its result, and a closing step."""
 
+from typing import Any
+
 from surefoot import Requires, ToolPolicy, build_agent
 from surefoot.teaching.labs import Lab
 from surefoot.testing import call
@@ -24,7 +26,7 @@ def run(lab: Lab) -> None:
     message = lab.pick("Only a pending order can be cancelled.", "只有待发货的订单才能取消。")
     pending = Requires("get_order", ["order_id"], lambda order, args: order["status"] == "pending", message)
     policies = {"get_order": ToolPolicy(idempotent=True), "cancel_order": ToolPolicy(requires=[pending])}
-    tools = [get_order, cancel_order, write_summary]
+    tools: list[Any] = [get_order, cancel_order, write_summary]
 
     lab.say(
         "A rule says that cancel_order requires get_order. This model forgets that, so `look_up` makes the lookup.",
