@@ -1,5 +1,6 @@
 """The page in real Chromium, and the endpoint under AG-UI's own client. SCREENSHOTS may name a folder for pictures."""
 
+from tests.rules.shop import PENDING, Shop
 import json
 import os
 import re
@@ -208,3 +209,27 @@ def test_with_the_protocols_own_client(pay):
         done = subprocess.run(arguments, capture_output=True, text=True, timeout=60, check=False)
     assert (done.stderr, pay.ran) == ("", [5])
     assert [text for _, text in json.loads(done.stdout)] == ["Pay 5.", "", "paid 5", "Paid.", "Thanks.", "Welcome."]
+
+
+def test_the_rules_are_listed_and_a_run_is_undone_from_its_receipt(page):
+    reopened = []
+    policy = ToolPolicy(requires=[PENDING], undo=lambda args, result: reopened.append(args["order_id"]))
+    app = create_app(Shop().agent(call("cancel_order", order_id=7), "It is cancelled.", policies={"cancel_order": policy}))
+    with served(app) as url:
+        page.goto(url)
+        page.fill("input[type=password]", app.state.token)
+        page.keyboard.press("Enter")
+        ask(page, "Cancel order 7.")
+        button(page, "Undo").wait_for()
+        assert "cancel_order requires get_order" in page.inner_text("#rules")
+        shoot(page, "rules")
+
+        button(page, "Undo").click()  # the question is dismissed
+        assert reopened == []
+
+        page.on("dialog", lambda dialog: dialog.accept())
+        button(page, "Undo").click()
+        page.wait_for_selector(".receipt:has-text('Undone')")
+        assert reopened == [7]
+        assert button(page, "Undo").count() == 0
+        shoot(page, "undone")

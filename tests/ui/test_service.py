@@ -1,5 +1,6 @@
 """The service, as a client meets it."""
 
+from tests.rules.shop import PENDING, Shop
 import json
 import threading
 
@@ -156,3 +157,28 @@ def test_a_client_that_drops_loses_nothing_and_may_stop_the_run(ending):
             response.read()
         gate.set()
         assert (events(response)[0]["type"], events(response)[-1]["result"]["status"]) == ("RUN_STARTED", ending)
+
+
+def test_only_the_last_change_can_be_undone_and_only_by_its_own_user():
+    shop = Shop()
+    reopened = []
+    policy = ToolPolicy(requires=[PENDING], undo=lambda args, result: reopened.append(args["order_id"]))
+    script = [call("cancel_order", order_id=7), "Done.", call("cancel_order", order_id=9), "Done."]
+    app = create_app(shop.agent(*script, policies={"cancel_order": policy}), tokens=TOKENS)
+    ann, bo = (TestClient(app, "http://localhost", headers={"X-Api-Key": token}) for token in TOKENS.values())
+    run(ann, request("Cancel 7."))
+    stale = ann.get("/threads/t").json()["exchanges"][0]["undo"]
+    run(ann, request("Cancel 9."))
+    first, second = ann.get("/threads/t").json()["exchanges"]
+    assert first["undo"] is None
+
+    assert ann.post("/threads/t/undo", json={"run": stale}).status_code == 422
+    assert bo.post("/threads/t/undo", json={"run": second["undo"]}).status_code == 404
+    assert reopened == []
+
+    for _ in range(2):
+        assert ann.post("/threads/t/undo", json={"run": second["undo"]}).json()[0]["outcome"] == "undone"
+    assert reopened == [9]
+    _, second = ann.get("/threads/t").json()["exchanges"]
+    assert second["undo"] is None
+    assert "ann" in "".join(line["en"] for line in second["receipt"])
