@@ -1,6 +1,5 @@
 """The page in real Chromium, and the endpoint under AG-UI's own client. SCREENSHOTS may name a folder for pictures."""
 
-from tests.rules.shop import PENDING, Shop
 import json
 import os
 import re
@@ -21,6 +20,7 @@ from surefoot.ui import create_app
 from surefoot.ui.app import app_for
 from surefoot.ui.service import Service
 from tests.helpers import write
+from tests.rules.shop import PENDING, Shop
 from tests.ui.serving import fill_the_disk, served
 
 pytestmark = pytest.mark.slow
@@ -214,22 +214,24 @@ def test_with_the_protocols_own_client(pay):
 def test_the_rules_are_listed_and_a_run_is_undone_from_its_receipt(page):
     reopened = []
     policy = ToolPolicy(requires=[PENDING], undo=lambda args, result: reopened.append(args["order_id"]))
-    app = create_app(Shop().agent(call("cancel_order", order_id=7), "It is cancelled.", policies={"cancel_order": policy}))
+    app = create_app(
+        Shop().agent(call("cancel_order", order_id=7), "It is cancelled.", policies={"cancel_order": policy})
+    )
     with served(app) as url:
         page.goto(url)
         page.fill("input[type=password]", app.state.token)
         page.keyboard.press("Enter")
         ask(page, "Cancel order 7.")
-        button(page, "Undo").wait_for()
+        button(page, "Undo these changes").wait_for()
         assert "cancel_order requires get_order" in page.inner_text("#rules")
         shoot(page, "rules")
 
-        button(page, "Undo").click()  # the question is dismissed
+        button(page, "Undo these changes").click()  # the question is dismissed
         assert reopened == []
 
         page.on("dialog", lambda dialog: dialog.accept())
-        button(page, "Undo").click()
+        button(page, "Undo these changes").click()
         page.wait_for_selector(".receipt:has-text('Undone')")
         assert reopened == [7]
-        assert button(page, "Undo").count() == 0
+        assert button(page, "Undo these changes").count() == 0
         shoot(page, "undone")

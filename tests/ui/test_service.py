@@ -1,6 +1,5 @@
 """The service, as a client meets it."""
 
-from tests.rules.shop import PENDING, Shop
 import json
 import threading
 
@@ -14,6 +13,7 @@ from surefoot import Facts, ToolPolicy, build_agent, open_store, open_threads
 from surefoot.testing import ScriptedModel, call
 from surefoot.ui import create_app
 from tests.helpers import write
+from tests.rules.shop import PENDING, Shop
 from tests.ui.serving import events, request, resume, served
 
 TOKENS = {"ann": "a" * 10 + "1234567", "bo": "b" * 10 + "7654321"}
@@ -159,12 +159,13 @@ def test_a_client_that_drops_loses_nothing_and_may_stop_the_run(ending):
         assert (events(response)[0]["type"], events(response)[-1]["result"]["status"]) == ("RUN_STARTED", ending)
 
 
-def test_only_the_last_change_can_be_undone_and_only_by_its_own_user():
+def test_only_the_last_change_can_be_undone_and_only_by_its_own_user(monkeypatch):
+    monkeypatch.setenv("SUREFOOT_TOKENS", ",".join(map(":".join, TOKENS.items())))
     shop = Shop()
     reopened = []
     policy = ToolPolicy(requires=[PENDING], undo=lambda args, result: reopened.append(args["order_id"]))
     script = [call("cancel_order", order_id=7), "Done.", call("cancel_order", order_id=9), "Done."]
-    app = create_app(shop.agent(*script, policies={"cancel_order": policy}), tokens=TOKENS)
+    app = create_app(shop.agent(*script, policies={"cancel_order": policy}))
     ann, bo = (TestClient(app, "http://localhost", headers={"X-Api-Key": token}) for token in TOKENS.values())
     run(ann, request("Cancel 7."))
     stale = ann.get("/threads/t").json()["exchanges"][0]["undo"]
