@@ -80,6 +80,8 @@ def _exchange(
         for call in getattr(message, "tool_calls", ())
         if call["id"] not in repeats
     ]
+    ended = {call_id: number for number, call_id in enumerate(results)}
+    calls.sort(key=lambda call: ended.get(call["id"], len(ended)))  # a rule's lookup is added last, but runs first
     passages = {**passages, **{each["n"]: each for record in records[:1] for each in record.get("passages", ())}}
     sources = [
         {**citation, "place": place(citation), "text": passages.get(citation["n"], {}).get("text", citation["quote"])}

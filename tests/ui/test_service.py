@@ -172,6 +172,7 @@ def test_only_the_last_change_can_be_undone_and_only_by_its_own_user(monkeypatch
     run(ann, request("Cancel 9."))
     first, second = ann.get("/threads/t").json()["exchanges"]
     assert first["undo"] is None
+    assert [each["tool"] for each in first["calls"]] == ["get_order", "cancel_order"]
 
     assert ann.post("/threads/t/undo", json={"run": stale}).status_code == 422
     assert bo.post("/threads/t/undo", json={"run": second["undo"]}).status_code == 404
