@@ -55,10 +55,16 @@ def test_surefoot_makes_the_lookup_without_a_turn_and_the_model_sees_it(shop, sa
     assert report["metrics"]["turns"] == 2
     assert report["metrics"]["tool_calls"] == 2
     assert "look_up" in report["path"]
-    assert [message.name for message in shop.model.requests[1] if message.type == "tool"] == [
-        "get_order",
-        "cancel_order",
-    ]
+    reply, cancelled, looked_up = shop.model.requests[1][-3:]
+    assert [each["id"] for each in reply.tool_calls] == [cancelled.tool_call_id, looked_up.tool_call_id]
+    assert looked_up.text == '{"id": 7, "status": "pending"}\n[This was looked up first, before the calls above.]'
+
+
+def test_results_reach_the_model_in_the_order_of_its_calls(shop):
+    ask(shop.agent([GET, call("no_such_tool"), call("get_order", order_id=9)], "Done."), config=thread())
+
+    reply, *results = shop.model.requests[1][-4:]
+    assert [result.tool_call_id for result in results] == [each["id"] for each in reply.tool_calls]
 
 
 def test_a_broken_rule_goes_back_as_the_calls_error(shop):
@@ -66,7 +72,7 @@ def test_a_broken_rule_goes_back_as_the_calls_error(shop):
 
     assert shop.cancelled == []
     assert made(report) == [("get_order", "ok"), ("cancel_order", "rejected")]
-    assert shop.model.requests[1][-1].text == f"Error: not run: {ONLY_PENDING}"
+    assert shop.model.requests[1][-2].text == f"Error: not run: {ONLY_PENDING}"
 
 
 def test_a_lookup_of_an_earlier_message_counts(shop):

@@ -1,5 +1,9 @@
-"""Make a history that a strict server accepts: each call has a unique id, and its one result directly after it."""
+"""Make a history that a strict server accepts: each call has a unique id, and its one result directly after it.
 
+Results come in the order of their calls, as many local models are shown no ids.
+"""
+
+from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,6 +13,9 @@ from surefoot.models import extra_fields
 from surefoot.models.extra_fields import THINKING
 from surefoot.models.history import SENDER
 from surefoot.nodes.agent.calls.closing import UNKNOWN
+from surefoot.nodes.agent.calls.history import ADDED_CALLS
+
+RAN_FIRST = "[This was looked up first, before the calls above.]"  # a call that was added to a reply stands last in it
 
 Place = tuple[int, int]  # a reply's position in the history, and a call's position in that reply
 
@@ -40,13 +47,12 @@ def paired(messages: Sequence[AnyMessage], taken: set[str], ran: Iterable[ToolCa
 
 
 def _is_paired(messages: Sequence[Any], taken: set[str]) -> bool:
-    waiting: set[str] = set()
+    waiting: deque[str] = deque()
     for message in messages:
         role = message.type  # read once: this loop runs over the whole request in every turn
         if role == "tool":
-            if message.tool_call_id not in waiting:
+            if not waiting or message.tool_call_id != waiting.popleft():
                 return False
-            waiting.remove(message.tool_call_id)
         elif waiting:
             return False
         elif role == "ai":
@@ -57,7 +63,7 @@ def _is_paired(messages: Sequence[Any], taken: set[str]) -> bool:
                 if not call["id"] or call["id"] in taken:
                     return False
                 taken.add(call["id"])
-                waiting.add(call["id"])
+                waiting.append(call["id"])
     return not waiting
 
 
@@ -94,6 +100,8 @@ def _with_results(reply: AIMessage, results: list[ToolMessage | None], taken: se
             result = ToolMessage(UNKNOWN, tool_call_id=call_id)
         elif result.tool_call_id != call_id:
             result = ToolMessage(result.content, tool_call_id=call_id)
+        if call["id"] in reply.response_metadata.get(ADDED_CALLS, ()) and isinstance(result.content, str):
+            result = result.model_copy(update={"content": f"{result.content}\n{RAN_FIRST}"})
         answers.append(result)
 
     if calls != reply.tool_calls or reply.invalid_tool_calls:
