@@ -145,7 +145,8 @@ class _Schedule:
         """A person looks each unknown call up at the bank."""
         booked = {payment["key"] for payment in shop.payments_in(self.payments)}
         for call in unknown_calls(saver, self.thread_id):
-            is_done = call["id"] in booked if call["tool"] == "pay" else not self._kept()[_payment(call["args"])]
+            is_refunded = call["tool"] == "undo_pay" and not self._kept()[_payment(call["args"])]
+            is_done = call["id"] in booked or is_refunded
             settle(saver, self.thread_id, call["id"], done=is_done, by="ann")
 
     def _kept(self) -> Counter:
@@ -246,7 +247,8 @@ class _Schedule:
             problems.append(f"the last question ended in {messages[-1].text[:80]!r}")
 
         record = shop.outcomes_in(messages)
-        listed = {(call["args"]["order"], call["args"]["part"]) for call in unknown_calls(ledger, self.thread_id)}
+        unknown = [call for call in unknown_calls(ledger, self.thread_id) if call["tool"] != "ship"]
+        listed = {_payment(call["args"])[:2] for call in unknown}
         for payment in paid:
             if not {"ok", "unknown"} & set(record.get(payment, ())) and self.setting.shape != "failing tool":
                 problems.append(f"{payment} is missing from the thread, which says {record.get(payment)}")
