@@ -64,6 +64,7 @@ def row_for(name: str, tasks: list[Task], tokens: int) -> list[object]:
 
 
 WAYS = {"text": (True, False), "declared": (False, True), "both": (True, True)}
+FORGE_WAYS = ["forge", "forge, nudged"]
 
 
 def main() -> None:
@@ -79,10 +80,10 @@ def main() -> None:
 
     proxy = CappingProxy(arguments.url, arguments.cache)
     rows = [["", f"finished, of {len(tasks_of(arguments.set))}", "broke a rule", "closed", *FORMS, "tokens a task"]]
-    for way in [*arguments.ways, *["forge"] * bool(arguments.forge)]:
+    for way in [*arguments.ways, *FORGE_WAYS * bool(arguments.forge)]:
         tasks, before = tasks_of(arguments.set), proxy.tokens
-        if way == "forge":
-            under_forge(tasks, arguments.forge, proxy.url, arguments.model, arguments.set)
+        if way in FORGE_WAYS:
+            under_forge(tasks, arguments.forge, proxy.url, arguments.model, arguments.set, way)
         for task in tasks if way in WAYS else ():
             as_text, declared = WAYS[way]
             attempt(task, proxy.url, arguments.model, as_text=as_text, declared=declared, verbose=arguments.verbose)
