@@ -28,7 +28,7 @@ def undo(agent: AgentGraph, config: RunnableConfig, *, by: str | None = None, ru
         by: Who asks for it. The receipt names them, with the time.
         run: The id of the message that the run started from. If a later run has changed something, that is an error.
     """
-    if not isinstance(agent, AgentGraph):
+    if not isinstance(agent, AgentGraph) or not isinstance(config, dict):
         raise InputError(say("rules.undo_needs_a_thread"))
     thread_id = Invocation(agent, config).thread_id
     if thread_id is None:
@@ -60,5 +60,5 @@ async def _reverse_all(rows: list[Row], agent: AgentGraph, ledger: Ledger, decid
         return
     owner, parts = await Owner.for_a_person(ledger), agent.parts
     for row in reversed(rows):
-        call, policy = call_of(row), parts.toolbox.undoable[row.tool].policy
-        await reverse(call, undo_for(call, row.run, decided), policy, parts.limits, owner, Waiter(blocking=True))
+        call, tool = call_of(row), parts.toolbox.undoable[row.tool]
+        await reverse(call, undo_for(call, row.run, decided), tool, parts.limits, owner, Waiter(blocking=True))

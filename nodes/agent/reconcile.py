@@ -77,12 +77,13 @@ async def _of_earlier_runs(state: AgentState, agent: Agent, step: Step) -> Comma
 
 async def _settle(call: Call, agent: Agent, step: Step) -> bool | None:
     """What the service says. It is written to the call's row."""
-    ask = agent.toolbox.reachable[call.tool].policy.reconcile
+    tool = agent.toolbox.reachable[call.tool]
+    ask = tool.policy.reconcile
     assert ask is not None
     row = step.ledger.rows.get(call.key) if step.ledger else None
     may_yet_happen = call.key in still_running  # a tool that timed out goes on in its thread
     try:
-        done = await call_user_code(ask, [copied(call.args), call.key], agent, step)
+        done = await call_user_code(ask, [copied(tool.with_defaults(call.args)), call.key], agent, step)
     except Exception as error:
         log_failure(f"The reconcile of {call.tool}", error)
         return None

@@ -44,7 +44,7 @@ async def undo(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         if tool is None:
             lasting.append(say("report.cannot_be_undone", call=call_text(call.tool, call.args)))
             continue
-        ended = await reverse(call, undo_for(call, scope_of(state)), tool.policy, agent.limits, step.owner, wait)
+        ended = await reverse(call, undo_for(call, scope_of(state)), tool, agent.limits, step.owner, wait)
         calls[position] = call.after(ended)
         tried.append(calls[position])
         update["messages"] += as_a_turn(ended, agent.toolbox)  # the history is only added to, so it stays cached
@@ -75,7 +75,10 @@ def must_not_complete(state: AgentState, agent: Agent, step: Step) -> bool:
         return True
     if not agent.rolls_back or "handoff" in state["run"]:
         return False
-    return bool(_failed_changes(state, agent)) and _has_changed_something(state, agent, step)
+    if not _failed_changes(state, agent):
+        return False
+    has_rolled_back = any(call.undo for call in closed_calls(state))  # a sub-agent has, whatever the answer says
+    return has_rolled_back or _has_changed_something(state, agent, step)
 
 
 def _was_undone(state: AgentState, step: Step) -> bool:

@@ -56,6 +56,9 @@ class Toolbox:
         declared = {**policies, **{name: tool.policy for name, tool in self.all.items()}}
         self.rules = {name: policy.requires for name, policy in declared.items() if policy.requires}
         self.undoable = {name: tool for name, tool in (*inside.items(), *self.all.items()) if tool.policy.undo}
+        checked = {rule.tool for rules in self.rules.values() for rule in rules if rule.check}
+        for name in (checked | self.undoable.keys()) & self.all.keys():
+            self.all[name].give_json()
         self.has_allow_list = allow is not None
         self.model_names = {name: tool.model_name for name, tool in self.all.items()}
         self.has_untrusted = any(map(self.is_untrusted, self.all))

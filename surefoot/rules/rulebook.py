@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from surefoot.config.toolbox import Toolbox
+from surefoot.errors import InputError
+from surefoot.messages import say
+from surefoot.runtime.copies import copied
+from surefoot.text.strings import was_cut
 from surefoot.types.calls import Call
 from surefoot.types.policies import ToolPolicy
 from surefoot.types.report import STANDS, SUCCEEDED
@@ -83,11 +87,19 @@ class Rulebook:
         """`earlier` are the calls of the thread that have ended, oldest first."""
         for position in reversed(range(len(earlier))):
             found = earlier[position]
+            if rule.check and found.attempts and found.outcome == "error" and self.is_step(found, rule, values):
+                break  # the newest result is an error, and no older one speaks for it
             if found.outcome in STANDS and self.is_step(found, rule, values):
                 beside = [call for call in earlier[:position] if call.turn == found.turn and not found.via]
                 ran = [call for call in (*beside, *earlier[position + 1 :]) if call.outcome in (*SUCCEEDED, "unknown")]
                 return Standing(found, next((call for call in ran if self.outdates(call, rule, values)), None))
         return Standing(None)
+
+    def given_to_the_check(self, found: Call, call: Call) -> list[Any]:
+        """Its two arguments. Part of a result is not judged, as the rest might say otherwise."""
+        if was_cut(found.result):
+            raise InputError(say("rules.result_was_cut"))
+        return [found.parsed_result, copied(self.arguments_of(call))]
 
     def _is_idempotent(self, tool: str) -> bool:
         return tool in self.policies and self.policies[tool].idempotent

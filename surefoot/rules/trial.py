@@ -189,7 +189,7 @@ def _by_rule(book: Rulebook, rule: Requires, recording: Recording, position: int
             return "untested", say("rules.would_look_up", tool=rule.tool)
         return "blocked", what_is_missing(rule, values, standing)
     try:
-        if rule.check is None or _awaited(rule.check(standing.found.parsed_result, copied(book.arguments_of(call)))):
+        if rule.check is None or _awaited(rule.check(*book.given_to_the_check(standing.found, call))):
             return None
     except Exception as error:
         return "blocked", say("calls.check_has_raised", tool=rule.tool, error=error_text(error))

@@ -74,6 +74,10 @@ def cut(text: str, limit: int) -> str:
     return f"{text[:limit]}\n[cut: {len(text) - limit:,} of {len(text):,} characters are not shown]"
 
 
+def was_cut(text: str) -> bool:
+    return text.rpartition("\n")[2].startswith("[cut: ") and text.endswith(" characters are not shown]")
+
+
 def one_line(text: str, limit: int = 120) -> str:
     line = " ".join(text[: limit * 8].split())
     return line if len(line) <= limit and len(text) <= limit * 8 else line[: limit - 1] + "…"

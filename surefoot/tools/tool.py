@@ -21,6 +21,7 @@ from surefoot.messages import say
 from surefoot.runtime.private_langchain import has_async_form
 from surefoot.runtime.waiting import Waiter
 from surefoot.text.strings import one_line
+from surefoot.tools.as_json import returning_json
 from surefoot.tools.injection import direct, injected_arguments
 from surefoot.tools.offering import as_offered, is_recursive
 from surefoot.tools.schemas import Checker
@@ -135,6 +136,10 @@ class Tool:
         else:
             self._is_async = has_async_form(tool)
             self._is_sync = not self._is_async  # where both exist, `_run` often only raises NotImplementedError
+
+    def give_json(self) -> None:
+        """For a tool whose result a rule's check or an undo reads."""
+        self._tool = direct(returning_json(self.given))
 
     async def run(self, call: Call, hidden: Supply, config: RunnableConfig, wait: Waiter, seconds: float) -> Any:
         """Return what the tool returns, or raise what it raises. `hidden` gives the arguments that no model sees."""

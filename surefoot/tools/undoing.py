@@ -15,6 +15,7 @@ from surefoot.runtime.logs import log_failure
 from surefoot.runtime.waiting import Waiter, call_either
 from surefoot.text.strings import call_text
 from surefoot.tools.results import MAX_ERROR_CHARS, after_error, after_output
+from surefoot.tools.tool import Tool
 from surefoot.types.calls import Call
 from surefoot.types.limits import Limits
 from surefoot.types.policies import ToolPolicy
@@ -29,8 +30,10 @@ def undo_for(call: Call, scope: str, decided: Signature | None = None) -> Call:
     return undo.but(undoes={"tool": call.tool, "key": call.key}, scope=scope, decided=decided)
 
 
-async def reverse(call: Call, undo: Call, policy: ToolPolicy, limits: Limits, owner: Owner, wait: Waiter) -> Call:
+async def reverse(call: Call, undo: Call, tool: Tool, limits: Limits, owner: Owner, wait: Waiter) -> Call:
     """Run `undo` for this call, unless the ledger has its outcome already. Returns it with that outcome."""
+    policy = tool.policy
+    call = call.but(args=tool.with_defaults(call.args))
     seconds = policy.timeout or limits.tool_timeout
     assert policy.undo is not None
     if owner.ledger is None:
@@ -55,5 +58,5 @@ async def _start(call: Call, undo: Call, undoer: Undoer, wait: Waiter, seconds: 
     said = ToolMessage(output if isinstance(output, str) else "", tool_call_id=undo.id)
     ended = after_output(undo, said, MAX_ERROR_CHARS)
     if ended.outcome == "ok":
-        return undo.ended("ok", say("calls.undone", call=call_text(call.tool, call.args)))
+        return undo.ended("ok", say("calls.undone", call=call_text(call.tool, undo.args)))
     return ended

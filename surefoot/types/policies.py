@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin, get
 from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.types.limits import check_count, check_seconds
-from surefoot.types.rules import Requires
+from surefoot.types.rules import Requires, takes_two
 
 T = TypeVar("T")
 
@@ -101,6 +101,9 @@ class ToolPolicy:
             if not _is_of_type(value, kind):
                 wanted = say("errors.true_or_false") if kind is bool else getattr(kind, "__name__", str(kind))
                 raise InputError(say("errors.bad_type", name=name, wanted=wanted, value=repr(value)))
+        for name in ("undo", "reconcile"):
+            if getattr(self, name) is not None and not takes_two(getattr(self, name)):
+                raise InputError(say(f"rules.bad.{name}"))
 
 
 @cache

@@ -1,5 +1,6 @@
 """A rule that a developer declares: what must have happened before a tool may run."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,10 +27,21 @@ class Requires:
         is_right = {
             "tool": isinstance(self.tool, str) and self.tool,
             "same": isinstance(same, list | tuple) and all(isinstance(name, str) for name in same),
-            "check": self.check is None or callable(self.check),
+            "check": self.check is None or takes_two(self.check),
             "message": isinstance(self.message, str | None),
         }
         for name, right in is_right.items():
             if not right:
                 raise InputError(say(f"rules.bad.{name}", value=repr(getattr(self, name))[:80]))
         object.__setattr__(self, "same", tuple(same))
+
+
+def takes_two(function: Any) -> bool:
+    """Can it be called with two arguments? Else the slip would show only when something has already gone wrong."""
+    try:
+        inspect.signature(function).bind(None, None)
+    except TypeError:
+        return False
+    except ValueError:  # a built-in function may have no signature
+        pass
+    return True

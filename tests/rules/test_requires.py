@@ -1,14 +1,18 @@
 """`Requires`: what must have happened before a tool may run."""
 
 import asyncio
+from datetime import date
+from decimal import Decimal
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain.agents.middleware import wrap_tool_call
 from langchain_core.messages import AIMessage, ToolMessage
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
+from pydantic import BaseModel
 
 from surefoot import (
     InputError,
@@ -360,3 +364,75 @@ def test_whatever_the_model_asks_only_a_pending_order_is_cancelled(turns, is_gua
     assert valid(state["report"])["stop_reason"] in (None, "repeated_action")
     asked = [made["id"] for message in state["messages"] for made in getattr(message, "tool_calls", ())]
     assert sorted(asked) == sorted(message.tool_call_id for message in state["messages"] if message.type == "tool")
+
+
+def test_a_refusal_never_rests_on_the_lookup_of_an_earlier_question(shop):
+    agent = shop.agent(CANCEL, "It is on hold.", CANCEL, "Still on hold.", CANCEL, "Done.")
+    shop.orders[7] = "on hold"
+    ask(agent, config=thread())
+    assert made(ask(agent, config=thread())) == [("get_order", "ok"), ("cancel_order", "rejected")]
+
+    shop.orders[7] = "pending"
+    assert made(ask(agent, config=thread())) == [("get_order", "ok"), ("cancel_order", "ok")]
+
+
+def test_a_second_look_that_a_guard_rejects_is_not_tried_for_ever(shop):
+    def only_once(call, run):
+        return Reject("no") if shop.ran and call.tool == "get_order" else None
+
+    agent = shop.agent(CANCEL_SHIPPED, "No.", CANCEL_SHIPPED, "No.", call_guards=[only_once])
+    ask(agent, config=thread())
+    report = ask(agent, config=thread())
+
+    assert report["status"] == "completed"
+    assert made(report) == [("get_order", "rejected"), ("cancel_order", "rejected")]
+
+
+def test_an_older_result_does_not_speak_for_a_lookup_that_has_failed_since(shop):
+    agent = shop.agent(GET, "Pending.", GET, CANCEL, "No.")
+    ask(agent, config=thread())
+    del shop.orders[7]
+
+    assert made(ask(agent, config=thread()))[-1] == ("cancel_order", "rejected")
+    assert shop.cancelled == []
+
+
+class Order(BaseModel):
+    status: str = "pending"
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+@pytest.mark.parametrize(
+    ("returned", "seen"),
+    [
+        (["vip", "fraud"], ["vip", "fraud"]),
+        ([], []),
+        ({"on": date(2026, 1, 2), "sum": Decimal("9.50")}, {"on": "2026-01-02", "sum": "9.50"}),
+        (Order(), {"status": "pending"}),
+        ([{"type": "text", "text": "a note"}], [{"type": "text", "text": "a note"}]),
+        ("待处理", "待处理"),
+        (None, None),
+    ],
+)
+def test_a_check_gets_what_the_function_returned_as_json_holds_it(shop, returned, seen, is_async):
+    def look(order_id: int, config: RunnableConfig):
+        return returned
+
+    async def alook(order_id: int):
+        return returned
+
+    lookup, got = alook if is_async else look, []
+    rule = Requires(lookup.__name__, ["order_id"], lambda result, args: got.append(result))
+    policies = {lookup.__name__: READS, "cancel_order": ToolPolicy(requires=[rule])}
+    ask(shop.agent(CANCEL, "No.", tools=[lookup, *shop.tools], policies=policies), config=thread())
+
+    assert got == [seen]
+
+
+def test_a_result_that_was_cut_is_not_judged_by_its_start(shop):
+    rule = Requires("get_order", ["order_id"], lambda result, args: "shipped" not in str(result))
+    policies = {"cancel_order": ToolPolicy(requires=[rule])}
+    report = ask(shop.agent(CANCEL_SHIPPED, "No.", policies=policies, limits=fast(max_result_chars=9)), config=thread())
+
+    assert shop.cancelled == []
+    assert "max_result_chars" in report["calls"][-1]["result"]

@@ -116,7 +116,7 @@ def test_on_the_command_line(cli):
     done = cli("rules", "try", runs, "--tools", rules)
 
     assert "bad, call 2: cancel_order(order_id=7)" in done.out
-    assert "blocked 1 of 2 successful ones, and caught 1 of 3 failed ones" in done.out
+    assert "blocked 1 of 2 successful, and caught 1 of 3 failed" in done.out
     assert cli("rules", "try", runs, "--tools", rules, "--json").json["caught_failed"] == ["bad"]
     assert "score" in cli.refuses("rules", "try", "--tools", rules)
 

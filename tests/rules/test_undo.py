@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+from datetime import date
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
@@ -332,3 +333,41 @@ def test_on_the_command_line(cli):
     done = cli("ask", "Charge 20", "--tools", tools, "--rollback", "--max-turns", "1", "--json", status=1)
     assert done.json["effects"][0]["outcome"] == "undone"
     assert not charged.exists()
+
+
+def test_an_undo_gets_the_defaults_and_a_result_that_held_a_date(agency):
+    def credit(customer: str, amount: int = 10) -> dict:
+        return {"on": date(2026, 1, 2)}
+
+    got = []
+    policies = {"credit": ToolPolicy(undo=lambda args, result: got.append((args, result)))}
+    model = ScriptedModel([call("credit", customer="ann"), PAY, CLAIM])
+    ask(build_agent(model, [credit, agency.pay], policies=policies, rollback=True))
+
+    assert got == [({"customer": "ann", "amount": 10}, {"on": "2026-01-02"})]
+
+
+@SAVERS
+@pytest.mark.parametrize("tries_again", [False, True])
+def test_no_answer_claims_what_a_sub_agent_has_rolled_back(agency, saver, tries_again):
+    helper = agent_tool(
+        agency.agent(FLIGHT, PAY, "No.", HOTEL, "Booked.", saver=None), name="helper", description="Books."
+    )
+    tasks = [call("helper", task="a flight"), *[call("helper", task="a hotel")] * tries_again]
+    agent = build_agent(ScriptedModel([*tasks, CLAIM]), [helper], rollback=True, checkpointer=saver and saver())
+    report = ask(agent, config=thread())
+
+    assert report["stop_reason"] == "rolled_back"
+    assert CLAIM not in report["answer"]
+    assert agency.booked == []
+
+
+@pytest.mark.parametrize("name", ["undo", "reconcile"])
+def test_a_function_with_the_wrong_arguments_is_refused_before_it_is_needed(name):
+    with pytest.raises(InputError, match=f"{name} must be a function of"):
+        ToolPolicy(**{name: lambda args: None})
+
+
+def test_a_threads_name_in_place_of_the_config_is_explained(agency):
+    with pytest.raises(InputError, match='"thread_id"'):
+        undo(agency.agent(), "order7")

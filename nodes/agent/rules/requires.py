@@ -8,13 +8,14 @@ from surefoot.nodes.agent.guards.user_code import call_user_code, stop_for
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.rules.rulebook import Rulebook, Values
 from surefoot.rules.wording import what_has_failed, what_is_missing
-from surefoot.runtime.copies import copied
 from surefoot.runtime.logs import log_failure
 from surefoot.text.strings import call_text
 from surefoot.tools.results import error_text
 from surefoot.types.calls import Call
 from surefoot.types.rules import Requires
 from surefoot.types.verdicts import FAILED_CHECK, STEP_MISSING, Hold, Reject, Stop, Verdict
+
+LOOKS_AGAIN = "steps.looks_again"
 
 
 async def meets_its_rules(book: Rulebook, call: Call, run: RunView) -> Verdict:
@@ -47,11 +48,12 @@ async def meets_its_callers_rules(book: Rulebook, call: Call, run: RunView) -> V
 def lookups_for(book: Rulebook, call: Call, run: RunView) -> list[tuple[Requires, Values]]:
     """The lookups that this call lacks, and that Surefoot can make."""
     wanted = [(rule, book.values_for(rule, call)) for rule in book.rules.get(call.tool, ())]
+    looks_again = any(reason["rule"] == LOOKS_AGAIN for reason in call.reasons)
     return [
         (rule, values)
         for rule, values in wanted
         if book.can_look_up(rule, values)
-        and not book.standing(rule, values, _ended(run)).is_met
+        and (not book.standing(rule, values, _ended(run)).is_met or (looks_again and _is_old(book, rule, values, run)))
         and not _failed_just_now(book, rule, values, call, run)
     ]
 
@@ -77,8 +79,8 @@ async def _passes_the_check(book: Rulebook, rule: Requires, call: Call, run: Run
     values = book.values_for(rule, call)
     found = book.standing(rule, values, _ended(run)).found
     assert found is not None
-    given = [found.parsed_result, copied(book.arguments_of(call))]
     try:
+        given = book.given_to_the_check(found, call)
         has_passed = bool(await call_user_code(rule.check, given, run.agent, run.step))
     except Exception as error:
         stop = stop_for(error, call.tool, run.agent, run.step)
@@ -86,7 +88,17 @@ async def _passes_the_check(book: Rulebook, rule: Requires, call: Call, run: Run
             return stop
         log_failure(f"The check on {rule.tool} for {call.tool}", error)
         return Reject(say("calls.check_has_raised", tool=rule.tool, error=error_text(error)), reason=FAILED_CHECK)
-    return None if has_passed else Reject(what_has_failed(rule, values), reason=FAILED_CHECK)
+    if has_passed:
+        return None
+    if _is_old(book, rule, values, run) and not _failed_just_now(book, rule, values, call, run):
+        return Hold(say(LOOKS_AGAIN, tool=rule.tool))
+    return Reject(what_has_failed(rule, values), reason=FAILED_CHECK)
+
+
+def _is_old(book: Rulebook, rule: Requires, values: Values, run: RunView) -> bool:
+    """Is the result from an earlier question? No call is refused on that, if Surefoot can look again."""
+    found = book.standing(rule, values, _ended(run)).found
+    return found is not None and found.turn < 0 and found.via != "caller" and book.can_look_up(rule, values)
 
 
 def _must_follow(book: Rulebook, call: Call, run: RunView) -> Call | None:
