@@ -56,6 +56,7 @@ def hints(cli, status=1):
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
+@pytest.mark.thorough
 def test_the_fresh_project_fails_and_the_solutions_pass(cli, monkeypatch, language):
     monkeypatch.setenv("SUREFOOT_LANG", language)
     cli("lab", "new", "mine")
