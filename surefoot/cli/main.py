@@ -6,7 +6,8 @@ import signal
 import sys
 import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from importlib import import_module
 from itertools import pairwise, takewhile
 from typing import Annotated
@@ -80,6 +81,12 @@ def _language_for(arguments: Sequence[str]) -> Language | None:
         return None
 
 
+@cache
+def _parser() -> Callable[..., object]:
+    """Built once, since a lab runs many commands in one process. It gets `run` for that as the context's `obj`."""
+    return typer.main.get_command(app)
+
+
 def run(arguments: Sequence[str]) -> int:
     """Run a command, and return its exit status."""
     terminal.prepare(_language_for(arguments))
@@ -87,7 +94,7 @@ def run(arguments: Sequence[str]) -> int:
         with warnings.catch_warnings():
             warnings.simplefilter("always", Notice)
             warnings.showwarning = lambda message, *_, **__: terminal.warn(message)
-            app(args=list(arguments), prog_name="surefoot", windows_expand_args=False, obj=run)  # labs run commands too
+            _parser()(args=list(arguments), prog_name="surefoot", windows_expand_args=False, obj=run)
     except SystemExit as end:
         return 1 if end.code == 130 else int(end.code or 0)
     except InputError as error:
