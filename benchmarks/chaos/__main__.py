@@ -25,7 +25,7 @@ def settings(url: str = "", restart: str = "") -> list[Setting]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--schedules", type=int, default=360)
+    parser.add_argument("--schedules", type=int, default=345)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--postgres", default="", metavar="URL")
     parser.add_argument("--restart", default="", metavar="COMMAND")

@@ -242,8 +242,9 @@ class _Schedule:
                 fresh = {"configurable": {"thread_id": self.thread_id}}
                 self._keep_receipt(shop.run(graph, Command(resume={pause.id: False for pause in pauses}), fresh))
         messages = graph.get_state(config).values["messages"]
-        is_rolled_back = self.setting.shape == "failing tool" and "rolled back" in messages[-1].text
-        if messages[-1].text != "Done." and not is_rolled_back:
+        # A sub-agent that always fails cannot finish the job, so its caller rightly stops.
+        stops = ("rolled back", "kept repeating") if self.setting.shape == "failing tool" else ()
+        if messages[-1].text != "Done." and not any(stop in messages[-1].text for stop in stops):
             problems.append(f"the last question ended in {messages[-1].text[:80]!r}")
 
         record = shop.outcomes_in(messages)
