@@ -13,10 +13,11 @@ from langgraph.graph import END, StateGraph
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
-from surefoot.config.agent import Agent, Guard, StopMessage, checked_flag
+from surefoot.config.agent import Agent, Guard, StopMessage, checked_flag, checked_limits
 from surefoot.config.unsupported import refuse_unsupported
 from surefoot.errors import InputError
 from surefoot.graphs.compiled import AgentGraph
+from surefoot.graphs.option_tools import OptionTools
 from surefoot.models.prices import Prices
 from surefoot.nodes.agent.abort import abort
 from surefoot.nodes.agent.act import act
@@ -93,6 +94,8 @@ def build_agent(
     remember: bool | None = None,
     required: Iterable[str] | None = (),
     rollback: bool = False,
+    tool_search: bool = False,
+    skills: str | Path | None = None,
     call_guards: Iterable[Guard] = (),
     answer_guards: Iterable[Guard] = (),
     stop_message: StopMessage | None = None,
@@ -128,12 +131,14 @@ def build_agent(
         remember: Offer the tools that change facts. By default they are offered with a store and a checkpointer.
         required: The tools that must each succeed in a run before it completes.
         rollback: When a run stops, or would complete half done, reverse its changes by their tools' `undo`.
+        tool_search: Show the model only a few tools, and let it find the others with `find_tools`.
+        skills: A folder of Agent Skills. The prompt lists them, and `read_skill` gives the rest.
         call_guards: Functions `(call, run)` that return `Ask`, `Reject`, `Stop`, or None to allow the call.
         answer_guards: Functions `(answer, run)` that return `Reject`, `Stop`, or None to allow the answer.
         stop_message: What the user is told when a run stops: a text, or a function of the report.
         middleware: LangChain's `AgentMiddleware` objects.
         state_schema: A `TypedDict` with further fields for the state.
-        checkpointer: Keeps threads, and lets a run pause.
+        checkpointer: Keeps threads, and lets a run pause and be steered.
         ledger: Another checkpointer to keep the ledger of side effects in, where the thread's own cannot hold it.
         store: Keeps facts.
         context_schema: The type of the `context` that is passed to `invoke`.
@@ -147,6 +152,8 @@ def build_agent(
     if remember is None:
         remember = store is not None and bool(checkpointer)  # those tools need approval, so a run must be able to pause
     hooks = _hooks_of(middleware)
+    limits = checked_limits(limits)
+    options = OptionTools(limits, skills, tool_search)
     agent = Agent(
         model=model,
         tools=tools,
@@ -167,6 +174,8 @@ def build_agent(
         stop_message=stop_message,
         state_schemas=[*(hooks.schemas if hooks else ()), *filter(None, [state_schema])],
         more_tools=hooks.tools if hooks else (),
+        option_tools=options.tools,
+        instructions=options.instructions,
         name=name,
         remember=remember,
     )
@@ -176,7 +185,9 @@ def build_agent(
 
     state, inputs, outputs = schemas_with(agent.fields)
     graph = StateGraph(state, context_schema, input_schema=inputs, output_schema=outputs)
-    wire(graph, _with_options(EDGES, agent, hooks, required), agent, partial(upgrade_input, agent.toolbox))
+    edges = _with_options(EDGES, agent, hooks, required, is_stored=bool(checkpointer or ledger))
+    options.wire(agent)
+    wire(graph, edges, agent, partial(upgrade_input, agent.toolbox))
     transformers = hooks.transformers if hooks else []
     compiled = graph.compile(checkpointer, store=store, name=name or "agent", debug=debug, transformers=transformers)
     return AgentGraph.of(compiled, parts=agent, ledger=ledger).with_config(metadata={AGENT_NAME: name} if name else {})
@@ -190,7 +201,7 @@ def _hooks_of(middleware: Iterable[Any] | None) -> Any:
     return Middleware(middleware)
 
 
-def _with_options(edges: Edges, agent: Agent, hooks: Any, required: Iterable[str] | None) -> Edges:
+def _with_options(edges: Edges, agent: Agent, hooks: Any, required: Iterable[str] | None, *, is_stored: bool) -> Edges:
     """Wire in each option that was asked for. The plain loop knows of none of them."""
     if agent.call_guards:
         edges = with_edge(edges, observe, "guard", "next in line")
@@ -222,6 +233,10 @@ def _with_options(edges: Edges, agent: Agent, hooks: Any, required: Iterable[str
         from surefoot.graphs.rollback import with_undo
 
         edges = with_undo(edges, agent)
+    if is_stored:
+        from surefoot.graphs.steering import with_steering
+
+        edges = with_steering(edges, agent)
     if hooks:
         from surefoot.graphs.middleware import with_middleware
 

@@ -107,6 +107,7 @@ class AgentGraph(ReportingGraph):
 
     def _with_owner(self, invocation: Invocation, config: RunnableConfig | None) -> tuple[Owner, RunnableConfig]:
         owner = Owner(invocation.options, self.ledger)
+        owner.listens = "steer" in self.nodes
         owner.span = run_span(self.name or "agent", invocation.options.get("thread_id"))
         config = config or {}
         return owner, {**config, "configurable": {**config.get("configurable", {}), OWNER: owner}}

@@ -14,6 +14,8 @@ from surefoot.nodes.agent.state import AgentState, after
 from surefoot.nodes.step import Edges, NodeFunction, Step
 from surefoot.types.report import StepRecord
 
+REACH = 200  # messages. A node that chooses an edge changes no older one, and a long thread is slow to search
+
 
 class Detour(NamedTuple):
     """Where a node goes in place of the edge that it chose, if the condition holds."""
@@ -49,7 +51,7 @@ def _taking(detours: Sequence[Detour], node: NodeFunction) -> NodeFunction:
         command: Command[Any] = await result if iscoroutine(result) else result
         update: Any = command.update
         for detour in detours:
-            if step.chosen == detour.instead_of and detour.when(after(state, update), agent, step):
+            if step.chosen == detour.instead_of and detour.when(after(state, update, reach=REACH), agent, step):
                 step.chosen = detour.to
                 records = [_led_by(detour, record) for record in update["step_records"]]
                 return replace(command, goto=detour.to, update=update | {"step_records": records})

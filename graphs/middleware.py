@@ -9,6 +9,7 @@ from surefoot.nodes.agent.guards.calls import known_tool
 from surefoot.nodes.agent.middleware.hooks import Hook, Middleware
 from surefoot.nodes.agent.middleware.model_calls import ask_through_hooks
 from surefoot.nodes.agent.middleware.node import hook_node
+from surefoot.nodes.agent.middleware.todos import open_todos
 from surefoot.nodes.agent.middleware.tool_calls import offered_tool, run_through_hooks
 from surefoot.nodes.agent.plan import plan
 from surefoot.nodes.step import Edges, Via, handing
@@ -19,6 +20,7 @@ JUMP_EDGES = {"model": "plan", "tools": "guard", "end": "guard"}  # the guard se
 def with_middleware(edges: Edges, agent: Agent, middleware: Middleware) -> Edges:
     """Hand `plan` its way to ask and `act` its way to run. Returns the agent's edges, led through the hooks."""
     agent.needs_a_question = False  # a hook may write one
+    agent.more_unfinished = open_todos
     agent.last_steps += len(middleware.hooks["after_agent"])
     agent.call_rules[agent.call_rules.index(known_tool)] = partial(offered_tool, middleware)
     if middleware.hooks["wrap_model_call"]:

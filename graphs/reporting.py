@@ -15,7 +15,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Interrupt, StateSnapshot
 
 from surefoot.config.agent import Agent
-from surefoot.effects.ledger import Ledger
+from surefoot.effects.ledger import Ledger, ledger_of
 from surefoot.effects.record import as_of_now, may_be_outdated
 from surefoot.nodes.agent.report.write import report_of
 from surefoot.runtime.invocation import Invocation
@@ -40,7 +40,8 @@ class ReportingGraph(Compiled):
         return report_of(self.parts, snapshot)
 
     async def read_ledger(self, config: RunnableConfig, thread_id: object, *, blocking: bool) -> Ledger:
-        ledger = Ledger(self.ledger or lent_checkpointer(config) or self.checkpointer, str(thread_id))
+        saver = self.ledger or lent_checkpointer(config) or self.checkpointer
+        ledger = await ledger_of(saver, str(thread_id), blocking=blocking)
         await ledger.read(blocking=blocking)
         return ledger
 

@@ -4,13 +4,15 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from surefoot.errors import StorageError, UnwritableError, cause_of
 from surefoot.messages import say
 
 BUSY_SECONDS = 30
+PAGES_AT_ONCE = 5000
+_INCREMENTAL = 2
 
 
 @contextmanager
@@ -59,11 +61,30 @@ def connect(path: Path, version: int, schema: str = "", *, autocommit: bool = Fa
     return connection
 
 
+def shrink_file(path: Path) -> int:
+    """Give the pages that are free back to the disk, a few at a time, so that no run waits long. Gives the bytes."""
+    with explained(path), closing(sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)) as connection:
+
+        def pragma(name: str) -> int:
+            return int(connection.execute(f"PRAGMA {name}").fetchone()[0])
+
+        before = pragma("page_count")
+        if pragma("freelist_count") and pragma("auto_vacuum") != _INCREMENTAL:  # an older file is rewritten, once
+            connection.executescript("PRAGMA auto_vacuum = INCREMENTAL; VACUUM")
+        for done in range(0, pragma("freelist_count"), PAGES_AT_ONCE):
+            time.sleep(0.1 if done else 0)  # a waiting writer tries again this often
+            connection.executescript(f"PRAGMA incremental_vacuum({PAGES_AT_ONCE})")
+        connection.execute("PRAGMA busy_timeout = 2000")  # writers wait too, while this waits for a reader
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        return max(before - pragma("page_count"), 0) * pragma("page_size")
+
+
 def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
     """SQLite does not wait for this one lock, so processes that create the file together must take turns."""
     deadline = time.monotonic() + BUSY_SECONDS
     while True:
         try:
+            connection.execute("PRAGMA auto_vacuum = INCREMENTAL")  # only an empty file takes this
             connection.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:

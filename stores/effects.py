@@ -5,7 +5,7 @@ from typing import Any
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from typing_extensions import TypedDict
 
-from surefoot.effects.ledger import Ledger, expected_length, settlement
+from surefoot.effects.ledger import Ledger, expected_length, ledger_of, settlement
 from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.runtime.waiting import run_blocking
@@ -64,7 +64,7 @@ def open_ledger(checkpointer: object, thread_id: str) -> Ledger:
     """A thread's ledger, read to its end."""
     if not isinstance(checkpointer, BaseCheckpointSaver):
         raise InputError("Pass the checkpointer that keeps the thread, such as open_threads() or agent.checkpointer.")
-    ledger = Ledger(checkpointer, str(thread_id))
+    ledger = run_blocking(ledger_of(checkpointer, str(thread_id), blocking=True))
     saved = checkpointer.get_tuple({"configurable": {"thread_id": ledger.thread_id}})
     state = saved.checkpoint["channel_values"] if saved else {}
     run_blocking(ledger.read(blocking=True))

@@ -1,9 +1,7 @@
 """Open the checkpointer and the store, in whichever database the settings name."""
 
 from pathlib import Path
-from typing import Any
 
-from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.store.base import BaseStore
 
 from surefoot import settings
@@ -54,7 +52,7 @@ def _folder(home: str | Path | None) -> Path:
         return private_folder(folder)
 
 
-def existing_threads(home: str | Path | None = None) -> BaseCheckpointSaver[Any] | None:
+def existing_threads(home: str | Path | None = None) -> Threads | None:
     """The threads, if any are kept there. Where there are none, nothing is created."""
     has_a_database = home is None and settings.database_url()
     if has_a_database or (Path(home or settings.home()).expanduser() / "threads.db").exists():

@@ -23,7 +23,7 @@ from psycopg_pool import ConnectionPool
 from surefoot.errors import StorageError, UnwritableError
 from surefoot.messages import say
 from surefoot.stores.database import BUSY_SECONDS
-from surefoot.stores.threads import SCHEMA, Redacting, Threads
+from surefoot.stores.threads import SCHEMA, Redacting, Statements, Threads
 from surefoot.text.secrets import redact_error
 from surefoot.text.strings import one_line
 
@@ -35,6 +35,15 @@ _OPTIONS: dict[str, Any] = {
     "row_factory": dict_row,
     "connect_timeout": CONNECT_SECONDS,
 }
+MAX_REWRITTEN_BYTES = 500_000_000  # of a table. Runs wait while it is rewritten
+# A checkpoint and its blobs are written in one transaction, so those of a run in progress are never taken for unused.
+_DELETE_UNUSED_BLOBS = """
+    DELETE FROM checkpoint_blobs AS blob WHERE thread_id = ? AND NOT EXISTS (
+        SELECT FROM checkpoints, jsonb_each_text(checkpoint -> 'channel_versions') AS used
+        WHERE checkpoints.thread_id = ?
+        AND (checkpoints.checkpoint_ns, used.key, used.value) = (blob.checkpoint_ns, blob.channel, blob.version)
+    )
+"""
 Connection = psycopg.Connection[DictRow]
 Pool = ConnectionPool[Connection]
 
@@ -81,6 +90,9 @@ class Locks:
 
 
 class PostgresThreads(Threads, PostgresSaver):
+    tables = ("checkpoints", "checkpoint_writes")
+    blobs = ("checkpoint_blobs",)
+
     def __init__(self, url: str) -> None:
         super().__init__(_pool(url), serde=Redacting())
         self.claim = Locks(url).claim
@@ -92,10 +104,21 @@ class PostgresThreads(Threads, PostgresSaver):
             self._write(partial(self.sql, mark, str(config["configurable"]["thread_id"])))
         return super().put(config, checkpoint, metadata, *args, **kwargs)
 
-    def sql(self, statement: str, *values: str) -> Sequence[Any]:
+    def all_or_nothing(self, statements: Statements) -> None:
+        with self._cursor() as cursor, cursor.connection.transaction():
+            for statement, values in statements:
+                cursor.executemany(statement.replace("?", "%s"), values)
+
+    def give_space_back(self) -> int:
+        return _vacuum(self.conn, [*self.tables, *self.blobs])
+
+    def _after_deleting(self, thread_id: str) -> Statements:
+        return [(_DELETE_UNUSED_BLOBS, [[thread_id, thread_id]])]
+
+    def rows(self, statement: str, *values: str) -> Sequence[tuple[Any, ...]]:
         with self._cursor() as cursor:
             cursor.execute(statement.replace("?", "%s"), values)
-            return [next(iter(row.values())) for row in cursor] if cursor.description else []
+            return [tuple(row.values()) for row in cursor] if cursor.description else []
 
     @contextmanager
     def _cursor(self, *, pipeline: bool = False) -> Iterator[psycopg.Cursor[DictRow]]:
@@ -110,6 +133,24 @@ class PostgresItems(PostgresStore):
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         with explained():
             return super().batch(ops)
+
+    def give_space_back(self) -> int:
+        return _vacuum(self.conn, ["store"])
+
+
+def _vacuum(pool: Any, tables: Sequence[str]) -> int:
+    """Gives the bytes that went back to the disk. A large or a busy table keeps its space, and uses it for new rows."""
+    with explained(), pool.connection() as connection:
+
+        def size_of(table: str) -> int:
+            return int(connection.execute("SELECT pg_total_relation_size(%s) AS size", [table]).fetchone()["size"])
+
+        before = sum(map(size_of, tables))
+        for table in tables:
+            connection.execute(f"VACUUM {table}", prepare=False)
+            if size_of(table) <= MAX_REWRITTEN_BYTES:
+                connection.execute(f"VACUUM (FULL, SKIP_LOCKED) {table}", prepare=False)
+        return max(before - sum(map(size_of, tables)), 0)
 
 
 _pools: dict[tuple[str, int], Pool] = {}

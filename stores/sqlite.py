@@ -18,14 +18,16 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.store.base import Op, Result
 from langgraph.store.sqlite import SqliteStore
 
-from surefoot.stores.database import connect, explained
-from surefoot.stores.threads import SCHEMA, Redacting, Threads
+from surefoot.stores.database import connect, explained, shrink_file
+from surefoot.stores.threads import SCHEMA, Redacting, Statements, Threads
 
 THREADS_FORMAT = 1
 ITEMS_FORMAT = 1
 
 
 class SqliteThreads(Threads, SqliteSaver):
+    tables = ("checkpoints", "writes")
+
     def __init__(self, path: Path) -> None:
         super().__init__(connect(path, THREADS_FORMAT, SCHEMA), serde=Redacting())
         self.path = path
@@ -35,9 +37,17 @@ class SqliteThreads(Threads, SqliteSaver):
         """A plain count. The library's version is 50 characters, and each checkpoint holds some thirty of them."""
         return super().get_next_version(current, channel) if isinstance(current, str) else (current or 0) + 1
 
-    def sql(self, statement: str, *values: str) -> Sequence[Any]:
+    def rows(self, statement: str, *values: str) -> Sequence[tuple[Any, ...]]:
         with self.cursor() as cursor:
-            return [row[0] for row in cursor.execute(statement, values)]
+            return cursor.execute(statement, values).fetchall()
+
+    def all_or_nothing(self, statements: Statements) -> None:
+        with self.cursor(transaction=False) as cursor, self.conn:
+            for statement, values in statements:
+                cursor.executemany(statement, values)
+
+    def give_space_back(self) -> int:
+        return shrink_file(self.path)
 
     def put_if_first(self, config: RunnableConfig, channel: str, value: Any, task_id: str) -> bool:
         """Make one write, as `put_writes` does, and say whether it was kept. The ledger then need not read it back."""
@@ -89,6 +99,9 @@ class SqliteItems(SqliteStore):
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         with explained(self.path):
             return super().batch(ops)
+
+    def give_space_back(self) -> int:
+        return shrink_file(self.path)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return await asyncio.to_thread(self.batch, ops)

@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Callable, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from langchain_core.runnables import RunnableConfig
@@ -11,9 +11,12 @@ from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from surefoot.errors import UnwritableError
+from surefoot.runtime.memo import Latest
+from surefoot.stores.histories import Histories
 from surefoot.text.secrets import redact, redact_bytes
 
 T = TypeVar("T")
+Statements = Sequence[tuple[str, Sequence[Sequence[str]]]]  # each with the values of every time that it is run
 SCHEMA = "CREATE TABLE IF NOT EXISTS thread_options (thread_id TEXT PRIMARY KEY, options TEXT NOT NULL)"
 
 
@@ -28,11 +31,33 @@ class Redacting(JsonPlusSerializer):
 class Threads(BaseCheckpointSaver[str]):
     """What is added to either database's checkpointer."""
 
+    tables: tuple[str, ...]  # that hold a checkpoint and its writes
+    blobs: tuple[str, ...] = ()  # any that holds their values apart
     keep_going = False
     failure: UnwritableError | None = None
 
+    @cached_property
+    def histories(self) -> Histories:
+        return Histories()
+
+    @cached_property
+    def ledgers(self) -> Latest[Any]:
+        """Those that were read last, by thread. `ledger_of` goes on from there."""
+        return Latest()
+
+    def get_delta_channel_history(self, *, config: RunnableConfig, channels: Sequence[str]) -> Any:
+        return self.histories.load(self, config, channels, super().get_delta_channel_history)
+
     def sql(self, statement: str, *values: str) -> Sequence[Any]:
-        """The first column of each row. `?` stands for a value."""
+        """The first column of each row."""
+        return [row[0] for row in self.rows(statement, *values)]
+
+    def rows(self, statement: str, *values: str) -> Sequence[tuple[Any, ...]]:
+        """`?` stands for a value."""
+        raise NotImplementedError
+
+    def all_or_nothing(self, statements: Statements) -> None:
+        """Run them in one transaction."""
         raise NotImplementedError
 
     def put(self, config: RunnableConfig, *args: Any, **kwargs: Any) -> RunnableConfig:
@@ -55,8 +80,25 @@ class Threads(BaseCheckpointSaver[str]):
         return self.sql("SELECT DISTINCT thread_id FROM checkpoints")
 
     def delete_thread(self, thread_id: str) -> None:
-        super().delete_thread(thread_id)
-        self.sql("DELETE FROM thread_options WHERE thread_id = ?", thread_id)
+        tables = (*self.tables, *self.blobs, "thread_options")
+        self.all_or_nothing([(f"DELETE FROM {table} WHERE thread_id = ?", [[str(thread_id)]]) for table in tables])
+        self.histories.forget(thread_id)
+        self.ledgers.forget(thread_id)
+
+    def delete_checkpoints(
+        self, thread_id: str, old: Sequence[tuple[str, str]], first: Sequence[tuple[str, str]]
+    ) -> None:
+        """Each is a namespace and an id. The `first` are those that are left without a parent."""
+        where = "WHERE thread_id = ? AND checkpoint_ns = ? AND checkpoint_id = ?"
+        statements = [(f"DELETE FROM {table} {where}", [(thread_id, *place) for place in old]) for table in self.tables]
+        orphans = (
+            f"UPDATE checkpoints SET parent_checkpoint_id = NULL {where}",
+            [(thread_id, *each) for each in first],
+        )
+        self.all_or_nothing([*statements, orphans, *self._after_deleting(thread_id)])
+
+    def _after_deleting(self, thread_id: str) -> Statements:
+        return []
 
     def options(self, thread_id: str) -> dict[str, Any]:
         """The flags of the thread's last run, for `resume`."""

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from surefoot.stores.effects import settle, unknown_calls
     from surefoot.stores.facts import Facts
     from surefoot.stores.opening import open_store, open_threads
+    from surefoot.stores.steering import steer
     from surefoot.tools.calculator import calculator
     from surefoot.tools.mcp import mcp_tools
     from surefoot.tools.web import web_search
@@ -61,6 +62,7 @@ __all__ = [
     "replay",
     "save_run",
     "settle",
+    "steer",
     "try_rules",
     "undo",
     "unknown_calls",
@@ -93,6 +95,7 @@ _MODULES = {
     "save_run": "runs.save",
     "settle": "stores.effects",
     "unknown_calls": "stores.effects",
+    "steer": "stores.steering",
     "try_rules": "rules.trial",
     "undo": "graphs.undoing",
     "Requires": "types.rules",

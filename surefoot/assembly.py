@@ -72,6 +72,8 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
         "careful": options.careful,
         "required": [*file.required, *options.required()],
         "rollback": options.rollback or file.rollback,
+        "tool_search": options.tool_search,
+        "skills": options.skills,
         "call_guards": file.call_guards,
         "answer_guards": file.answer_guards,
         "middleware": file.middleware,

@@ -13,7 +13,7 @@ from surefoot.settings import Endpoint, chat_endpoint, environment
 from surefoot.types.limits import Limits
 from surefoot.types.policies import ToolPolicy
 
-_PATHS = ("docs", "tools", "mcp", "experience")
+_PATHS = ("docs", "tools", "mcp", "experience", "skills")
 _LIVE_ONLY = ("model", "backup_model", "base_url", "provider", "api")
 # `chat_endpoint` reads these two settings itself, as it must weigh them against DEEPSEEK_BASE_URL and the keys.
 _READ_ELSEWHERE = ("base_url", "provider")
@@ -45,6 +45,8 @@ class Options:
     untrusted: list[str] | None = None
     require: list[str] | None = None
     rollback: bool = False
+    tool_search: bool = False
+    skills: str | None = None
     limits: str = "default"
     max_turns: int | None = None
     max_calls: int | None = None
@@ -56,6 +58,7 @@ class Options:
     timeout: float | None = None
     tool_timeout: float | None = None
     max_history_tokens: int | None = None
+    max_context_tokens: int | None = None
     user: str = "default"
     save: bool = True
 
@@ -77,7 +80,7 @@ class Options:
         return values | {name: os.path.abspath(os.path.expanduser(values[name])) for name in _PATHS if name in values}
 
     def chosen_limits(self, base: Limits | None = None) -> Limits:
-        sets = {"default": Limits(), "classroom": Limits.classroom()}
+        sets = {"default": Limits(), "classroom": Limits.classroom(), "long": Limits.long()}
         if self.limits.lower() not in sets:
             raise InputError(say("session.bad_limits", value=self.limits))
         given = {field.name: getattr(self, field.name, None) for field in dataclasses.fields(Limits)}

@@ -30,6 +30,7 @@ from surefoot.stores.documents.retriever import Retriever
 from surefoot.stores.effects import open_ledger
 from surefoot.stores.opening import open_store, open_threads
 from surefoot.stores.runs import Runs
+from surefoot.stores.steering import send
 from surefoot.text.strings import check_name, checked_question
 from surefoot.types.decisions import DECIDED_BY, resume_value, unclear
 from surefoot.types.report import Effect, Report
@@ -123,6 +124,10 @@ class Session:
         if is_unfinished(snapshot):
             return self._run(None, watcher)
         return RunResult(self.agent.graph.report_of(snapshot), snapshot.values["messages"], snapshot.interrupts)
+
+    def steer(self, text: str) -> bool:
+        """Speak to the run that is under way. If that has just ended, nothing is kept: ask it as a question."""
+        return send(self.agent.ledgers(), self.thread_id, text, may_wait=False)
 
     def undo(self, run: str | None = None) -> list[Effect]:
         """Reverse the last run that changed something. `run` is the id of the question that the person means."""

@@ -43,7 +43,7 @@ async def finish(
 
 async def _mark_reported(state: AgentState, ledger: Ledger, step: Step, *, hands_over: bool) -> None:
     """No later run need show these calls to its model. If this write is lost, they are still in the history."""
-    rows = [row for row in list(ledger.rows.values()) if row.run == scope_of(state)]
+    rows = ledger.rows_of(scope_of(state))
     rows = [row for row in rows if not step.owner.is_beside(row.place, row.step)]
     seen = {call.get("key") for call in state["closed_calls"]}  # a rewind may have taken a call from the model
     seen |= {row.key for row in ledger.undos}

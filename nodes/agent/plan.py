@@ -67,6 +67,9 @@ async def _facts_still_kept(ids: list[str], agent: Agent, step: Step) -> dict[st
 
 def _stop(stop: Stop, asker: Asker) -> Command[Any]:
     asker.draft.discard()
+    if "too_long" in asker.run:
+        update = {"run": {**asker.run, "stop": stopping(stop)}, "run_counters": asker.used}
+        return asker.step.go("compact", stop.why, update, **asker.details(unsent=asker.run["too_long"]))
     return to_abort(asker.step, asker.run, stop, {"run_counters": asker.used}, asker.details())
 
 

@@ -30,6 +30,7 @@ from surefoot.nodes.agent.state import (
     summary_of,
 )
 from surefoot.nodes.step import Step
+from surefoot.runtime import memo
 from surefoot.stores.facts import Facts
 from surefoot.stores.items import DEFAULT_USER
 from surefoot.text.strings import language
@@ -45,6 +46,8 @@ async def recall(
 ) -> Command[Any]:
     """Start a new run, and recall facts, passages and experience. An option may hand in its own `way_in`."""
     _check(state, agent, step)
+    if step.checkpointer is None:
+        memo.forget(state["messages"])
     question = next((message for message in reversed(state["messages"]) if message.type == "human"), HumanMessage(""))
     run = _new_run(question.id, str(question.text))
     if state["messages"] and step.ledger:

@@ -14,11 +14,12 @@ from typing_extensions import TypedDict
 from surefoot.config.fields import Fields, typed_dict
 from surefoot.errors import InputError
 from surefoot.messages import Language, Said, stored
+from surefoot.nodes.agent.channels import Conversation, RecordsOfTheRun
 from surefoot.nodes.step import Clock, add_records
 from surefoot.runtime.private import merge_messages
 from surefoot.types.calls import Stored
 from surefoot.types.passages import Passage
-from surefoot.types.report import Experience, Report, StepRecord
+from surefoot.types.report import Experience, Leaving, Report, StepRecord
 from surefoot.types.verdicts import Stop
 
 FORMAT = 3  # of the state in a checkpoint
@@ -65,7 +66,12 @@ class Run(TypedDict):
 
     backup: bool  # the backup model serves the run
     retry_after: float  # the seconds that the provider has asked for
-    room: int | None  # the characters that a request may have, once one did not fit
+
+    too_long: NotRequired[int]  # the tokens of a request that was not sent, until `compact` has dealt with it
+    most_tokens: NotRequired[int]  # of a request, in place of the limit, once the provider has shown what it takes
+    scale: NotRequired[float]  # the provider's count of the latest request, over our estimate
+    leaving: NotRequired[Leaving]
+    room: int | None  # the characters that the next request is cut to, as a last resort
 
     stop: Stopping | None  # why the run ends if it is aborted now
     answer: NotRequired[str]  # where it is not the text of the latest reply
@@ -129,12 +135,12 @@ def latest(old: Any, writes: Sequence[Any]) -> Any:
 
 
 class AgentInput(TypedDict):
-    messages: Annotated[list[AnyMessage], DeltaChannel(merge_messages)]
+    messages: Annotated[list[AnyMessage], Conversation(merge_messages)]
 
 
 class AgentOutput(AgentInput):
     report: Report | None
-    step_records: Annotated[list[StepRecord], DeltaChannel(add_records, snapshot_frequency=200)]
+    step_records: Annotated[list[StepRecord], RecordsOfTheRun(add_records)]
     summary: Summary | None
     facts: NotRequired[Annotated[dict[str, str], UntrackedValue]]  # those of this run, for saving it; never stored
     structured_response: NotRequired[Annotated[Any, UntrackedValue]]  # may be the user's own class, so never stored
@@ -170,11 +176,12 @@ def schemas_with(fields: Fields) -> tuple[Any, Any, Any]:
     )
 
 
-def after(state: AgentState, update: dict[str, Any]) -> AgentState:
-    """The state as it will be once this update is applied."""
+def after(state: AgentState, update: dict[str, Any], *, reach: int = 0) -> AgentState:
+    """The state as it will be once this update is applied. With `reach`, only so many messages back may change."""
     changed: Any = {**state, **update}
     if "messages" in update:
-        changed["messages"] = merge_messages(state["messages"], [update["messages"]])
+        older, newer = state["messages"][:-reach], state["messages"][-reach:]
+        changed["messages"] = older + merge_messages(newer, [update["messages"]])
     changed["open_calls"] = merge_calls(state["open_calls"], update.get("open_calls", {}))
     closed = update.get("closed_calls", [])
     changed["closed_calls"] = closed.value if isinstance(closed, Overwrite) else state["closed_calls"] + closed

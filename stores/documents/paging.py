@@ -15,12 +15,12 @@ class Shown:
     text: str
     reminders: dict[int, str]  # by line: what a page that starts there must say first
 
-    def page(self, number: int) -> str:
+    def page(self, number: int, chars: int = PAGE_CHARS) -> str:
         """Pages end at a line end where there is one."""
         text, starts = self.text, [0]
-        while len(text) - starts[-1] > PAGE_CHARS:
-            end = starts[-1] + PAGE_CHARS
-            starts.append(text.rfind("\n", end - PAGE_CHARS // 2, end) + 1 or end)
+        while len(text) - starts[-1] > chars:
+            end = starts[-1] + chars
+            starts.append(text.rfind("\n", end - chars // 2, end) + 1 or end)
         if number > len(starts):
             raise ValueError(say("tools.no_page", number=number, last=len(starts)))
         if len(starts) == 1:

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from functools import partial
 
 from langgraph.types import Interrupt
@@ -13,6 +13,7 @@ from surefoot.cli.approval import Given, ask_person
 from surefoot.cli.display import Display, show_origins
 from surefoot.cli.documents import refresh
 from surefoot.cli.flags import Flags, options_from
+from surefoot.cli.listening import listening
 from surefoot.errors import InputError
 from surefoot.graphs.compiled import late_answer
 from surefoot.messages import phrase_of, say
@@ -54,6 +55,7 @@ class Dialogue:
         self._options, self._json, self._chatting = options, json, chatting
         self._display = Display(stream=not json)
         self._has_lost_a_run = False
+        self._typed_ahead: list[str] = []
         model = options.endpoint().model if options.live else say("dialogue.no_model")
         kept_as = say("dialogue.thread", thread=thread) if options.save else ""
         terminal.note(say("dialogue.model", model=model, thread=kept_as))
@@ -92,13 +94,19 @@ class Dialogue:
         return self._conclude(self._session.go_on)
 
     def chat(self) -> int:
-        while (line := terminal.prompt_or_leave(say("dialogue.you"))) is not None and line.lower() not in _LEAVE:
+        while (line := self._next_line()) is not None and line.lower() not in _LEAVE:
             try:
                 if line and self.ask(line) == EXIT_STATUS["waiting"]:
                     return EXIT_STATUS["waiting"]
             except InputError as error:
                 terminal.error(phrase_of(error))
         return int(self._has_lost_a_run)
+
+    def _next_line(self) -> str | None:
+        return self._typed_ahead.pop(0) if self._typed_ahead else terminal.prompt_or_leave(say("dialogue.you"))
+
+    def _steer(self, line: str) -> bool:
+        return line.lower() not in _LEAVE and self._session.steer(line)
 
     def _conclude(self, work: Work) -> int:
         """Do the work, ask the person for as long as it pauses, and show how it ended. Gives the exit status."""
@@ -115,7 +123,8 @@ class Dialogue:
     def _run(self, work: Work) -> RunResult:
         """Ctrl-C cancels this run only."""
         self._session.cancel.clear()
-        return until_interrupted(lambda: work(self._display), self._session.cancel)
+        with listening(self._steer, self._typed_ahead) if self._chatting else nullcontext():
+            return until_interrupted(lambda: work(self._display), self._session.cancel)
 
     def _ask_person(self, pauses: Sequence[Interrupt]) -> dict[str, object] | None:
         """None if there is nothing to ask, or nobody answers. A pause that a full disk has lost cannot be answered."""

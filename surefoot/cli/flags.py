@@ -40,7 +40,7 @@ DOCS: dict[str, Flag] = {
     "chunk_overlap": (int, "CHARS", say("help.chunk_overlap")),
 }
 LIMITS: dict[str, Flag] = {
-    "limits": (str, "default|classroom", say("help.limits")),
+    "limits": (str, "default|classroom|long", say("help.limits")),
     "max_turns": (int, "N", say("help.max_turns")),
     "max_calls": (int, "N", say("help.max_calls")),
     "max_tokens": (int, "N", say("help.max_tokens")),
@@ -49,6 +49,7 @@ LIMITS: dict[str, Flag] = {
     "max_seconds": (float, "SECONDS", say("help.max_seconds")),
     "max_output_tokens": (int, "N", say("help.max_output_tokens")),
     "max_history_tokens": (int, "N", say("help.max_history_tokens")),
+    "max_context_tokens": (int, "N", say("help.max_context_tokens")),
     "timeout": (float, "SECONDS", say("help.timeout")),
     "tool_timeout": (float, "SECONDS", say("help.tool_timeout")),
 }
@@ -69,6 +70,8 @@ AGENT: dict[str, Flag] = {
     "untrusted": (list[str], "TOOL", say("help.untrusted")),
     "require": (list[str], "TOOL", say("help.require")),
     "rollback": (bool, "--rollback", say("help.rollback")),
+    "tool_search": (bool, "--tool-search", say("help.tool_search")),
+    "skills": (str, "DIR", say("help.skills")),
     **LIMITS,
     "user": (str, "ID", say("help.user")),
     **SAVE,

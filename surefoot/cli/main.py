@@ -22,6 +22,7 @@ from surefoot.cli import (
     evaluation,
     experience,
     memory,
+    pruning,
     rules,
     runs,
     schemas,
@@ -35,7 +36,7 @@ from surefoot.messages import LANGUAGES, Language, say
 from surefoot.settings import chosen_language
 
 app = group(say("help.surefoot"))
-for commands in (agent.app, doctor.app, experience.app, teaching.app, serving.app):
+for commands in (agent.app, doctor.app, experience.app, pruning.app, teaching.app, serving.app):
     app.add_typer(commands)
 for name, commands in {
     "docs": documents.app,

@@ -177,6 +177,25 @@ def settle_call(
     )
 
 
+@threads.command("steer", help=say("help.command.threads.steer"))
+def steer_run(
+    thread: Thread,
+    message: Annotated[list[str] | None, typer.Argument(help=say("help.message"))] = None,
+    json: Json = False,
+) -> None:
+    from surefoot.runs.storage import ledgers_holding
+    from surefoot.runtime.locks import is_free
+    from surefoot.stores.steering import steer
+
+    saver = ledgers_holding(thread)
+    is_in_time = steer(saver, thread, terminal.question_from(message))
+    if not is_in_time:
+        text = say("runs.steered_late")
+    else:
+        text = say("runs.steered_while_paused") if is_free(saver, thread) else say("runs.steered")
+    terminal.show({"id": thread, "in_time": is_in_time}, text, json=json)
+
+
 @threads.command("undo", help=say("help.command.threads.undo"))
 @takes({name: AGENT[name] for name in ("tools", "tool_timeout", "verbose")})
 def undo_run(flags: Flags, thread: Thread, by: By = None, json: Json = False) -> None:

@@ -1,12 +1,14 @@
 """The parts of one agent. Every node is given them, and all runs share them."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import SystemMessage
+from langchain_core.tools import BaseTool
 
 from surefoot.config.answer_format import AnswerFormat
 from surefoot.config.choosing import Wanted, choose_tools
@@ -22,8 +24,10 @@ from surefoot.models.replies import legal_name
 from surefoot.stores.documents.borrowed import Docs, searcher_for
 from surefoot.stores.documents.folder import SAMPLES
 from surefoot.stores.experience.matching import Advisor, Documents
+from surefoot.text.strings import cut
 from surefoot.tools.memory import MEMORY_TOOLS
 from surefoot.tools.tool import ToolLike
+from surefoot.types.calls import Call
 from surefoot.types.limits import Limits
 from surefoot.types.policies import ToolPolicy
 from surefoot.types.report import Report
@@ -47,7 +51,7 @@ class Agent:
         tools: Iterable[ToolLike] | None,
         system_prompt: str | SystemMessage | None,
         policies: Mapping[str, ToolPolicy] | None,
-        limits: Limits | None,
+        limits: Limits,
         prices: Prices | None,
         backup_model: BaseChatModel | str | None,
         allow: Collection[str] | None,
@@ -63,12 +67,14 @@ class Agent:
         stop_message: StopMessage | None,
         state_schemas: Iterable[Any],
         more_tools: Iterable[ToolLike],
+        option_tools: Sequence[BaseTool],
+        instructions: str,
         name: str | None,
     ) -> None:
-        self.limits = _limits(limits)
+        self.limits = limits
         self.prices = checked_prices(prices)
         self.careful = checked_flag("careful", careful)
-        self.system = _system_message(system_prompt)
+        self.system = _with_more(_system_message(system_prompt), instructions)
         self.advisor = _advisor(experience)
         self.call_guards = checked_guards("call_guards", call_guards or ())
         self.answer_guards = checked_guards("answer_guards", answer_guards or ())
@@ -81,7 +87,9 @@ class Agent:
         wants_samples = tools is None and docs is None
         searcher = searcher_for(SAMPLES if wants_samples else docs, embeddings)
         wanted = Wanted(calculator=tools is None, samples=wants_samples, docs=searcher, memory=remember)
-        self.toolbox = Toolbox(choose_tools(tools or (), wanted, more_tools), policies, allow)
+        if allow is not None:  # whoever turns an option on has allowed its tools
+            allow = [*([allow] if isinstance(allow, str) else allow), *(tool.name for tool in option_tools)]
+        self.toolbox = Toolbox([*choose_tools(tools or (), wanted, more_tools), *option_tools], policies, allow)
         # Recalling passages is a search too, so the allow-list binds it.
         self.retriever = searcher if "search_docs" in self.toolbox.allowed else None
 
@@ -89,10 +97,12 @@ class Agent:
         self.answer_format = None
         if response_format is not None:
             self.answer_format = AnswerFormat(response_format, model, self.toolbox.model_names.values())
-        schemas = [tool.schema for tool in self.toolbox.allowed.values()]
         self._quirks: dict[str, Quirks] = {}
-        self.main = self.with_tools(model, schemas, self.answer_format, {})
-        self.backup = None if backup_model is None else self.with_tools(backup_model, schemas, self.answer_format, {})
+        self._given = model, None if backup_model is None else resolve(backup_model)
+        self.make_models_by(Model)
+        context = limits.context_for(self.main.context_tokens)
+        if context and limits.max_history_tokens > context // 2:  # the run itself needs room too
+            self.limits = replace(limits, max_history_tokens=max(context // 2, 1))
         self.summariser = None
         if summarize and not self.main.offline:
             self.summariser = Model(model, self.limits, quirks=self._quirks, prices=self.prices)
@@ -104,11 +114,21 @@ class Agent:
         self.answer_rules: list[Guard] = []
         self.required: list[str] = []  # the tools that must succeed in each run
         self.rolls_back = False
+        self.more_unfinished: Callable[[Any], list[str]] = lambda state: []  # further lines for the report
         self.rules_for_sub_agents: list[Guard] = []
+        self.shorten: Callable[[Call, Agent, Any], Awaitable[Call]] = _cut_short  # a result that is too long
         self.last_steps = 2  # that it takes to end a run: `abort` and `finish`
         self.needs_a_question = True
         self.guards_each_change = bool(self.call_guards)  # just before it runs
         self.spends_within: Callable[[str], bool] = self.toolbox.is_agent  # can a call of this tool lead to more?
+
+    def make_models_by(self, make: Callable[..., Model]) -> None:
+        """Bind the tools to the models. An option may do that again, with its own way to make a `Model`."""
+        self._make_model = make
+        main, backup = self._given
+        schemas = [tool.schema for tool in self.toolbox.allowed.values()]
+        self.main = self.with_tools(main, schemas, self.answer_format, {})
+        self.backup = None if backup is None else self.with_tools(backup, schemas, self.answer_format, {})
 
     def check_prices(self) -> None:
         """Raises `InputError` unless each model that a run may pay has a price, those of sub-agents included."""
@@ -151,7 +171,7 @@ class Agent:
             schemas = schemas + answer_format.tools
             settings = {**settings, **answer_format.settings}
         names, expects_json = self.toolbox.model_names, answer_format is not None
-        return Model(
+        return self._make_model(
             model,
             self.limits,
             schemas,
@@ -163,13 +183,17 @@ class Agent:
         )
 
 
+async def _cut_short(call: Call, agent: Agent, step: object) -> Call:
+    return call.but(result=cut(call.result, agent.limits.max_result_chars))
+
+
 def checked_flag(name: str, value: object) -> bool:
     if not isinstance(value, bool):
         raise InputError(f"{name} must be True or False, not {value!r}.")
     return value
 
 
-def _limits(limits: object) -> Limits:
+def checked_limits(limits: object) -> Limits:
     if not isinstance(limits, Limits | None):
         raise InputError("limits must be a Limits, such as Limits(max_turns=10).")
     return limits or Limits()
@@ -183,6 +207,14 @@ def _system_message(prompt: object) -> SystemMessage | None:
     if not isinstance(prompt, str):
         raise InputError("system_prompt must be a string or a SystemMessage. For a dynamic prompt, use middleware.")
     return SystemMessage(prompt) if prompt else None
+
+
+def _with_more(system: SystemMessage | None, text: str) -> SystemMessage | None:
+    if not text or system is None:
+        return SystemMessage(text) if text else system
+    if isinstance(system.content, str):
+        return system.model_copy(update={"content": f"{system.content}\n\n{text}"})
+    return system.model_copy(update={"content": [*system.content, {"type": "text", "text": f"\n\n{text}"}]})
 
 
 def _advisor(experience: object) -> Advisor | None:

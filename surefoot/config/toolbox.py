@@ -10,7 +10,7 @@ from langchain_core.tools import BaseTool
 from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.models.replies import legal_name
-from surefoot.tools.tool import POLICY_KEY, AgentTool, Tool, ToolLike, as_tool
+from surefoot.tools.tool import ORIGIN_KEY, POLICY_KEY, AgentTool, Tool, ToolLike, as_tool
 from surefoot.types.calls import Call
 from surefoot.types.policies import ToolPolicy
 
@@ -80,6 +80,14 @@ class Toolbox:
 
     def is_untrusted(self, name: str) -> bool:
         return name in self.all and self.all[name].is_untrusted
+
+    def origin_of_results(self, name: str) -> str:
+        """Of a tool's results: "the tool", "earlier result" if it shows one again, or "none" if they prove nothing."""
+        metadata = self.all[name].given.metadata if name in self.all else None
+        return str((metadata or {}).get(ORIGIN_KEY, "the tool"))
+
+    def may_give_outside_text(self, name: str) -> bool:
+        return self.is_untrusted(name) or (self.has_untrusted and self.origin_of_results(name) == "earlier result")
 
     def is_agent(self, name: str) -> bool:
         return name in self.reachable and self.reachable[name].agent is not None

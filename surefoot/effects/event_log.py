@@ -72,6 +72,14 @@ class EventLog:
             with suppress(UnwritableError):
                 await self._store_gap(blocking=blocking)
 
+    async def is_still_stored(self, *, blocking: bool) -> bool:
+        """Is our newest event where it was? Another process may have deleted the thread since we read it."""
+        last = self.length - 1
+        if self._lost or last not in self._ids:
+            return False
+        events = await self._pages.read(last // PAGE_SIZE, blocking=blocking)
+        return last in events and events[last]["id"] == self._ids[last]
+
     @property
     def _is_wary(self) -> bool:
         """Should we read before we write? That costs a round trip, so a checkpointer with a clean record is spared."""

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
 from surefoot.effects.event_log import Event, EventLog
+from surefoot.effects.inbox import Inbox
 from surefoot.messages import say
+from surefoot.runtime.memo import LONG, Latest
 from surefoot.types.report import Outcome, Signature
 
 Settlement = Literal["done", "not done", "try again"]
@@ -46,6 +48,7 @@ class Row:
     tries_when_settled: int = 0  # how many the ledger had by then
     place: str = ""  # with `step`, this tells a parent's parallel nodes from earlier runs
     step: str = ""
+    number: int = 0  # its place among all tries and undos
     undo: "Row | None" = None  # the latest try to reverse it
 
     @property
@@ -92,7 +95,10 @@ class Ledger:
         self.owners: dict[str, str] = {}  # by place; empty where the owner left before its run had ended
         self._tries_by_key: dict[str, list[Row]] = {}
         self._tries_by_request: dict[str, list[Row]] = {}  # by the key of what the model asked for, before any edit
+        self._by_question: dict[str, list[Row]] = {}  # by the id of the message that their run started from
         self._unsettled: dict[str, Row] = {}
+        self._unreported: dict[int, Row] = {}  # by their numbers
+        self.inbox = Inbox()
         self.log = EventLog(checkpointer, thread_id, self._apply)
         self.read = self.log.read
         self.append = self.log.append
@@ -100,6 +106,25 @@ class Ledger:
     def tries_of(self, runs: Collection[str | None]) -> list[Row]:
         """Those of the runs that started from these messages."""
         return [row for row in list(self.tries) if row.run in runs]
+
+    def rows_of(self, run: str) -> list[Row]:
+        """The latest try of each of a run's calls and undos."""
+        return [
+            row for row in self._by_question.get(message_of(run), ()) if row.run == run and self.rows[row.key] is row
+        ]
+
+    def unreported_or_of(self, questions: Collection[str | None], keys: Collection[str]) -> list[Row]:
+        """The tries and undos that no run has reported, and the latest ones for these questions or with these keys."""
+        wanted = [row for question in questions for row in self._by_question.get(question or "", ())]
+        wanted += [row for key in keys for row in self._tries_by_key.get(key, ())]
+        rows = {row.number: row for row in wanted if self.rows[row.key] is row} | self._unreported
+        return sorted(rows.values(), key=lambda row: ("undoes" in row.call, row.number))
+
+    def tries_for(self, run: str, keys: Collection[str | None]) -> list[Row]:
+        """The tries of this run and those with these keys, oldest first."""
+        rows = [row for row in self._by_question.get(message_of(run), ()) if row.run == run]
+        rows += [row for key in keys for row in self._tries_by_key.get(key or "", ()) if row.run != run]
+        return sorted((row for row in rows if "undoes" not in row.call), key=lambda row: row.number)
 
     def done_for(self, key: str) -> list[Row]:
         """What has succeeded when the model asked for the call with this key, whether or not a person edited it."""
@@ -127,6 +152,7 @@ class Ledger:
 
     def _apply(self, event: Event) -> None:
         """An event that the rules do not allow changes nothing."""
+        self.inbox.apply(event)
         row = self.rows.get(event.get("key", ""))
         match event["type"]:
             case "own" if self.is_owned_by(event["around"]):
@@ -162,9 +188,19 @@ class Ledger:
             case "report":
                 for key in (*event["keys"], *event.get("lost", ())):
                     for each in self._tries_by_key.get(key, ()):
-                        each.is_reported = key in event["keys"]
+                        self._mark(each, is_reported=key in event["keys"])
+
+    def _mark(self, row: Row, *, is_reported: bool) -> None:
+        row.is_reported = is_reported
+        if is_reported:
+            self._unreported.pop(row.number, None)
+        else:
+            self._unreported[row.number] = row
 
     def _list(self, row: Row, claim: Event) -> None:
+        row.number = len(self.tries) + len(self.undos)
+        self._mark(row, is_reported=False)
+        self._by_question.setdefault(message_of(row.run), []).append(row)
         if "undoes" not in row.call:
             self.tries.append(row)
             return
@@ -175,11 +211,25 @@ class Ledger:
 
     def _move(self, row: Row, state: str) -> None:
         row.state = state
-        row.is_reported = False
+        self._mark(row, is_reported=False)
         if state == "unknown":
             self._unsettled[row.key] = row
         else:
             self._unsettled.pop(row.key, None)
+
+
+async def ledger_of(checkpointer: Any, thread_id: str, *, blocking: bool) -> Ledger:
+    """A thread's ledger, to be read on. Surefoot's own checkpointers remember a long one, so it is not read again."""
+    remembered = getattr(checkpointer, "ledgers", None)
+    if not isinstance(remembered, Latest):
+        return Ledger(checkpointer, thread_id)
+    ledger: Ledger | None = remembered.get(thread_id)
+    if ledger and ledger.log.length >= LONG and await ledger.log.is_still_stored(blocking=blocking):
+        await ledger.read(blocking=blocking)
+    else:
+        ledger = Ledger(checkpointer, thread_id)
+    remembered.put(thread_id, ledger)
+    return ledger
 
 
 def message_of(scope: str) -> str:

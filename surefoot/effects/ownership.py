@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig
 
 from surefoot.effects.event_log import Event
-from surefoot.effects.ledger import Ledger, expected_length
+from surefoot.effects.ledger import Ledger, expected_length, ledger_of
 from surefoot.errors import UnwritableError
 from surefoot.runtime.private import lent_checkpointer, outermost_step, path_of, place_of, read_state
 from surefoot.runtime.tracing import NO_SPAN
@@ -31,6 +31,8 @@ class Owner:
         self._step = ""  # that of the outermost graph, if this is a subgraph
         self.outer_scope: str | None = options.get(OUTER_SCOPE)
         self.span = NO_SPAN
+        self.listens = False  # for messages that a user sends meanwhile
+        self.results: dict[str, str] = {}  # the long ones, where there is no checkpointer to keep them
         self._name = uuid.uuid4().hex
         self._outer: Owner | None = options.get(OWNER)  # that of the agent whose tool this one runs in
         self._mutex = Mutex()
@@ -62,8 +64,10 @@ class Owner:
                 return
             place = place_of(config)
             self.checkpointer = lent_checkpointer(config)
-            ledger, around = self._ledger_around(str(config["configurable"]["thread_id"]))
-            event = {"type": "own", "place": place, "owner": self._name, "around": around}
+            ledger, around = await self._ledger_around(str(config["configurable"]["thread_id"]), blocking=blocking)
+            event: Event = {"type": "own", "place": place, "owner": self._name, "around": around}
+            if self.outer_scope is None:
+                event["listens"] = self.listens
             try:
                 await ledger.log.expect(expected_length(read_state(config, ["run"])), blocking=blocking)
                 await ledger.append(event, blocking=blocking)
@@ -91,8 +95,8 @@ class Owner:
             with suppress(Exception):
                 await self.ledger.append(event, blocking=blocking)
 
-    def _ledger_around(self, thread_id: str) -> tuple[Ledger, dict[str, str]]:
+    async def _ledger_around(self, thread_id: str, *, blocking: bool) -> tuple[Ledger, dict[str, str]]:
         outer = self._outer
         if outer and outer.ledger and (outer.checkpointer, outer.ledger.thread_id) == (self.checkpointer, thread_id):
             return outer.ledger, outer.owners
-        return Ledger(self._ledger_saver or self.checkpointer, thread_id), {}
+        return await ledger_of(self._ledger_saver or self.checkpointer, thread_id, blocking=blocking), {}

@@ -2,15 +2,14 @@
 
 import threading
 from contextlib import suppress
-from typing import Any
+from typing import Any, ClassVar
 
 from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
 from langgraph.checkpoint.memory import InMemorySaver
 
 PAGE_SIZE = 8  # part of the format; a write may be read back with its whole page
 _PAGE_ID = "00000000-0000-6000-8000-000000000000"
-_NAMESPACE = "surefoot_ledger:"  # and the number of the page
-_METADATA = {"source": "update", "step": -1}
+NAMESPACE = "surefoot_ledger:"  # and the number of the page
 _in_memory = threading.Lock()  # `InMemorySaver` looks and then writes, in two steps
 
 Event = dict[str, Any]
@@ -19,7 +18,10 @@ Event = dict[str, Any]
 class Pages:
     """One thread's pages, through the public methods that every checkpointer has."""
 
-    def __init__(self, saver: Any, thread_id: str) -> None:
+    metadata: ClassVar[dict[str, object]] = {"source": "update", "step": -1}
+
+    def __init__(self, saver: Any, thread_id: str, namespace: str = NAMESPACE) -> None:
+        self._namespace = namespace
         self.existing: set[int] = set()  # as of the last look at each
         self._listed: dict[int, dict[int, Event]] = {}  # full pages that came with the list, until they are read
         self._saver = saver
@@ -27,7 +29,7 @@ class Pages:
 
     async def create(self, page: int, *, blocking: bool) -> None:
         checkpoint = {**empty_checkpoint(), "id": _PAGE_ID}
-        await self._call("put", self._config(page), checkpoint, {**_METADATA, "parents": {}}, {}, blocking=blocking)
+        await self._call("put", self._config(page), checkpoint, {**self.metadata, "parents": {}}, {}, blocking=blocking)
         self.existing.add(page)
 
     async def restore(self, page: int, *, blocking: bool) -> None:
@@ -69,8 +71,8 @@ class Pages:
         pages = {}
         for saved in found:
             namespace = saved.config["configurable"].get("checkpoint_ns", "")
-            if namespace.startswith(_NAMESPACE):
-                page = int(namespace.removeprefix(_NAMESPACE))
+            if namespace.startswith(self._namespace):
+                page = int(namespace.removeprefix(self._namespace))
                 pages[page] = _events_on(page, saved)
         self._listed = {page: events for page, events in pages.items() if len(events) == PAGE_SIZE}
         return max(pages, default=0)
@@ -83,12 +85,12 @@ class Pages:
         for _ in range(3):  # a list in memory fails if another thread writes meanwhile
             with suppress(Exception):  # each checkpointer has errors of its own
                 if blocking or isinstance(self._saver, InMemorySaver):
-                    return list(self._saver.list(thread, filter=dict(_METADATA)))
-                return [saved async for saved in self._saver.alist(thread, filter=dict(_METADATA))]
+                    return list(self._saver.list(thread, filter=dict(self.metadata)))
+                return [saved async for saved in self._saver.alist(thread, filter=dict(self.metadata))]
         return None
 
     def _config(self, page: int, **more: str) -> dict[str, Any]:
-        return {"configurable": {"thread_id": self._thread_id, "checkpoint_ns": f"{_NAMESPACE}{page}", **more}}
+        return {"configurable": {"thread_id": self._thread_id, "checkpoint_ns": f"{self._namespace}{page}", **more}}
 
     async def _call(self, method: str, *arguments: Any, blocking: bool) -> Any:
         if isinstance(self._saver, InMemorySaver):

@@ -91,6 +91,8 @@ class Model:
             "", self.name, None, "", "", "the model's api_key", "the model's name", "the model's base_url"
         )
         self.provider = first.provider
+        known = [each.profile.get("max_input_tokens") for each in self._bindings]
+        self.context_tokens: int | None = min(filter(None, known), default=None)  # as its profile says
         protect_environment()
 
     async def ask(

@@ -11,6 +11,7 @@ from surefoot.models.history import in_order
 from surefoot.nodes.agent.calls.history import ADDED_CALLS, earlier_passages
 from surefoot.nodes.agent.prompt.compose import Background, compose
 from surefoot.nodes.agent.prompt.focus import with_focus
+from surefoot.nodes.agent.prompt.leaving import without_what_has_left
 from surefoot.nodes.agent.state import Correction
 from surefoot.stores.runs import SavedRun
 from surefoot.types.report import CallRecord, StepRecord
@@ -21,7 +22,7 @@ def request_at(run: SavedRun, position: int) -> list[BaseMessage]:
     record, before = run.step_records[position], run.step_records[:position]
     recall: Any = before[0]
     fact_ids = record.get("facts", recall.get("facts", ()))
-    rooms = [earlier["room"] for earlier in before if "room" in earlier]
+    leaving = next((earlier["leaving"] for earlier in reversed(before) if "leaving" in earlier), None)
     passages = earlier_passages(run.history)
     background = Background(
         question=run.messages[0].id,
@@ -32,11 +33,23 @@ def request_at(run: SavedRun, position: int) -> list[BaseMessage]:
         earlier_passages={key: passages[key] for key in run.setup.get("with_passages", ()) if key in passages},
         correction=_correction(before),
         history_tokens=run.setup["limits"]["max_history_tokens"],
-        room=rooms[-1] if rooms else None,
+        room=_room(before),
+        can_be_read=run.setup["limits"].get("keep_results", False),
     )
-    messages = [*run.history, *run.messages[: record["seen"]]]
+    messages = without_what_has_left([*run.history, *run.messages[: record["seen"]]], leaving)
     messages, background = with_focus(messages, background, record.get("focus", {}))
     return in_order(compose(SystemMessage(run.setup["system_prompt"]), messages, background))
+
+
+def _room(records: Sequence[StepRecord]) -> int | None:
+    """A cut lasts until there is a reply. In a run from before results could leave, it lasted to the end."""
+    is_old = not any("leaving" in record for record in records)
+    for record in reversed(records):
+        if "room" in record:
+            return int(record["room"])
+        if "leaving" in record or ("reply" in record and not is_old):
+            break
+    return None
 
 
 def _correction(records: Sequence[StepRecord]) -> Correction | None:

@@ -13,6 +13,7 @@ from surefoot.graphs.agent import build_agent
 from surefoot.messages import say
 from surefoot.runs import stand_ins
 from surefoot.runs.read import own_steps
+from surefoot.runs.steered import RecordedUser
 from surefoot.runtime.pauses import UnclearAnswerError
 from surefoot.stores.runs import SavedRun
 from surefoot.text.strings import one_line
@@ -53,12 +54,13 @@ def replay(run: SavedRun | str | Path, **changes: Any) -> Replay:
     if "call_guards" not in changes:  # the stand-ins are there even if the run had no guards
         agent.parts.guards_each_change = run.setup.get("guards_each_change", False)
     config: Any = {"configurable": {"thread_id": "replay"}}
-    state = agent.invoke({"messages": [*_sources(run), _numbering(run), run.messages[0]]}, config)
+    user = RecordedUser(run, agent, config)
+    state = user.invoke({"messages": [*_sources(run), _numbering(run), run.messages[0]]})
     for decisions in [record["decisions"] for record in run.step_records if "decisions" in record]:
         if "__interrupt__" not in state:
             break
         try:
-            state = agent.invoke(Command(resume=decisions), config)
+            state = user.invoke(Command(resume=decisions))
         except UnclearAnswerError:  # other calls wait than in the recording, which the difference then shows
             break
     difference = _other_path(run, state["step_records"]) or _other_outcome(run.report, state["report"])
@@ -92,6 +94,7 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
     arguments["policies"] = stand_ins.recorded_policies(run, names)
     if "tools" not in changes:
         arguments["allow"] = setup["allowed"]
+        arguments["limits"] = replace(arguments["limits"], keep_results=False)  # `read_result` is a stand-in too
     arguments |= changes
     arguments["limits"] = replace(arguments["limits"], retry_delay=0)
     return arguments
@@ -118,12 +121,20 @@ def _numbering(run: SavedRun) -> AIMessage:
 
 
 def _other_path(run: SavedRun, records: list[StepRecord]) -> str | None:
-    recorded, replayed = own_steps(run.step_records), own_steps(records)
+    recorded, replayed = _steps(run.step_records), _steps(records)
     start = 2 if recorded[0]["edge"] == "compact" else 1  # a summary is not made again
     for number, (before, now) in enumerate(zip_longest(recorded[start:], replayed[1:]), start + 1):
         if not before or not now or (before["node"], before["edge"]) != (now["node"], now["edge"]):
             return say("saved_runs.other_path", step=number, before=_in_words(before), now=_in_words(now))
     return None
+
+
+def _steps(records: list[StepRecord]) -> list[StepRecord]:
+    """Without those that made room before a request was sent. When that happens depends on the model."""
+    steps = own_steps(records)
+    unsent = {position for position, record in enumerate(steps) if "unsent" in record}
+    steps = [record for position, record in enumerate(steps) if not {position, position - 1} & unsent]
+    return [record for record in steps if (record["node"], record["edge"]) != ("plan", "plan")]  # it was steered
 
 
 def _in_words(record: StepRecord | None) -> str:

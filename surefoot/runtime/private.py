@@ -1,10 +1,11 @@
 """Every private name or format of LangGraph that Surefoot uses. `tests/test_private_names.py` fails if one changes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.graph.message import _messages_delta_reducer
 
 _CHECKPOINTER = "__pregel_checkpointer"
@@ -12,6 +13,25 @@ _READ = "__pregel_read"
 
 # Only under this very reducer does LangGraph give each message of a DeltaChannel an id before it is stored.
 merge_messages = _messages_delta_reducer
+
+
+def replayed(channel: Any, history: Mapping[str, Any]) -> Any:
+    """The value of a delta channel, from what a checkpointer gives as its history."""
+    restored = channel.from_checkpoint(history.get("seed"))
+    restored.replay_writes(history["writes"])
+    return restored.get()
+
+
+def as_snapshot(value: Any) -> Any:
+    """A delta channel's whole value, as a checkpoint holds it."""
+    return _DeltaSnapshot(value)
+
+
+def lists_in(saved: Any) -> set[str]:
+    """The delta channels that a checkpoint needs earlier checkpoints for."""
+    counted = saved.metadata.get("counters_since_delta_snapshot") or ()
+    written = [name for name in counted if name in saved.checkpoint["channel_versions"]]
+    return {name for name in written if name not in saved.checkpoint["channel_values"]}
 
 
 def lent_checkpointer(config: RunnableConfig | None) -> Any:

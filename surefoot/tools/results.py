@@ -29,26 +29,26 @@ MAX_ERROR_CHARS = 2000
 MAX_ARTIFACT_BYTES = 1_000_000
 
 
-def after_output(call: Call, output: Any, max_chars: int) -> Call:
-    """The call, once its tool has returned this: a tool message, a `Command`, or a list of those."""
+def after_output(call: Call, output: Any) -> Call:
+    """The call, once its tool has returned this: a tool message, a `Command`, or a list of those. Nothing is cut."""
     outputs = output if isinstance(output, list) else [output]
     if not all(isinstance(each, ToolMessage | Command) for each in outputs):
         # It did run, so this must not read as a failure that invites a second call.
         return call.ended("unknown", say("calls.unsupported_output", kind=type(output).__name__))
     if isinstance(output, ToolMessage):
-        return _after_message(call, output, max_chars)
+        return _after_message(call, output)
     try:
         message, commands = read_commands(outputs, call.id)
     except (TypeError, ValueError, NotImplementedError) as error:
         return call.ended("unknown", say("calls.unreadable_command", error=error_text(error)))
-    call = _after_message(call, message, max_chars)
+    call = _after_message(call, message)
     call.commands = commands
     return call
 
 
-def _after_message(call: Call, message: ToolMessage, max_chars: int) -> Call:
+def _after_message(call: Call, message: ToolMessage) -> Call:
     text, pictures = _text_and_pictures(message)
-    result = well_formed(cut(redact(text), max_chars)) if text.strip() else "(no output)"
+    result = well_formed(redact(text)) if text.strip() else "(no output)"
     call = call.ended("error" if has_failed(message) else "ok", result)
     call.message_fields = _storable(message.additional_kwargs or None)
     call.pictures = pictures or ()

@@ -31,6 +31,7 @@ from surefoot.types.policies import ToolPolicy
 ToolLike = BaseTool | Callable[..., Any]
 Supply = Callable[[RunnableConfig], dict[str, Any]]
 POLICY_KEY = "surefoot_policy"  # in a tool's metadata: the policy that it has unless the user gives another
+ORIGIN_KEY = "surefoot_origin"  # likewise: see `Toolbox.origin_of_results`
 FOREIGN_KEY = "surefoot_foreign"  # likewise: somebody else chose its name, so it replaces no built-in tool
 
 

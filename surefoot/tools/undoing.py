@@ -13,7 +13,8 @@ from surefoot.models.replies import new_call_id
 from surefoot.runtime.copies import copied
 from surefoot.runtime.logs import log_failure
 from surefoot.runtime.waiting import Waiter, call_either
-from surefoot.text.strings import call_text
+from surefoot.stores.results import with_whole_result
+from surefoot.text.strings import call_text, cut
 from surefoot.tools.results import MAX_ERROR_CHARS, after_error, after_output
 from surefoot.tools.tool import Tool
 from surefoot.types.calls import Call
@@ -37,26 +38,27 @@ async def reverse(call: Call, undo: Call, tool: Tool, limits: Limits, owner: Own
     seconds = policy.timeout or limits.tool_timeout
     assert policy.undo is not None
     if owner.ledger is None:
-        return await _start(call, undo, policy.undo, wait, seconds)
+        return await _start(call, undo, policy.undo, owner, wait, seconds)
     with Claim(undo, owner, wait) as claim:
         recorded = await claim.take(seconds, is_repeated=lambda row: False)
         if recorded:
             return recorded.but(notes=(), decided=None)
-        ended = await _start(call, undo, policy.undo, wait, seconds)
+        ended = await _start(call, undo, policy.undo, owner, wait, seconds)
         await claim.end(ended)
     return ended
 
 
-async def _start(call: Call, undo: Call, undoer: Undoer, wait: Waiter, seconds: float) -> Call:
-    result = None if call.settled else call.parsed_result  # the answer to a call that was settled never came
+async def _start(call: Call, undo: Call, undoer: Undoer, owner: Owner, wait: Waiter, seconds: float) -> Call:
     undo = undo.but(attempts=1)
     try:
+        call = await with_whole_result(call, owner, blocking=wait.blocking)
+        result = None if call.settled else call.parsed_result  # the answer to a call that was settled never came
         output = await call_either(undoer, [copied(call.args), result], wait, seconds)
     except Exception as error:
         log_failure(f"The undo of {call.tool}", error)
         return after_error(undo, error, ToolPolicy(), MAX_ERROR_CHARS)
-    said = ToolMessage(output if isinstance(output, str) else "", tool_call_id=undo.id)
-    ended = after_output(undo, said, MAX_ERROR_CHARS)
+    said = ToolMessage(cut(output, MAX_ERROR_CHARS) if isinstance(output, str) else "", tool_call_id=undo.id)
+    ended = after_output(undo, said)
     if ended.outcome == "ok":
         return undo.ended("ok", say("calls.undone", call=call_text(call.tool, undo.args)))
     return ended

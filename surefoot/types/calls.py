@@ -60,6 +60,7 @@ class Call:
 
     outcome: Outcome | Literal["transient"] | None = None  # "transient" means that it is safe to try again
     result: str = ""
+    kept: str = ""  # the name under which the whole result is stored, if `result` is only its start
     said: Said | None = None  # the id and values of the result, if that is Surefoot's own text
     cause: str = ""  # of a failure: a guard's reason, a person's decision, or the class of the error
     notes: Sequence[str] = ()  # advice for the model, which follows the result and is left out of the report
@@ -94,7 +95,7 @@ class Call:
 
     def ended(self, outcome: Outcome | Literal["transient"], result: str, **changes: Any) -> "Call":
         """A copy with this outcome."""
-        return self.but(stage="back", outcome=outcome, result=str(result), said=stored(result), **changes)
+        return self.but(stage="back", outcome=outcome, result=str(result), kept="", said=stored(result), **changes)
 
     def record(self) -> CallRecord:
         """The call as the report shows it."""
@@ -149,4 +150,4 @@ class Call:
 
 _DEFAULTS: Mapping[str, Any] = {field.name: field.default for field in fields(Call)}
 _ASKED = ("id", "key", "tool", "args", "turn", "position", "original", "via")
-_KEPT = (*_ASKED, "attempts", "earlier", "result", "cause", "gist", "decided", "settled", "undo")
+_KEPT = (*_ASKED, "attempts", "earlier", "result", "kept", "cause", "gist", "decided", "settled", "undo")

@@ -1,13 +1,14 @@
 """How much one run may spend."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from surefoot.errors import InputError
 from surefoot.messages import say
 
 DEFAULT_CAP = 32_768  # output tokens, which a model's thinking counts towards
+LONG_CONTEXT = 100_000  # tokens
 MAX_BACKOFF = 30
 MAX_RETRY_AFTER = 600  # a provider that asks for a longer wait is treated as down
 
@@ -54,14 +55,18 @@ class Limits:
     max_history_tokens: int = 16_000
     """How much of a thread's earlier messages the model is sent."""
     max_result_chars: int = 20_000
-    """What is kept of one tool result."""
+    """What the model is shown of one tool result."""
+    max_context_tokens: int | None = None
+    """The most that one request may hold. By default it is what the model's profile says, if that is known."""
+    keep_results: bool = False
+    """Keep each result whole, and offer `read_result`. Where no limit on a request is known, it is then 100,000."""
 
     def __post_init__(self) -> None:
         for name in ("max_turns", "max_calls", "max_history_tokens", "max_result_chars"):
             check_count(name, getattr(self, name))
         for name in ("retries", "tool_retries"):
             check_count(name, getattr(self, name), least=0)
-        for name in ("max_output_tokens", "max_tokens"):
+        for name in ("max_output_tokens", "max_tokens", "max_context_tokens"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
         check_seconds("timeout", self.timeout)
@@ -71,8 +76,15 @@ class Limits:
             check_seconds("max_seconds", self.max_seconds)
         if self.max_cost is not None and not (type(self.max_cost) in (int, float) and 0 < self.max_cost < math.inf):
             raise InputError(say("errors.bad_cost", value=repr(self.max_cost)))
+        if not isinstance(self.keep_results, bool):
+            wanted = say("errors.true_or_false")
+            raise InputError(say("errors.bad_type", name="keep_results", wanted=wanted, value=repr(self.keep_results)))
         if self.loop not in ("same_results", "same_call"):
             raise InputError(say("errors.bad_loop", value=repr(self.loop)))
+
+    def context_for(self, profile_tokens: int | None) -> int | None:
+        """The most tokens of a request to a model whose profile says this. None is no limit."""
+        return self.max_context_tokens or profile_tokens or (LONG_CONTEXT if self.keep_results else None)
 
     def may_retry(self, failures: int, retry_after: float) -> bool:
         """May a model be asked again, after this many transient failures in a row?"""
@@ -86,3 +98,8 @@ class Limits:
     def classroom(cls) -> "Limits":
         """Tight limits, under which every guard fires within a few steps. They also stop much good work."""
         return cls(max_turns=6, max_calls=8, loop="same_call", timeout=30, retries=0, max_output_tokens=2048)
+
+    @classmethod
+    def long(cls, **changes: Any) -> "Limits":
+        """For jobs of hundreds of calls. `changes` are further fields, such as `max_cost`."""
+        return replace(cls(max_turns=1000, max_calls=2000, max_result_chars=10_000, keep_results=True), **changes)

@@ -141,6 +141,18 @@ class Focus(TypedDict, total=False):
     note: str  # what the model is told instead
 
 
+class Leaving(TypedDict):
+    """What has left a run's requests, to make room. The first three are ids of messages."""
+
+    results_from: str | None  # long results before it have left
+    turns_from: str | None  # the calls before it are only listed
+    listed_from: str | None  # of those before it, only the changes are
+    results: int  # how many of the run's own results have left
+    lookups: list[str]  # which of the tools that were used change nothing
+    untrusted: list[str]  # which of them may give outside text
+    can_be_read: bool  # `read_result` is offered
+
+
 class StepDetails(TypedDict, total=False):
     """What only some nodes have to record."""
 
@@ -155,8 +167,11 @@ class StepDetails(TypedDict, total=False):
     facts: list[str]  # recall: their ids; plan: those that are left, once one has gone
     facts_vary: bool  # recall: they are a choice among more
     history: int  # compact: how many earlier messages the model is sent beside the summary
-    room: int  # compact: how many characters a request may have from now on
+    room: int  # compact: how many characters the next request may have
+    leaving: Leaving | None  # compact
     focus: Focus  # plan
+    unsent: int  # plan: the tokens of a request that was too long to send
+    steered: list[str]  # steer: the ids of the messages that it has added after the question
     seen: int  # plan: how many of the run's own messages the model was sent
     reply: str  # plan: the id of the reply
     error: str  # plan: why the model call failed

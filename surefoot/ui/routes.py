@@ -54,6 +54,10 @@ class Undoing(BaseModel):
     run: str = Field(description="The exchange's `undo`. It is an error if a later run has changed something since.")
 
 
+class Steering(BaseModel):
+    text: str
+
+
 class Score(BaseModel):
     score: float = Field(ge=0, le=1)
     family: str = Field(description="The kind of task, such as refunds.")
@@ -103,6 +107,12 @@ def stop(thread_id: str, service: Served, user: User) -> None:
     run = service.live(user, thread_id)
     if run:
         run.cancel.set()
+
+
+@router.post(f"{THREAD}/steer")
+def steer_run(thread_id: str, steering: Steering, service: Served, user: User) -> dict[str, bool]:
+    """Send a message to the run that is under way. Unless it is `in_time`, nothing is kept: ask it as a question."""
+    return {"in_time": service.session(user, thread_id).steer(steering.text)}
 
 
 @router.post(f"{THREAD}/settle", status_code=204)

@@ -12,6 +12,7 @@ from surefoot.effects.claims import as_recorded
 from surefoot.effects.ledger import Ledger, Row, message_of
 from surefoot.effects.record import as_of_now, call_of, receipt_of
 from surefoot.messages import Phrase, in_both, joined, restored
+from surefoot.nodes.agent.calls.handoffs import STEERED
 from surefoot.nodes.agent.calls.history import offered_passages
 from surefoot.runs.receipt import effect_lines, receipt_lines, signed
 from surefoot.runtime.private_langchain import is_summary
@@ -43,7 +44,7 @@ def exchanges(
     """One that ran outside this service may have no saved run, and then no report. Its receipt is the ledger's."""
     messages: list[AnyMessage] = snapshot.values["messages"]
     ended = runs.endings(snapshot.config["configurable"]["thread_id"])
-    starts = [position for position, message in enumerate(messages) if message.type == "human"] or [0]
+    starts = [position for position, message in enumerate(messages) if _starts_an_exchange(message)] or [0]
     records = snapshot.values.get("step_records")
     if records:  # the thread itself knows its last run best
         ended[messages[starts[-1]].id] = (snapshot.values.get("report"), records)
@@ -55,6 +56,10 @@ def exchanges(
         exchange = _exchange(own, *ended.get(own[0].id, (None, [])), passages, ledger, may_change)
         found.append(exchange | {"undo": next((message.id for message in own if message.id in to_undo), None)})
     return found
+
+
+def _starts_an_exchange(message: AnyMessage) -> bool:
+    return message.type == "human" and STEERED not in message.response_metadata
 
 
 def _exchange(
@@ -87,9 +92,11 @@ def _exchange(
         {**citation, "place": place(citation), "text": passages.get(citation["n"], {}).get("text", citation["quote"])}
         for citation in (report["citations"] if report else ())
     ]
-    said = str(messages[-1].text) if messages[-1].type == "ai" else ""
+    last = next((each for each in reversed(messages) if STEERED not in each.response_metadata), messages[-1])
+    said = str(last.text) if last.type == "ai" else ""
     return {
         "question": "…" if is_summary(messages[0]) else str(messages[0].text),
+        "steered": [str(message.text) for message in messages if STEERED in message.response_metadata],
         "answer": report["answer"] if report else said,
         "calls": calls,
         "sources": sources,

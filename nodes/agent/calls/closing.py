@@ -15,6 +15,12 @@ from surefoot.tools.documents import PASSAGES_KEY
 from surefoot.types.calls import Call
 
 UNKNOWN = "The outcome is unknown: the call may or may not have taken effect. Do not repeat it; tell the user so."
+_ABOUT = ("key", "cause", "said", "earlier", "inner", "via", "undoes", "kept")
+
+
+def how_to_read(call_id: str) -> str:
+    """For the model, after a result that it sees only a part of."""
+    return f'All of it: read_result(id="{call_id}")'
 
 
 def close_call(call: Call, why: str) -> Call:
@@ -55,7 +61,7 @@ def tool_message(call: Call) -> ToolMessage:
     outcome = call.record()["outcome"]
     about: dict[str, Any] = {"tool": call.tool, "outcome": outcome, "attempts": call.attempts}
     about["length"] = len(call.result)  # of the text before the notes
-    about |= {name: call[name] for name in ("key", "cause", "said", "earlier", "inner", "via", "undoes") if call[name]}
+    about |= {name: call[name] for name in _ABOUT if call[name]}
     if call.original or call.decided:  # the reply may hold others
         about["args"] = call.args
     if call.original:
@@ -67,6 +73,8 @@ def tool_message(call: Call) -> ToolMessage:
 
     notes = [f"{record['tool']} was unavailable, so its fallback was tried." for record in call.earlier]
     notes += call.notes
+    if call.kept:
+        notes.append(how_to_read(call.id))
     if outcome == "unknown":
         notes.append(UNKNOWN)
     text = call.result + "".join(f"\n[{note}]" for note in notes)

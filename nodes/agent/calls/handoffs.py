@@ -19,6 +19,7 @@ from surefoot.types.calls import Call, Stored
 from surefoot.types.report import Report
 
 HANDED_OVER = "handed_over"  # in a tool message's `response_metadata`: its call's side effects, for the next agent
+STEERED = "steered"  # in the `response_metadata` of a message that a user sent to a run in progress
 SCOPE = "scope"  # in the `response_metadata` of messages that a handoff writes: see `starting_point`
 
 
@@ -65,8 +66,8 @@ def starting_point(messages: Sequence[AnyMessage]) -> str:
 
 
 def is_a_question(message: AnyMessage) -> bool:
-    """A brief that a handoff has written for the next agent is none, though it is a human message."""
-    return message.type == "human" and SCOPE not in message.response_metadata
+    """Does it start a run? A handoff's brief does not, nor a message that steers, though both are human messages."""
+    return message.type == "human" and not message.response_metadata.keys() & {SCOPE, STEERED}
 
 
 def _with_scope(messages: list[Any], own: Sequence[AnyMessage], scope: str) -> list[Any]:

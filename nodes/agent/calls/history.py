@@ -7,7 +7,8 @@ from langchain_core.messages import AIMessage, AnyMessage, ToolCall
 
 from surefoot.config.toolbox import Toolbox
 from surefoot.effects.ledger import Ledger, Row
-from surefoot.nodes.agent.state import AgentState, position_of
+from surefoot.nodes.agent.state import AgentState, position_of, question_position
+from surefoot.runtime.memo import read_on
 from surefoot.types.calls import Call
 from surefoot.types.passages import Passage
 from surefoot.types.report import STANDS
@@ -42,9 +43,17 @@ def settled_unseen(state: AgentState, ledger: Ledger | None) -> list[Row]:
     rows = [row for row in ledger.settled if row.state in ("done", "not done")] if ledger else []
     if not rows:
         return []
-    results = [message.response_metadata.get("call", {}) for message in state["messages"] if message.type == "tool"]
-    told = {(result.get("key"), result.get("outcome")) for result in (*results, *state["closed_calls"])}
+    messages = state["messages"]
+    question = question_position(messages, state["run"]["question"])
+    earlier: set[tuple[str, str | None]] = read_on(_with_outcomes_of, set(), messages[:question])
+    told = _with_outcomes_of(earlier, messages[question:])
+    told |= {(call.get("key", ""), call.get("outcome")) for call in state["closed_calls"]}
     return [row for row in rows if (row.key, "unknown") in told and (row.key, row.outcome) not in told]
+
+
+def _with_outcomes_of(told: set[tuple[str, str | None]], messages: Sequence[AnyMessage]) -> set[tuple[str, str | None]]:
+    results = [message.response_metadata.get("call", {}) for message in messages if message.type == "tool"]
+    return told | {(result.get("key"), result.get("outcome")) for result in results}
 
 
 def by_turn(calls: Sequence[Call]) -> list[list[Call]]:
@@ -95,6 +104,13 @@ def unjudged_calls(state: AgentState, toolbox: Toolbox) -> list[Call]:
 
 def offered_passages(messages: Sequence[AnyMessage], recalled: Sequence[Passage] = ()) -> dict[int, Passage]:
     """What an answer may cite: this run's recalled passages, and all those of the thread so far."""
+    questions = (n for n in reversed(range(len(messages))) if messages[n].type == "human")
+    question = next(questions, 0)
+    earlier: dict[int, Passage] = read_on(_with_passages_of, {}, messages[:question])
+    return _with_passages_of(earlier, messages[question:]) | {passage["n"]: passage for passage in recalled}
+
+
+def _with_passages_of(earlier: dict[int, Passage], messages: Sequence[AnyMessage]) -> dict[int, Passage]:
     passages: list[Passage] = []
     for message in messages:
         if message.type == "ai":
@@ -102,7 +118,7 @@ def offered_passages(messages: Sequence[AnyMessage], recalled: Sequence[Passage]
             passages += message.response_metadata.get("passages", ())
         elif message.type == "tool":
             passages += message.response_metadata.get("call", {}).get("passages", ())
-    return {passage["n"]: passage for passage in (*passages, *recalled)}
+    return earlier | {passage["n"]: passage for passage in passages}
 
 
 def run_passages(state: AgentState) -> dict[int, Passage]:

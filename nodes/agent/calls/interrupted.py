@@ -1,7 +1,7 @@
 """Make the conversation tell what interrupted runs really did, so that the thread can take a new question."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, RemoveMessage
 
@@ -17,6 +17,7 @@ from surefoot.nodes.agent.calls.handoffs import handed_over, is_a_question
 from surefoot.nodes.agent.calls.history import calls_in, open_calls
 from surefoot.nodes.agent.state import AgentState, Run, after
 from surefoot.nodes.step import Step, combined
+from surefoot.runtime.memo import read_on
 from surefoot.text.strings import call_text
 from surefoot.types.calls import Call, Stored
 
@@ -54,8 +55,8 @@ async def _drop_waiting_calls(closed: list[Stored], ledger: Ledger, run: Run, st
 async def _close_interrupted_calls(state: AgentState, agent: Agent, step: Step) -> dict[str, Any]:
     """The update that gives each open call a result, directly after its reply. It is empty if there are none."""
     messages = state["messages"]
-    replies = [position for position, message in enumerate(messages) if message.type == "ai"]
-    since_reply = messages[replies[-1] :] if replies else []
+    replies = (position for position in reversed(range(len(messages))) if messages[position].type == "ai")
+    since_reply = messages[next(replies, len(messages)) :]
     calls = {call.id: with_outcome(call, step.ledger) for call in open_calls(state)}
     if step.ledger and any(call.stage == "sent" for call in calls.values()):
         in_flight = {key: call.stored() for key, call in calls.items()}
@@ -84,12 +85,9 @@ def unreported_rows(messages: Sequence[AnyMessage], run: Run, agent: Agent, step
     """The calls that concern this agent, and that no run has reported in this conversation."""
     if step.ledger is None or not step.ledger.rows or not messages or step.owner.outer_scope is not None:
         return []
-    unanswered = _unanswered(messages)
-    stray = {result.get("key") for result in _results(messages, paired=False)}
-    rows = [*step.ledger.tries, *step.ledger.undos]
-    rows = [row for row in rows if not row.is_reported or step.ledger.rows[row.key] is row]
-    rows = [row for row in rows if not row.is_reported or message_of(row.run) in unanswered or row.key in stray]
-    rows = _concerning(rows, messages, agent, step)
+    ends = _loose_ends(read_on(_loose_ends, _LooseEnds(set(), set(), set()), messages[:-1]), messages[-1:])
+    rows = step.ledger.unreported_or_of(ends.unanswered, ends.stray)
+    rows = _concerning(rows, messages, agent, step) if rows else []
     rows = [row for row in rows if row.outcome]
     # This run may be a replay of the one that made them. It then finds them when it makes those calls.
     handed = {call.get("key") for call in handed_over(messages)}
@@ -100,7 +98,7 @@ def unreported_rows(messages: Sequence[AnyMessage], run: Run, agent: Agent, step
 def _concerning(rows: list[Row], messages: Sequence[AnyMessage], agent: Agent, step: Step) -> list[Row]:
     """Its own and its sub-agents'. Another agent's only if they were handed over, or made in this conversation."""
     ids = {message.id for message in messages}
-    shown = {result.get("key") for result in _results(messages, paired=True)}
+    shown = {result.get("key") for result in _results(messages)}
 
     def concerns(row: Row) -> bool:
         if row.path.startswith(step.owner.path) or row.key in shown:
@@ -111,27 +109,39 @@ def _concerning(rows: list[Row], messages: Sequence[AnyMessage], agent: Agent, s
     return [row for row in rows if concerns(row) and not step.owner.is_beside(row.place, row.step)]
 
 
-def _results(messages: Sequence[AnyMessage], *, paired: bool) -> list[dict[str, Any]]:
-    """The data of the results whose calls are in the conversation, or of those whose calls are not.
+def _results(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
+    """The data of the results whose calls are in the conversation.
 
     When a subgraph is resumed twice at once, LangGraph may store the reply of one and the result of the other.
     """
     asked = {call["id"] for message in messages if message.type == "ai" for call in message.tool_calls}
     results = [message for message in messages if message.type == "tool"]
-    return [each.response_metadata.get("call", {}) for each in results if (each.tool_call_id in asked) == paired]
+    return [each.response_metadata.get("call", {}) for each in results if each.tool_call_id in asked]
 
 
-def _unanswered(messages: Sequence[AnyMessage]) -> set[str | None]:
-    """The ids of the questions that got no answer. Their runs were cut short, or rewound."""
-    ids: set[str | None] = set()
-    question = None
+class _LooseEnds(NamedTuple):
+    """What a conversation shows of runs that were cut short, or rewound."""
+
+    unanswered: set[str | None]  # the ids of the questions that got no answer
+    stray: set[str]  # the keys of the results whose calls are not in it
+    asked: set[str | None]  # the ids of its calls
+    question: str | None = None  # the latest
+
+
+def _loose_ends(so_far: _LooseEnds, messages: Sequence[AnyMessage]) -> _LooseEnds:
+    unanswered, stray, asked = set(so_far.unanswered), set(so_far.stray), set(so_far.asked)
+    question = so_far.question
     for message in messages:
         if is_a_question(message):
             question = message.id
-            ids.add(question)
-        elif message.type == "ai" and not message.tool_calls:
-            ids.discard(question)
-    return ids
+            unanswered.add(question)
+        elif message.type == "ai" and message.tool_calls:
+            asked.update(call["id"] for call in message.tool_calls)
+        elif message.type == "ai":
+            unanswered.discard(question)
+        elif message.type == "tool" and message.tool_call_id not in asked:
+            stray.add(message.response_metadata.get("call", {}).get("key"))
+    return _LooseEnds(unanswered, stray, asked, question)
 
 
 def recover_lost_calls(rows: Sequence[Row], messages: Sequence[AnyMessage], run: Run, agent: Agent) -> dict[str, Any]:
@@ -140,7 +150,7 @@ def recover_lost_calls(rows: Sequence[Row], messages: Sequence[AnyMessage], run:
     A killed subgraph leaves nothing in its parent's messages, and neither does a branch that time travel has left.
     """
     run["recovered"] = [*run.get("recovered", ()), *(row.key for row in rows)]
-    known = {(result.get("key"), result.get("outcome")) for result in _results(messages, paired=True)}
+    known = {(result.get("key"), result.get("outcome")) for result in _results(messages)}
     lost: list[BaseMessage] = []
     for row in rows:
         if not row.is_reported or (row.key, row.outcome) not in known:

@@ -34,6 +34,7 @@ from surefoot.tools.results import after_error, after_output
 from surefoot.tools.tool import Supply, Tool
 from surefoot.types.calls import Call
 
+LAST_CHECK = "__surefoot_last_check"  # in a step's options: may say why a side effect must not start after all
 GRACE_SECONDS = 2  # for a sub-agent to write its report, once its time is up
 
 
@@ -83,6 +84,10 @@ async def _start(call: Call, tool: Tool, hidden: Supply, agent: Agent, step: Ste
     seconds = _seconds_for(tool, agent, step)
     if wait.cancelled or seconds <= 0:
         return Attempt(call.ended("rejected", say("calls.not_run", why=say("calls.when.stopping"))))
+    if LAST_CHECK in step.options and tool.has_effects and not tool.agent:
+        why_not = await step.options[LAST_CHECK](step)
+        if why_not:
+            return Attempt(call.ended("rejected", why_not))
 
     options = {OUTER_SCOPE: call.scope, **step.options, "idempotency_key": call.key}
     options.pop(budgets.USED_IN_CALL, None)
@@ -100,7 +105,7 @@ async def _start(call: Call, tool: Tool, hidden: Supply, agent: Agent, step: Ste
             attempt = Attempt(after_error(started, error, tool.policy, agent.limits.max_result_chars), error=error)
             log_failure(f"The tool {tool.name}", error)
         else:
-            attempt = Attempt(with_output(started, output, agent, step), output)
+            attempt = Attempt(await with_output(started, output, agent, step), output)
         span.called(attempt.call)
     return attempt
 
@@ -128,9 +133,12 @@ def _injected(tool: Tool, call: Call, agent: Agent, config: RunnableConfig) -> d
     return supply(tool.injected, runtime_for(call, agent, config)) if tool.injected else {}
 
 
-def with_output(call: Call, output: Any, agent: Agent, step: Step) -> Call:
+async def with_output(call: Call, output: Any, agent: Agent, step: Step) -> Call:
     """The call, once it has returned this."""
-    return without_a_parent(after_output(call, output, agent.limits.max_result_chars), step)
+    call = without_a_parent(after_output(call, output), step)
+    if len(call.result) <= agent.limits.max_result_chars:
+        return call
+    return await agent.shorten(call, agent, step)
 
 
 def runtime_for(call: Call, agent: Agent, config: RunnableConfig) -> Any:

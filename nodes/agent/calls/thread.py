@@ -13,7 +13,19 @@ from surefoot.text.strings import call_name
 from surefoot.tools.results import has_failed
 from surefoot.types.calls import Call
 
-_KEPT_WITH_A_RESULT = ("tool", "args", "outcome", "attempts", "key", "cause", "earlier", "original", "via", "undoes")
+_KEPT_WITH_A_RESULT = (
+    "tool",
+    "args",
+    "outcome",
+    "attempts",
+    "key",
+    "cause",
+    "earlier",
+    "original",
+    "via",
+    "undoes",
+    "kept",
+)
 
 
 def calls_of_the_thread(state: AgentState, toolbox: Toolbox, step: Step) -> list[Call]:
@@ -22,7 +34,7 @@ def calls_of_the_thread(state: AgentState, toolbox: Toolbox, step: Step) -> list
     ids = {call.id for call in own}
     question = question_position(state["messages"], state["run"]["question"])
     since = [each for each in state["messages"][question:] if getattr(each, "tool_call_id", None) not in ids]
-    calls = _as_they_stand([*_in_messages([*state["messages"][:question], *since], toolbox), *own])
+    calls = _as_they_stand([*calls_in_messages([*state["messages"][:question], *since], toolbox), *own])
     for call in open_calls(state):
         calls += [Call(**stored) for stored in call.inner]
         if call.stage == "back":
@@ -33,7 +45,9 @@ def calls_of_the_thread(state: AgentState, toolbox: Toolbox, step: Step) -> list
     return [*_only_in_the_ledger([*calls, *open_calls(state)], step), *calls]
 
 
-def _in_messages(messages: Sequence[AnyMessage], toolbox: Toolbox) -> Iterator[Call]:
+def calls_in_messages(messages: Sequence[AnyMessage], toolbox: Toolbox | None = None) -> Iterator[Call]:
+    """Those that have a result. Without a toolbox, their names and arguments are as the model wrote them."""
+    toolbox = toolbox or Toolbox([])
     asked: dict[str | None, tuple[ToolCall, int]] = {}
     for turn, message in enumerate(messages, start=-len(messages)):
         if message.type == "ai":

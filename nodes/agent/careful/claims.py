@@ -21,6 +21,7 @@ from surefoot.origins.sources import Source
 from surefoot.origins.texts import Text
 from surefoot.origins.tracing import explained, origins_of
 
+RECENT = 80  # messages
 AFTER_A_REQUEST = 1.5  # the most that a request for a change adds to a sentence's score, and that its absence takes
 AFTER_A_LOOKUP = 1.0  # what is taken too, if the agent has only looked up what the user asked about
 _SETTER = re.compile(r"(?:set|update|enable|disable|create|delete|remove|assign|cancel|close)(?:[\W_]|$)")
@@ -49,6 +50,17 @@ class Evidence:
 
 
 def unsupported_claims(answer: str, run: RunView) -> Iterator[Unsupported]:
+    """Of a long thread, the rest is read only if its last part does not bear the answer out."""
+    messages = run.graph_state["messages"]
+    first = question_position(messages, run.control["question"]) - RECENT
+    if first > 0:
+        nearby = RunView({**run.graph_state, "messages": messages[first:]}, run.agent, run.step)
+        if not any(_unsupported(answer, nearby)):
+            return
+    yield from _unsupported(answer, run)
+
+
+def _unsupported(answer: str, run: RunView) -> Iterator[Unsupported]:
     own, request = _own_changes(run), detector.request_score(run.question)
     claims = _claims_in(answer, request, has_only_looked=bool(run.turns) and not own)
     if not claims:

@@ -10,11 +10,11 @@ from langchain_core.messages import AIMessage, AnyMessage
 from surefoot.config.agent import Agent
 from surefoot.config.toolbox import Toolbox
 from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply
-from surefoot.nodes.agent.calls.sources import sources_of
+from surefoot.nodes.agent.calls.sources import recent, sources_of
 from surefoot.nodes.agent.calls.thread import calls_of_the_thread
 from surefoot.nodes.agent.state import AgentState, text_of
 from surefoot.nodes.step import Step
-from surefoot.origins.sources import Source
+from surefoot.origins.sources import TRUSTED, Source
 from surefoot.origins.tracing import Origin, explained, origins_of
 from surefoot.runtime.copies import copied
 from surefoot.types.calls import Call
@@ -108,6 +108,10 @@ class RunView:
         tool = self.toolbox.all.get(call.tool)
         function = tool.schema["function"] if tool else {"parameters": {}}
         schema = function["parameters"] | {"title": function.get("description")}  # it may name the unit of an amount
+        nearby = recent(self.sources, self.agent)
+        origins = explained(origins_of(call.args, schema, nearby), nearby)
+        if nearby is self.sources or all(origin["origin"] in TRUSTED for origin in origins):
+            return origins
         return explained(origins_of(call.args, schema, self.sources), self.sources)
 
     def fresh(self) -> "RunView":

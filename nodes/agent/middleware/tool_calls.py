@@ -56,7 +56,7 @@ async def run_through_hooks(middleware: Middleware, call: Call, agent: Agent, st
             return _stopped(call, handler.close(), stop)
         case Call() as asking:
             return _with_others(asking, handler.close())
-    return _as_returned(output, handler, agent, step)
+    return await _as_returned(output, handler, agent, step)
 
 
 def _request_for(call: Call, agent: Agent, step: Step) -> ToolCallRequest:
@@ -84,16 +84,16 @@ def _unwrap(returned: Any) -> tuple[Any, list[Any]]:
     return returned, []
 
 
-def _as_returned(output: Any, handler: Handler, agent: Agent, step: Step) -> Attempt:
+async def _as_returned(output: Any, handler: Handler, agent: Agent, step: Step) -> Attempt:
     """The model gets the hook's words. The outcome stays that of the tool, if the hook let it run."""
     made = handler.close()
-    returned = with_output(handler.blank, output, agent, step)
+    returned = await with_output(handler.blank, output, agent, step)
     if not made:
         return Attempt(returned.but(outcome="ok" if returned.outcome == "ok" else "rejected"))
 
     real = made[-1].call
     call = real.but(outcome=real.record()["outcome"])  # the hook has dealt with a failure, so there is no retry
-    for field in ("result", "gist", "pictures", "artifact", "message_fields", "commands"):
+    for field in ("result", "kept", "gist", "pictures", "artifact", "message_fields", "commands"):
         setattr(call, field, getattr(returned, field))
     call.said = real.said if returned.result == real.result else None
     return _with_others(call, made[:-1])

@@ -9,13 +9,14 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from surefoot.config.agent import Agent
 from surefoot.errors import InputError
-from surefoot.messages import phrase_of
+from surefoot.messages import phrase_of, say
 from surefoot.models.blocks import has_signed_thinking
 from surefoot.models.client import Model, result_ids
 from surefoot.models.failures import ModelError
 from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.calls.history import RECALLED
 from surefoot.nodes.agent.prompt.compose import CORRECTED, compose, visible
+from surefoot.nodes.agent.prompt.size import likely_tokens, most_tokens, scale_after
 from surefoot.nodes.agent.state import AgentState, question_position
 from surefoot.nodes.step import Step
 from surefoot.runtime.streaming import Draft
@@ -65,7 +66,8 @@ class Asker:
         """Make one request, if the budgets allow it."""
         if self.agent.name:  # the name is for other agents and for people: some servers refuse the field
             request = [_unnamed(message, self.agent.name) for message in request]
-        stop = self._over_budget(model, request)
+        most = most_tokens(model, self.agent.limits, self.run)
+        stop = self._too_long(model, request, most) or self._over_budget(model, request)
         if stop:
             return stop
 
@@ -83,6 +85,8 @@ class Asker:
             self.used["failures"] += failure.kind not in ("overflow", "adapted")
             return failure
 
+        if most:
+            self.run["scale"] = scale_after(request, model, usage["input_tokens"])
         self._last_usage = usage
         self._paid.append(ModelCall(**usage, seconds=round(time.monotonic() - started, 4)))
         self.used = budgets.after_paying(self.used, usage)
@@ -99,7 +103,7 @@ class Asker:
 
         update: dict[str, Any] = {
             "messages": [reply],
-            "run": {**self.run, "reply": reply.id, "judged": False, "stop": None},
+            "run": {**self.run, "reply": reply.id, "judged": False, "stop": None, "room": None},
             "run_counters": {**self.used, "failures": 0, "shrinks": 0},
         }
         update["run"].pop("answer", None)
@@ -132,12 +136,20 @@ class Asker:
                 raise
             return AIMessage("", response_metadata={"flaws": {"ending": "unreadable"}})
 
+    def _too_long(self, model: Model, request: list[BaseMessage], most: int | None) -> Stop | None:
+        """Some servers drop the start of a long request in silence, so it is measured before it is sent."""
+        tokens = likely_tokens(request, model, self.run) if most else 0
+        if most is None or tokens <= most:
+            return None
+        self.run["too_long"] = tokens
+        return Stop(say("details.too_long", tokens=tokens, most=most), reason="context_overflow")
+
     def _over_budget(self, model: Model, request: list[BaseMessage]) -> Stop | None:
         next_tokens, next_cost = 0, 0.0
         whole = budgets.whole_budget(self.agent, self.step)
         if min(whole.tokens, whole.cost) < math.inf:
             next_tokens = model.input_tokens(request)
-            if self.run["room"] is None:  # unless it was shrunk, a request is no smaller than the one before
+            if not self.used["shrinks"]:  # unless it was shrunk, a request is no smaller than the one before
                 next_tokens = max(next_tokens, self.used["last_input_tokens"])
             try:
                 next_cost = budgets.likely_cost(model, next_tokens, self.used, self.agent, self.step)

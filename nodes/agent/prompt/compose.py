@@ -6,7 +6,7 @@ passages, therefore travels with that question. What seldom changes stands in th
 
 import html
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from langchain_core.messages import AIMessage, AnyMessage, BaseMessage, HumanMessage, SystemMessage, ToolCall
@@ -15,6 +15,7 @@ from surefoot.config.agent import Agent
 from surefoot.models.blocks import blocks_of
 from surefoot.models.history import joined as joined_messages
 from surefoot.nodes.agent.calls.history import calls_that_ran, earlier_passages
+from surefoot.nodes.agent.prompt.leaving import without_what_has_left
 from surefoot.nodes.agent.prompt.pairing import paired
 from surefoot.nodes.agent.prompt.shrink import cut_to_tokens, shrink
 from surefoot.nodes.agent.prompt.window import window_of
@@ -44,12 +45,19 @@ class Background:
     room: int | None
     ran: Callable[[], Iterable[ToolCall]] = tuple  # the run's calls, which are seldom needed
     note: str = ""  # on failed calls that are left out
+    can_be_read: bool = False  # `read_result` gives what is cut
+
+    def with_room(self, room: int | None) -> "Background":
+        return replace(self, room=room)
 
 
 def visible(
-    state: AgentState, question: int, agent: Agent, facts: Mapping[str, str]
+    state: AgentState, question: int, agent: Agent, facts: Mapping[str, str], *, whole: bool = False
 ) -> tuple[list[AnyMessage], Background]:
-    """The messages that the model may see, and the background of its next request. `question` is a position."""
+    """The messages that the model may see, and the background of its next request.
+
+    `question` is a position. With `whole`, the results that have left the request are still among them.
+    """
     messages, summary = state["messages"], summary_of(state)
     window = window_of(messages, question, agent.limits.max_history_tokens, summary)
     background = Background(
@@ -63,8 +71,10 @@ def visible(
         history_tokens=agent.limits.max_history_tokens,
         room=state["run"]["room"],
         ran=partial(calls_that_ran, state, agent.toolbox),
+        can_be_read=agent.limits.keep_results,
     )
-    return [*leading_system(messages), *messages[window.start :]], background
+    in_the_window = [*leading_system(messages), *messages[window.start :]]
+    return without_what_has_left(in_the_window, None if whole else state["run"].get("leaving")), background
 
 
 def compose(system: SystemMessage | None, messages: Sequence[AnyMessage], background: Background) -> list[BaseMessage]:
@@ -79,7 +89,7 @@ def compose(system: SystemMessage | None, messages: Sequence[AnyMessage], backgr
     taken: set[str] = set()
     earlier = paired(messages[len(leading) : question], taken)
     if earlier:
-        earlier = cut_to_tokens(earlier, background.history_tokens)
+        earlier = cut_to_tokens(earlier, background.history_tokens, background.can_be_read)
     current = paired(messages[question:], taken, background.ran())
 
     if background.room is None:
@@ -88,7 +98,7 @@ def compose(system: SystemMessage | None, messages: Sequence[AnyMessage], backgr
     elif current:
         room = background.room - sum(len(message.text) for message in instructions if message)
         current += _corrected(background.correction)
-        (lasting, own), earlier, current = shrink([lasting, own], earlier, current, room)
+        (lasting, own), earlier, current = shrink([lasting, own], earlier, current, room, background.can_be_read)
     first = _one_system_message([*instructions, SystemMessage(lasting) if lasting else None])
     request = [*first, *earlier, *_as_data(own), *current]
     if background.facts and request:  # for the offline model, which reads no prose

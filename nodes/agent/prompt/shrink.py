@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages import BaseMessage, SystemMessage, ToolMessage
 
 from surefoot.models.client import message_tokens
 from surefoot.models.pictures import TOKENS_A_PICTURE, pictures_in, without_pictures
+from surefoot.nodes.agent.calls.closing import how_to_read
 from surefoot.text.strings import cut
 
 SHORTEST = 100
@@ -23,43 +24,44 @@ def size(messages: Sequence[BaseMessage]) -> int:
 
 
 def shrink(
-    recalled: Sequence[str], earlier: list[BaseMessage], current: list[BaseMessage], room: int
+    recalled: Sequence[str], earlier: list[BaseMessage], current: list[BaseMessage], room: int, can_be_read: bool
 ) -> tuple[list[str], list[BaseMessage], list[BaseMessage]]:
-    """Fit `room` characters as far as that is possible. The question, `current[0]`, stays whole.
+    """Fit `room` characters as far as that is possible. This run's messages in the user's role stay whole.
 
-    In order: cut the largest texts, drop the oldest exchanges, cut harder, drop the oldest turns of this run.
+    In order: cut the largest texts, drop the oldest exchanges, cut harder.
     """
-    question, own = current[0], current[1:]
+    pinned = {n: message for n, message in enumerate(current) if n == 0 or message.type == "human"}
+    own = [message for n, message in enumerate(current) if n not in pinned]
     earlier = [without_pictures(message, NO_ROOM) for message in earlier]
     own = [without_pictures(message, NO_ROOM) for message in own]
-    room -= size([question])
+    room -= size(list(pinned.values()))
     passages: list[BaseMessage] = [SystemMessage(text) for text in recalled]
     for shortest in (max(room // 4, SHORTEST), SHORTEST):
         level = _level([*passages, *earlier, *own], room, shortest)
-        cut_passages = _cut(passages, level)
-        cut_earlier = _cut(earlier, level)
-        cut_own = _cut(own, level)
+        cut_passages = _cut(passages, level, can_be_read)
+        cut_earlier = _cut(earlier, level, can_be_read)
+        cut_own = _cut(own, level, can_be_read)
         excess = size([*cut_passages, *cut_earlier, *cut_own]) - room
 
-        dropped = _oldest(cut_earlier, "human", excess)
+        dropped = _oldest(cut_earlier, excess)
         excess -= size(cut_earlier[:dropped])
         earlier = earlier[dropped:]
         cut_earlier = cut_earlier[dropped:]
         if excess <= 0:
             break
 
-    newest = max((n for n, message in enumerate(own) if message.type == "ai"), default=0)
-    dropped = min(_oldest(cut_own, "ai", excess), newest)
-    return [message.text for message in cut_passages], cut_earlier, [question, *cut_own[dropped:]]
+    for position, message in pinned.items():
+        cut_own.insert(position, message)
+    return [message.text for message in cut_passages], cut_earlier, cut_own
 
 
-def cut_to_tokens(messages: list[BaseMessage], budget: int) -> list[BaseMessage]:
+def cut_to_tokens(messages: list[BaseMessage], budget: int, can_be_read: bool) -> list[BaseMessage]:
     """Cut the largest texts until the messages fit."""
     tokens = sum(map(message_tokens, messages))
     if tokens <= budget or not any(map(_can_cut, messages)):
         return messages
     room = size(messages) * budget // tokens - _MARK  # a text that is just over its share is left whole
-    return _cut(messages, _level(messages, room, SHORTEST))
+    return _cut(messages, _level(messages, room, SHORTEST), can_be_read)
 
 
 def _can_cut(message: BaseMessage) -> bool:
@@ -78,19 +80,22 @@ def _level(messages: Sequence[BaseMessage], room: int, shortest: int) -> int:
     return max(lengths)
 
 
-def _cut(messages: Sequence[BaseMessage], level: int) -> list[BaseMessage]:
+def _cut(messages: Sequence[BaseMessage], level: int, can_be_read: bool) -> list[BaseMessage]:
     """The messages, with each text that is longer than `level` cut to it."""
     result = list(messages)
     for position, message in enumerate(messages):
         if _can_cut(message) and len(message.text) > level + _MARK:
-            result[position] = message.model_copy(update={"content": cut(message.text, level)})
+            text = cut(message.text, level)
+            if can_be_read and isinstance(message, ToolMessage):
+                text += f"\n[{how_to_read(message.tool_call_id)}]"
+            result[position] = message.model_copy(update={"content": text})
     return result
 
 
-def _oldest(messages: Sequence[BaseMessage], starts_with: str, excess: int) -> int:
-    """How many messages to drop to save `excess`, so that the rest starts with a message of the given type."""
+def _oldest(messages: Sequence[BaseMessage], excess: int) -> int:
+    """How many messages to drop to save `excess`, so that the rest starts with a question."""
     for position, message in enumerate(messages):
-        if excess <= 0 and (message.type == starts_with or position == 0):
+        if excess <= 0 and (message.type == "human" or position == 0):
             return position
         excess -= size([message])
     return len(messages)

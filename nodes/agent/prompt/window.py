@@ -4,7 +4,6 @@ A provider caches only the start of a request. So the window stands still until 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from langchain_core.messages import AnyMessage
@@ -12,6 +11,7 @@ from langchain_core.messages import AnyMessage
 from surefoot.models.client import message_tokens
 from surefoot.nodes.agent.calls.history import recalled_with
 from surefoot.nodes.agent.state import Summary, leading_system, position_of
+from surefoot.runtime.memo import read_on
 from surefoot.text.strings import estimate_tokens
 
 MAX_MESSAGES = 200  # however short they are: each costs time in every request
@@ -25,13 +25,23 @@ class Window(NamedTuple):
     passages_from: int  # questions before this are sent without their passages
 
 
-@dataclass(slots=True)
-class _Exchange:
+class _Exchange(NamedTuple):
     """A question and all that follows it, with the tokens that it takes."""
 
     start: int
     talk: int = 0
     passages: int = 0
+
+
+class _Followed(NamedTuple):
+    """The window, after it has been followed through so many messages."""
+
+    length: int = 0
+    exchanges: tuple[_Exchange, ...] = ()  # those in the window, but for the newest
+    passages_from: int = 0
+    talk: int = 0
+    passages: int = 0
+    newest: _Exchange | None = None  # which may yet grow
 
 
 def window_of(messages: Sequence[AnyMessage], question: int, budget: int, summary: Summary | None) -> Window:
@@ -40,35 +50,39 @@ def window_of(messages: Sequence[AnyMessage], question: int, budget: int, summar
     Old passages go first, as they can be found again. No call is parted from its result. The newest exchange is
     always in, because a follow-up needs it; if it is too large, it is cut when it is sent.
     """
-    exchanges = _exchanges(messages, question, budget)
-    oldest = with_passages = talk = passages = 0
-    for newest, exchange in enumerate(exchanges):
-        talk += exchange.talk
-        passages += exchange.passages
-        if talk + passages <= budget:
+    window = _moved(read_on(_follow, _Followed(), messages[:question], budget), question, budget)
+    oldest = window.exchanges[0].start if window.exchanges else question
+    start = min(max(oldest, first_unsummarised(messages, summary)), question)
+    return Window(start, max(start, window.passages_from))
+
+
+def _follow(window: _Followed, messages: Sequence[AnyMessage], budget: int) -> _Followed:
+    newest = window.newest
+    for position, message in enumerate(messages, window.length):
+        if message.type == "system" and newest is None:
             continue
-        with_passages, passages = newest + 1, 0
-        if talk <= budget / 2:
-            continue
-        while talk > budget / 3 and oldest < newest:
-            talk -= exchanges[oldest].talk
-            oldest += 1
-
-    starts = [*(exchange.start for exchange in exchanges), question]
-    start = min(max(starts[oldest], first_unsummarised(messages, summary)), question)
-    return Window(start, max(start, starts[with_passages]))
+        if message.type == "human" or newest is None:
+            window = _moved(window._replace(newest=newest), position, budget)
+            newest = _Exchange(position)
+        talk = max(message_tokens(message), budget // MAX_MESSAGES)
+        passages = sum(PASSAGE_MARKUP_TOKENS + estimate_tokens(each["text"]) for each in recalled_with(message))
+        newest = _Exchange(newest.start, newest.talk + talk, newest.passages + passages)
+    return window._replace(length=window.length + len(messages), newest=newest)
 
 
-def _exchanges(messages: Sequence[AnyMessage], question: int, budget: int) -> list[_Exchange]:
-    exchanges: list[_Exchange] = []
-    for position in range(len(leading_system(messages)), question):
-        message = messages[position]
-        if message.type == "human" or not exchanges:
-            exchanges.append(_Exchange(position))
-        exchanges[-1].talk += max(message_tokens(message), budget // MAX_MESSAGES)
-        for passage in recalled_with(message):
-            exchanges[-1].passages += PASSAGE_MARKUP_TOKENS + estimate_tokens(passage["text"])
-    return exchanges
+def _moved(window: _Followed, end: int, budget: int) -> _Followed:
+    """The window, once its newest exchange has ended at this position."""
+    if window.newest is None:
+        return window
+    exchanges = (*window.exchanges, window.newest)
+    talk, passages = window.talk + window.newest.talk, window.passages + window.newest.passages
+    if talk + passages <= budget:
+        return _Followed(window.length, exchanges, window.passages_from, talk, passages)
+    if talk > budget / 2:
+        while talk > budget / 3 and len(exchanges) > 1:
+            talk -= exchanges[0].talk
+            exchanges = exchanges[1:]
+    return _Followed(window.length, exchanges, end, talk)
 
 
 def first_unsummarised(messages: Sequence[AnyMessage], summary: Summary | None) -> int:

@@ -6,7 +6,7 @@ from surefoot.effects.record import doubt_before, not_undone
 from surefoot.messages import Language, joined, restored, say, shown
 from surefoot.messages.stops import what_to_do, why_it_stopped
 from surefoot.nodes.agent.state import AgentState, Stopping, text_of
-from surefoot.text.strings import call_text, one_line, visible, whole_call_text
+from surefoot.text.strings import call_text, one_line, visible, was_cut, whole_call_text
 from surefoot.types.calls import Call
 from surefoot.types.report import STANDS, SUCCEEDED, CallRecord, Status
 
@@ -26,11 +26,23 @@ def unfinished(
     lines: list[str] = []
     lines += [say(f"report.outcome.{call['outcome']}", call=call_text(call["tool"], call["args"])) for call in undone]
     lines += filter(None, map(not_undone, calls))
+    lines += _not_seen(state)
     lines += [visible(shown(_awaiting(call), language)) for call in awaiting]
     if status != "completed":
         lines.append(say("report.answering", question=one_line(text_of(state, state["run"]["question"]))))
     worded = [shown(line, language) for line in lines]
     return list(dict.fromkeys([*state["run"].get("unfinished", ()), *worded]))
+
+
+def _not_seen(state: AgentState) -> list[str]:
+    """The results that the model was shown less than the whole of, with no way to get the rest."""
+    cut = [call for call in state["closed_calls"] if call["outcome"] == "ok" and was_cut(call.get("result", ""))]
+    lost = [call for call in cut if "kept" not in call and call["id"]]  # those of a sub-agent have no id
+    lines: list[str] = [say("report.result_cut", call=call_text(call["tool"], call["args"])) for call in lost]
+    leaving = state["run"].get("leaving")
+    if leaving and leaving["results"] and not leaving["can_be_read"]:
+        lines.append(say("report.results_left", count=leaving["results"]))
+    return lines
 
 
 def _awaiting(call: Call) -> str:

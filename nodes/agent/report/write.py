@@ -53,6 +53,7 @@ def write_report(
         records = with_tries(records, own_tries(state, thread.ledger, thread.path))
     failed = receipt.never_succeeded(calls, agent.toolbox, text_of(state, run["question"]))
     unfinished = wording.unfinished(state, records, failed, status, awaiting)
+    unfinished += [shown(line, run["language"]) for line in agent.more_unfinished(state)]
     stop = run["stop"] if status == "stopped" else None
 
     next_step = None
@@ -96,7 +97,7 @@ def _without_needless_doubt(call: Call, agent: Agent) -> Call:
 def own_tries(state: AgentState, ledger: Ledger, path: str) -> list[Row]:
     """Those of this run, of the agents inside it, and of the calls that were handed over to it."""
     scope, keys = scope_of(state), {call.get("key") for call in state["closed_calls"]}
-    return [row for row in list(ledger.tries) if row.key in keys or (row.run == scope and row.path.startswith(path))]
+    return [row for row in ledger.tries_for(scope, keys) if row.key in keys or row.path.startswith(path)]
 
 
 def waiting_report(state: AgentState, agent: Agent, step: Step, why: str) -> Report:

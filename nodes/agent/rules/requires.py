@@ -9,6 +9,7 @@ from surefoot.nodes.agent.guards.view import RunView
 from surefoot.rules.rulebook import Rulebook, Values
 from surefoot.rules.wording import what_has_failed, what_is_missing
 from surefoot.runtime.logs import log_failure
+from surefoot.stores.results import with_whole_result
 from surefoot.text.strings import call_text
 from surefoot.tools.results import error_text
 from surefoot.types.calls import Call
@@ -80,6 +81,7 @@ async def _passes_the_check(book: Rulebook, rule: Requires, call: Call, run: Run
     found = book.standing(rule, values, _ended(run)).found
     assert found is not None
     try:
+        found = await with_whole_result(found, run.step.owner, blocking=run.step.wait.blocking)
         given = book.given_to_the_check(found, call)
         has_passed = bool(await call_user_code(rule.check, given, run.agent, run.step))
     except Exception as error:

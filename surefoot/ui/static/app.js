@@ -97,9 +97,11 @@ async function run({question, resume}) {
   const {signal} = following, threadId = thread.id;
   const messages = question ? [{id: api.newId(), role: "user", content: question}] : [];
   thread.running = true;
+  $("send").disabled = true; // until the run has started: a second click must not steer it with the same words
   const body = {threadId, runId: api.newId(), messages, resume};
   const response = await api.request("agent", {method: "POST", body, signal}).catch(error => {
     if (!signal.aborted) Object.assign(thread, {running: false});
+    $("send").disabled = false;
     throw error;
   });
   if (question) {
@@ -144,7 +146,6 @@ function draw() {
     add(log, "button", t("page.score"), {className: "link quiet", onclick: () => askScore(thread.id, about.saves)});
   }
   $("send").disabled = false; // until now, no thread was open
-  $("send").hidden = Boolean(thread.running);
   $("stop").hidden = !thread.running;
   drawSteps();
   log.scrollTop = log.scrollHeight;
@@ -207,7 +208,18 @@ function drawSteps() {
 }
 
 function ask(question) {
-  if (question.trim() && !thread.running && !$("send").disabled) return run({question});
+  if (question.trim() && !$("send").disabled) return thread.running ? steer(question) : run({question});
+}
+
+// Speak to the run that is under way. If it ends first, the text stays in the box, to be sent as a question.
+async function steer(text) {
+  const exchange = thread.exchanges.at(-1);
+  $("send").disabled = true;
+  const response = await api.post(`${api.threadPath(thread.id)}/steer`, {text}).finally(() => { $("send").disabled = false; });
+  if (!(await response.json()).in_time) return showProblem(t("page.too_late"));
+  if ($("question").value === text) $("question").value = "";
+  exchange.steered = [...exchange.steered ?? [], text];
+  drawSoon();
 }
 
 function showProblem(text) {

@@ -1,0 +1,41 @@
+"""The options that bring a tool of their own: `keep_results`, `skills` and `tool_search`."""
+
+from langchain_core.tools import BaseTool
+
+from surefoot.config.agent import Agent, checked_flag
+from surefoot.types.limits import Limits
+
+
+class OptionTools:
+    """Makes their tools before the agent exists, and wires in the rest later. Each is imported only if it is on."""
+
+    def __init__(self, limits: Limits, skills: object, tool_search: object) -> None:
+        self.tools: list[BaseTool] = []
+        self.instructions = ""  # for the system prompt
+        self._catalog = None
+        if limits.keep_results:
+            from surefoot.nodes.agent.kept import reading
+
+            self.tools.append(reading.reading_tool(limits))
+        if skills is not None:
+            from surefoot.nodes.agent.skills.loading import load_skills
+            from surefoot.nodes.agent.skills.reading import reading_tool, skills_text
+
+            loaded = load_skills(skills)
+            self.tools.append(reading_tool(loaded, limits.max_result_chars))
+            self.instructions = skills_text(loaded)
+        if checked_flag("tool_search", tool_search):
+            from surefoot.nodes.agent.tool_search.finding import Catalog, finding_tool
+
+            self._catalog = Catalog()
+            self.tools.append(finding_tool(self._catalog, limits.max_result_chars))
+
+    def wire(self, agent: Agent) -> None:
+        if agent.limits.keep_results:
+            from surefoot.nodes.agent.kept.keeping import keep_whole
+
+            agent.shorten = keep_whole
+        if self._catalog:
+            from surefoot.graphs.tool_search import hide_tools
+
+            hide_tools(agent, self._catalog, [*(tool.name for tool in self.tools), "search_docs"])

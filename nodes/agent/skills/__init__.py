@@ -1,0 +1,1 @@
+"""`skills=`: folders in the Agent Skills format, which the model reads when it needs them."""

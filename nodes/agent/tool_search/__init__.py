@@ -1,0 +1,1 @@
+"""`tool_search=True`: show the model a few tools, and let it find the others."""

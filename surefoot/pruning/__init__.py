@@ -1,0 +1,1 @@
+"""`surefoot prune`: delete what is old, and give the space back."""
