@@ -53,6 +53,8 @@ def replay(run: SavedRun | str | Path, **changes: Any) -> Replay:
 
     if "call_guards" not in changes:  # the stand-ins are there even if the run had no guards
         agent.parts.guards_each_change = run.setup.get("guards_each_change", False)
+    if "tools" not in changes:
+        agent.parts.shorten = stand_ins.cut_already
     config: Any = {"configurable": {"thread_id": "replay"}}
     user = RecordedUser(run, agent, config)
     state = user.invoke({"messages": [*_sources(run), _numbering(run), run.messages[0]]})

@@ -92,6 +92,11 @@ def recorded_tools(run: SavedRun) -> list[StructuredTool]:
     ]
 
 
+async def cut_already(call: Call, *given: object) -> Call:
+    """A recorded result is not cut a second time."""
+    return call
+
+
 def recorded_guards(run: SavedRun, rules: list[str]) -> list[Guard]:
     """For each of these ids, a guard that gives the verdicts that the rule with that id gave."""
     noted = [verdict for record in run.step_records for verdict in record.get("verdicts", ())]

@@ -17,8 +17,9 @@ import time
 from contextlib import chdir, closing
 from pathlib import Path
 
+from surefoot import Limits, build_agent, open_threads, steer
 from surefoot.stores.documents.folder import SAMPLES
-from surefoot.testing import call
+from surefoot.testing import ScriptedModel, call
 from tests.formats.shop import QUESTION, shop
 from tests.helpers import SUREFOOT, ask, fresh_database, thread
 
@@ -63,6 +64,17 @@ def unfinished_work():
         process.join()
 
 
+def long_work():
+    """A kept result, and a message that no run has read."""
+
+    def log() -> str:
+        return "all is well\n" * 1000 + "disk 7 has failed"
+
+    model = ScriptedModel([call("log") | {"id": "log"}, "Read."])
+    ask(build_agent(model, [log], limits=Limits.long(), checkpointer=open_threads()), "Read the log.", thread())
+    steer(open_threads(), "t", "Mind the disks.")
+
+
 def sample(work, folder):
     """Do the work once on SQLite, and once on PostgreSQL."""
     folder.mkdir()
@@ -88,6 +100,7 @@ if __name__ == "__main__":
     new, before = HERE / str(number), HERE / str(number - 1)
     sample(finished_work, new)
     sample(unfinished_work, HERE / f"{number}-unfinished")
+    sample(long_work, HERE / f"{number}-long")
     shutil.copytree(before / "experience", new / "experience")
     for name in ("scored.jsonl", "tasks.jsonl"):
         shutil.copy(before / name, new)

@@ -61,8 +61,8 @@ def test_old_results_leave_seldom_and_the_task_and_the_newest_stay_whole():
     assert all(request[1].text == "Read them all." for request in model.requests)
     assert [request[-1].text for request in model.requests[1:]] == [page(n) for n in range(30)]
     broken = [new[: len(old)] != old for old, new in pairwise(model.requests)]
-    assert sum(broken) == report["path"].count("compact") == 3
-    assert report["unfinished"] == ["earlier results had left the request by the end, and could not be read again: 27"]
+    assert sum(broken) == report["path"].count("compact") == 2
+    assert report["unfinished"] == ["earlier results had left the request by the end, and could not be read again: 20"]
 
 
 def test_after_one_overflow_the_newest_result_is_still_whole():

@@ -143,18 +143,17 @@ def test_a_prune_that_dies_before_it_deletes_has_changed_no_state(cli, database,
 
 
 @pytest.mark.parametrize("sample", ["1", "2"])
-def test_the_threads_of_earlier_releases(cli, database, sample):
+def test_the_threads_of_earlier_releases(cli, database, sample, monkeypatch):
     folder = ROOT / "tests/formats" / sample
     if database == "sqlite":
         shutil.copytree(folder, ".surefoot")
     else:
         restore_postgres(folder / "postgres.sql.gz")
     before = {name: read_thread(name) for name in open_threads().thread_ids()}
+    assert cli(*ALL, "--yes", "--json").json["kept"] == dict.fromkeys(before, "waits")
+    monkeypatch.setattr("surefoot.pruning.plan.why_it_stays", lambda *given: None)
     assert cli(*ALL, "--checkpoints", "--yes", "--json").json["checkpoints"]
     assert {name: read_thread(name) for name in before} == before
-    done = cli(*ALL, "--yes", "--json").json
-    assert done["threads"]
-    assert set(done["kept"].values()) <= {"waits", "unknown"}
 
 
 @pytest.mark.parametrize("age", ["90", "3m", "-1d", "d", "1e9d", "999y", "90d; rm"])

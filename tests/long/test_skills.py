@@ -8,7 +8,16 @@ from surefoot import InputError, build_agent
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import ask, outcomes, write
 
-SKILL = "---\nname: refunds\ndescription: >\n  处理退款申请时使用，\n  for refunds.\nlicense: MIT\n---\n# 步骤\n先查询订单的状态。\n"
+SKILL = """---
+name: refunds
+description: >
+  处理退款申请时使用，
+  for refunds.
+license: MIT
+---
+# 步骤
+先查询订单的状态。
+"""
 
 
 def reading(*calls, **options):

@@ -26,6 +26,7 @@ from surefoot import (
 )
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import ask, outcomes, question, start, thread, wait_for, write
+from tests.server import calling
 
 STOP = "Pay only 3."
 
@@ -171,12 +172,11 @@ def wait() -> str:
     while not pathlib.Path("go").exists():
         time.sleep(0.02)
     return "waited"
+TOOLS = [wait]
 '''
 
 
 def live_flags(server):
-    from tests.server import calling
-
     server.play(calling("wait"), "Done.")
     return ["--tools", write("slow.py", SLOW), "--live", "--model", "m", "--base-url", server.url, "--thread", "t"]
 
