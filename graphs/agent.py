@@ -183,14 +183,28 @@ def build_agent(
     agent.call_rules = call_rules(agent)
     agent.answer_rules = [cites_real_passages] if agent.retriever else []
 
-    state, inputs, outputs = schemas_with(agent.fields)
-    graph = StateGraph(state, context_schema, input_schema=inputs, output_schema=outputs)
-    edges = _with_options(EDGES, agent, hooks, required, is_stored=bool(checkpointer or ledger))
+    edges = _with_options(EDGES, agent, hooks, required)
     options.wire(agent)
-    wire(graph, edges, agent, partial(upgrade_input, agent.toolbox))
-    transformers = hooks.transformers if hooks else []
-    compiled = graph.compile(checkpointer, store=store, name=name or "agent", debug=debug, transformers=transformers)
-    return AgentGraph.of(compiled, parts=agent, ledger=ledger).with_config(metadata={AGENT_NAME: name} if name else {})
+
+    def compiled_on(checkpointer: Checkpointer) -> AgentGraph:
+        state, inputs, outputs = schemas_with(agent.fields)
+        graph = StateGraph(state, context_schema, input_schema=inputs, output_schema=outputs)
+        wired = _steerable(edges, agent) if checkpointer or ledger else edges
+        wire(graph, wired, agent, partial(upgrade_input, agent.toolbox))
+        transformers = hooks.transformers if hooks else []
+        compiled = graph.compile(
+            checkpointer, store=store, name=name or "agent", debug=debug, transformers=transformers
+        )
+        built = AgentGraph.of(compiled, parts=agent, ledger=ledger, compiled_on=compiled_on)
+        return built.with_config(metadata={AGENT_NAME: name} if name else {})
+
+    return compiled_on(checkpointer)
+
+
+def _steerable(edges: Edges, agent: Agent) -> Edges:
+    from surefoot.graphs.steering import with_steering
+
+    return with_steering(edges, agent)
 
 
 def _hooks_of(middleware: Iterable[Any] | None) -> Any:
@@ -201,7 +215,7 @@ def _hooks_of(middleware: Iterable[Any] | None) -> Any:
     return Middleware(middleware)
 
 
-def _with_options(edges: Edges, agent: Agent, hooks: Any, required: Iterable[str] | None, *, is_stored: bool) -> Edges:
+def _with_options(edges: Edges, agent: Agent, hooks: Any, required: Iterable[str] | None) -> Edges:
     """Wire in each option that was asked for. The plain loop knows of none of them."""
     if agent.call_guards:
         edges = with_edge(edges, observe, "guard", "next in line")
@@ -233,10 +247,6 @@ def _with_options(edges: Edges, agent: Agent, hooks: Any, required: Iterable[str
         from surefoot.graphs.rollback import with_undo
 
         edges = with_undo(edges, agent)
-    if is_stored:
-        from surefoot.graphs.steering import with_steering
-
-        edges = with_steering(edges, agent)
     if hooks:
         from surefoot.graphs.middleware import with_middleware
 

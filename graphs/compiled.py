@@ -1,7 +1,7 @@
 """The compiled agent: a LangGraph graph with the defaults that its promises rest on."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import aclosing, nullcontext
 from typing import Any, Self
 
@@ -31,6 +31,11 @@ MAX_STEPS = 10_000_000
 
 class AgentGraph(ReportingGraph):
     """What `build_agent` returns. It lets one run at a time use a thread, and stores each step before the next."""
+
+    def __init__(self, *, compiled_on: Callable[[Any], "AgentGraph"], **fields: Any) -> None:
+        """`compiled_on` gives the same agent with another checkpointer, and with the nodes that need one."""
+        super().__init__(**fields)
+        self.compiled_on = compiled_on
 
     @classmethod
     def of(cls, graph: Compiled, **fields: Any) -> Self:

@@ -56,7 +56,7 @@ def create_app(
     if isinstance(hosts, str) or isinstance(origins, str):
         raise InputError('hosts and origins must be lists, such as hosts=["chat.example.com"].')
     if not isinstance(agent.checkpointer, BaseCheckpointSaver):
-        agent = agent.copy({"checkpointer": InMemorySaver()})
+        agent = agent.compiled_on(InMemorySaver()).copy({"config": agent.config, "store": agent.store})
     app = app_for(Service(StoredAgent(agent, runs or agent.store or InMemoryStore())), hosts, origins)
     if app.state.token:
         print(f"Open Surefoot's page with this at the end of its address: #token={app.state.token}", file=sys.stderr)

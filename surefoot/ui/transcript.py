@@ -96,7 +96,7 @@ def _exchange(
     said = str(last.text) if last.type == "ai" else ""
     return {
         "question": "…" if is_summary(messages[0]) else str(messages[0].text),
-        "steered": [str(message.text) for message in messages if STEERED in message.response_metadata],
+        "steered": _steered(messages),
         "answer": report["answer"] if report else said,
         "calls": calls,
         "sources": sources,
@@ -104,6 +104,16 @@ def _exchange(
         "report": report,
         "receipt": [*map(in_both, receipt)],
     }
+
+
+def _steered(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
+    """Each message that was sent to the run, with how many calls came before it."""
+    steered, calls = [], 0
+    for message in messages:
+        calls += len(getattr(message, "tool_calls", ()))
+        if STEERED in message.response_metadata:
+            steered.append({"text": str(message.text), "after": calls})
+    return steered
 
 
 def _told_again(results: Mapping[str, ToolMessage], ledger: Ledger) -> set[str]:

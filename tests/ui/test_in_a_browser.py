@@ -235,3 +235,32 @@ def test_the_rules_are_listed_and_a_run_is_undone_from_its_receipt(page):
         assert reopened == [7]
         assert button(page, "Undo these changes").count() == 0
         shoot(page, "undone")
+
+
+def test_a_message_to_a_run_in_progress(page, pay):
+    gate = threading.Event()
+
+    def slowly(messages):
+        gate.wait(30)
+        return call("pay", amount=50)
+
+    model = ScriptedModel([slowly, call("pay", amount=30), "I have paid 30."])
+    app = create_app(build_agent(model, [pay]))
+    with served(app) as url:
+        page.goto(f"{url}#token={app.state.token}")
+        ask(page, "Pay 50.")
+        page.wait_for_selector("#steps li")
+        page.fill("#question", "Wait, only 30.")
+        page.dblclick("#send")
+        page.wait_for_selector(".question >> text=only 30")
+        shoot(page, "steering")
+        gate.set()
+        button(page, "Step through").wait_for()
+        page.reload()
+        page.wait_for_selector(".answer >> text=I have paid 30.")
+        assert page.locator(".question").all_inner_texts() == ["Pay 50.", "Wait, only 30."]
+        assert page.locator("article").count() == 1
+        assert pay.ran == [30]
+        shoot(page, "steered")
+        button(page, "Step through").click()
+        page.wait_for_selector("dialog[open]")

@@ -147,8 +147,14 @@ function draw() {
   }
   $("send").disabled = false; // until now, no thread was open
   $("stop").hidden = !thread.running;
+  showSend();
   drawSteps();
   log.scrollTop = log.scrollHeight;
+}
+
+// During a run it shows once there is something to send. It keeps its place, so a second click cannot land on Stop.
+function showSend() {
+  $("send").style.visibility = thread.running && !$("question").value.trim() ? "hidden" : "";
 }
 
 // While text streams, only the last exchange is drawn again, once a frame.
@@ -218,7 +224,8 @@ async function steer(text) {
   const response = await api.post(`${api.threadPath(thread.id)}/steer`, {text}).finally(() => { $("send").disabled = false; });
   if (!(await response.json()).in_time) return showProblem(t("page.too_late"));
   if ($("question").value === text) $("question").value = "";
-  exchange.steered = [...exchange.steered ?? [], text];
+  exchange.steered = [...exchange.steered ?? [], {text, after: exchange.calls.length}];
+  showSend();
   drawSoon();
 }
 
@@ -260,6 +267,7 @@ $("question").onkeydown = event => {
   const isChoosingCharacters = event.isComposing || event.keyCode === 229; // Enter then belongs to the input method
   if (event.key === "Enter" && !event.shiftKey && !isChoosingCharacters) $("ask").onsubmit(event);
 };
+$("question").oninput = showSend;
 $("stop").onclick = () => api.post(`${api.threadPath(thread.id)}/stop`);
 $("new").onclick = () => open(api.newId());
 $("facts").onclick = showFacts;

@@ -8,7 +8,10 @@ export function exchangeView(exchange, isRunning, undo) {
   const article = document.createElement("article");
   add(article, "p", exchange.question, {className: "question"});
   exchange.calls.forEach(call => addCall(article, call, exchange.steps, isRunning));
-  exchange.steered?.forEach(text => add(article, "p", text, {className: "question"}));
+  const calls = article.querySelectorAll(".call");
+  for (const {text, after} of exchange.steered ?? []) {
+    article.insertBefore(add(article, "p", text, {className: "question"}), calls[after] ?? null);
+  }
   const report = isRunning ? null : exchange.report;
   if (report?.status === "stopped") {
     const card = add(article, "div", "", {className: "card"});
