@@ -1,6 +1,6 @@
 """The agent graph."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -95,7 +95,7 @@ def build_agent(
     required: Iterable[str] | None = (),
     rollback: bool = False,
     tool_search: bool = False,
-    skills: str | Path | None = None,
+    skills: str | Path | Sequence[str | Path] | None = None,
     call_guards: Iterable[Guard] = (),
     answer_guards: Iterable[Guard] = (),
     stop_message: StopMessage | None = None,
@@ -132,7 +132,7 @@ def build_agent(
         required: The tools that must each succeed in a run before it completes.
         rollback: When a run stops, or would complete half done, reverse its changes by their tools' `undo`.
         tool_search: Show the model only a few tools, and let it find the others with `find_tools`.
-        skills: A folder of Agent Skills. The prompt lists them, and `read_skill` gives the rest.
+        skills: A folder of Agent Skills, or several. The prompt lists them, and `read_skill` gives the rest.
         call_guards: Functions `(call, run)` that return `Ask`, `Reject`, `Stop`, or None to allow the call.
         answer_guards: Functions `(answer, run)` that return `Reject`, `Stop`, or None to allow the answer.
         stop_message: What the user is told when a run stops: a text, or a function of the report.
@@ -184,7 +184,7 @@ def build_agent(
     agent.answer_rules = [cites_real_passages] if agent.retriever else []
 
     edges = _with_options(EDGES, agent, hooks, required)
-    options.wire(agent)
+    options.wire(agent, hooks.tools if hooks else ())
 
     def compiled_on(checkpointer: Checkpointer) -> AgentGraph:
         state, inputs, outputs = schemas_with(agent.fields)

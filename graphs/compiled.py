@@ -6,6 +6,7 @@ from contextlib import aclosing, nullcontext
 from typing import Any, Self
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.types import Command, StateSnapshot
 
 from surefoot.effects.ledger import Ledger
@@ -49,6 +50,7 @@ class AgentGraph(ReportingGraph):
         owner, owned = self._with_owner(invocation, config)
         events: Any = super().stream(input, owned, **invocation.durable(options))
         with owner.span, lock:
+            run_blocking(self._refuse_a_lost_checkpoint(invocation, blocking=True))
             run_blocking(self._refuse_a_late_answer(input, invocation, blocking=True))
             try:
                 yield from events
@@ -63,6 +65,7 @@ class AgentGraph(ReportingGraph):
         events: Any = super().astream(input, owned, **invocation.durable(options))
         with owner.span:
             async with lock:
+                await self._refuse_a_lost_checkpoint(invocation, blocking=False)
                 await self._refuse_a_late_answer(input, invocation, blocking=False)
                 try:
                     async with aclosing(events):
@@ -95,6 +98,19 @@ class AgentGraph(ReportingGraph):
         graph = self.with_config(configurable={WHOLE_MESSAGES: True})
         graph.stream_transformers = (ToolCallTransformer, *self.stream_transformers)
         return graph
+
+    async def _refuse_a_lost_checkpoint(self, invocation: Invocation, *, blocking: bool) -> None:
+        """LangGraph would start from an empty state, and the thread would seem to have lost its messages."""
+        checkpoint_id, saver = invocation.options.get("checkpoint_id"), self.checkpointer
+        if not (checkpoint_id and invocation.thread_id and isinstance(saver, BaseCheckpointSaver)):
+            return
+
+        async def exists(**place: Any) -> bool:
+            config: RunnableConfig = {"configurable": {"thread_id": invocation.thread_id, "checkpoint_ns": "", **place}}
+            return bool(saver.get_tuple(config) if blocking else await saver.aget_tuple(config))
+
+        if invocation.is_a_stored_root and not await exists(checkpoint_id=checkpoint_id) and await exists():
+            raise InputError(say("setup.no_checkpoint", thread=invocation.thread_id))
 
     async def _refuse_a_late_answer(self, given: Any, invocation: Invocation, *, blocking: bool) -> None:
         """LangGraph ignores an answer that nothing waits for. Whoever gave it would think that the call had run."""

@@ -1,8 +1,11 @@
 """The options that bring a tool of their own: `keep_results`, `skills` and `tool_search`."""
 
+from collections.abc import Iterable
+
 from langchain_core.tools import BaseTool
 
 from surefoot.config.agent import Agent, checked_flag
+from surefoot.tools.tool import ToolLike, as_tool
 from surefoot.types.limits import Limits
 
 
@@ -30,7 +33,7 @@ class OptionTools:
             self._catalog = Catalog()
             self.tools.append(finding_tool(self._catalog, limits.max_result_chars))
 
-    def wire(self, agent: Agent) -> None:
+    def wire(self, agent: Agent, hooks_tools: Iterable[ToolLike]) -> None:
         if agent.limits.keep_results:
             from surefoot.nodes.agent.kept.keeping import keep_whole
 
@@ -38,4 +41,5 @@ class OptionTools:
         if self._catalog:
             from surefoot.graphs.tool_search import hide_tools
 
-            hide_tools(agent, self._catalog, [*(tool.name for tool in self.tools), "search_docs"])
+            shown = [*self.tools, *map(as_tool, hooks_tools)]  # a middleware's prompt may name its tools
+            hide_tools(agent, self._catalog, [*(tool.name for tool in shown), "search_docs"])

@@ -13,6 +13,7 @@ class Inbox:
         self.messages: list[Event] = []  # all of them, oldest first
         self.read = 0  # how many of them runs that have ended had read
         self.is_open = False  # a run has started, and will still look here before it ends
+        self.is_handed_over = False  # the next agent to start goes on with the same question
         self.is_ignored = False  # the latest run was of an agent that never looks
 
     def apply(self, event: Event) -> None:
@@ -23,5 +24,8 @@ class Inbox:
                 self.is_open = False
             case "steer" if self.is_open or event["may_wait"]:
                 self.messages.append(event | {"is_in_time": self.is_open})
+            case "close" if event.get("hands_over"):
+                self.is_handed_over, self.read = True, max(self.read, event["read"])
             case "close" if event["read"] >= len(self.messages) or event["regardless"]:
-                self.is_open, self.read = False, max(self.read, event["read"])
+                self.is_open = self.is_handed_over = False
+                self.read = max(self.read, event["read"])

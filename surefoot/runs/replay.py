@@ -96,9 +96,9 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
     arguments["policies"] = stand_ins.recorded_policies(run, names)
     if "tools" not in changes:
         arguments["allow"] = setup["allowed"]
-        arguments["limits"] = replace(arguments["limits"], keep_results=False)  # `read_result` is a stand-in too
     arguments |= changes
-    arguments["limits"] = replace(arguments["limits"], retry_delay=0)
+    keeps = arguments["limits"].keep_results and "tools" in changes  # else `read_result` is a stand-in too
+    arguments["limits"] = replace(arguments["limits"], retry_delay=0, keep_results=keeps)
     return arguments
 
 

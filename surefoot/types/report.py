@@ -147,7 +147,7 @@ class Leaving(TypedDict):
     results_from: str | None  # long results before it have left
     turns_from: str | None  # the calls before it are only listed
     listed_from: str | None  # of those before it, only the changes are
-    results: int  # how many of the run's own results have left
+    results: int  # how many of the run's own results have left, and cannot be read again
     lookups: list[str]  # which of the tools that were used change nothing
     untrusted: list[str]  # which of them may give outside text
     can_be_read: bool  # `read_result` is offered

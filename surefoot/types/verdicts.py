@@ -14,6 +14,8 @@ UNCONFIRMED = "needs_a_yes"
 STEP_MISSING = "requires"
 FAILED_CHECK = "failed_check"
 
+OVERTAKEN = "overtaken"  # the cause of a call that did not start, as the user had sent a new message
+
 
 @dataclass(frozen=True)
 class Ask:

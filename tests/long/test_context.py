@@ -113,6 +113,16 @@ def test_a_change_never_leaves_though_the_oldest_lookups_do(pay):
     assert "older calls that changed nothing" in text_of(model.requests[-1])
 
 
+def test_long_arguments_neither_end_the_job_nor_hide_what_was_changed():
+    def write(text: str, path: str) -> str:
+        return "written"
+
+    script = [call("write", text="word " * size, path=f"file{n}.md") for n, size in enumerate([600, 7000, 600, 600, 9])]
+    model = ScriptedModel([*script, "Done."])
+    assert ask(build_agent(model, [write], limits=bounded(1500)))["status"] == "completed"
+    assert all(f"file{n}.md" in text_of(model.requests[-1]) for n in range(5))
+
+
 def test_changes_that_alone_pass_the_limit_stop_the_run(pay):
     model = ScriptedModel([call("pay", amount=10**17 + n) for n in range(60)])
     report = ask(build_agent(model, [pay], limits=bounded(600)))
@@ -279,5 +289,7 @@ def test_the_flags(cli):
     limits = cli("ask", "Hi", "--limits", "long", "--max-context-tokens", 9000, "--dry-run", "--json").json["limits"]
     assert (limits["keep_results"], limits["max_context_tokens"]) == (True, 9000)
     assert not Path(".surefoot").exists()
+    cli("ask", "What is 2 + 3?", "--limits", "long")
+    cli("runs", "replay", "last")
     with pytest.raises(InputError, match="keep_results"):
         Limits(keep_results="no")

@@ -14,7 +14,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from typing_extensions import TypedDict
 
-from surefoot import Limits, ToolPolicy, build_agent, open_runs, open_threads, save_run, steer
+from surefoot import InputError, Limits, ToolPolicy, build_agent, open_runs, open_threads, save_run, steer
 from surefoot.runs.storage import read_thread, thread_effects
 from surefoot.runtime.locks import locked
 from surefoot.stores.threads import Threads
@@ -98,6 +98,8 @@ def test_old_checkpoints_go_and_every_state_that_stays_is_the_same(cli, database
     assert len(after) == len(before) - gone < len(before) / 2
     assert after.items() <= before.items()
     assert thread_effects("t") == effects
+    with pytest.raises(InputError, match="pruned"):
+        ask(paying(6), config=early)
     assert len(open_runs().entries()) == 3
 
     script = [call("read_result", id=read_thread("t")["messages"][6].tool_call_id, start=24_990), "Done."]

@@ -71,7 +71,7 @@ def test_long_instructions_come_in_pages():
         (f"---\nname: refunds\ndescription: {'x' * 1025}\n---\n", "needs a `description`"),
         ("---\nname: Re funds\ndescription: x\n---\n", "needs a `name`"),
         ("---\nname: other\ndescription: x\n---\n", "must have the same name"),
-        ("---\nname: refunds\ndescription: Use when: asked\n---\n", "not valid YAML"),
+        ("---\nname: refunds\ndescription: 'Use when' asked\n---\n", "not valid YAML"),
         (f"---\nname: {'[' * 5000}\n---\n", "not valid YAML"),
     ],
     ids=range(7),
@@ -87,3 +87,12 @@ def test_the_flag(cli):
     assert "does not exist" in cli.refuses("ask", "Hi", "--skills", "skills")
     write("skills/refunds/skill.md", SKILL)
     assert "read_skill" in cli("ask", "Hi", "--skills", "skills/refunds", "--dry-run", "--json").json["tools"]
+
+
+def test_headers_as_other_programs_accept_them():
+    description = "Use when: fixing issue #12,\n  in C# code"
+    write("one/fix/SKILL.md", f"---\nglobs: *.py\nname: fix\ndescription: {description}\nhint: [a] [b]\n---\nFix it.")
+    write("two/refunds/SKILL.md", SKILL)
+    ask(build_agent(model := ScriptedModel(["Hello."]), [], skills=["one", "two"]))
+    assert ">Use when: fixing issue #12, in C# code<" in model.requests[0][0].text
+    assert "refunds" in model.requests[0][0].text

@@ -87,13 +87,13 @@ def test_of_serial_calls_only_the_one_under_way_finishes():
 
 def test_a_sub_agents_side_effect_does_not_start(pay):
     saver = InMemorySaver()
-    inner = ScriptedModel([while_it_thinks(saver, call("pay", amount=9)), "I was stopped."])
+    inner = ScriptedModel([while_it_thinks(saver, call("pay", amount=9)), call("pay", amount=3), "Paid."])
     clerk = agent_tool(build_agent(inner, [pay]), name="clerk", description="Pays.")
-    outer = ScriptedModel([call("clerk", task="Pay 9."), "Not paid."])
-    ask(build_agent(outer, [clerk], checkpointer=saver), config=thread())
-    assert pay.ran == []
-    assert STOP not in said(inner.requests[1])
+    outer = ScriptedModel([call("clerk", task="Pay."), call("clerk", task="Pay."), "Paid."])
+    report = ask(build_agent(outer, [clerk], checkpointer=saver), config=thread())
+    assert pay.ran == [3]
     assert said(outer.requests[1]) == ["Go.", STOP]
+    assert report["calls"][-1]["outcome"] == "ok"
 
 
 def test_a_yes_does_not_start_a_call_that_a_message_has_overtaken(pay):
@@ -154,6 +154,51 @@ def test_a_subgraph_is_steered_if_it_was_built_for_that():
     assert parent(checkpointer=True) == ["Go.", STOP, "Next."]
     with pytest.raises(InputError, match="checkpointer=True"):
         parent()
+
+
+def test_the_second_answer_passes_the_hooks_too():
+    saver, seen = InMemorySaver(), []
+    hook = after_agent(lambda state, runtime: seen.append(state["messages"][-1].text))
+    model = ScriptedModel([while_it_thinks(saver, "First."), "Second."])
+    ask(build_agent(model, [], checkpointer=saver, middleware=[hook]), config=thread())
+    assert seen == ["First.", "Second."]
+
+
+def test_a_message_is_read_before_a_rollback(pay):
+    def charge(card: int) -> str:
+        return "charged" if card == 2 else "Error: declined"
+
+    saver, undone = InMemorySaver(), []
+    giving_up = while_it_thinks(saver, "It failed.", "Use card 2.")
+    model = ScriptedModel([call("pay", amount=1), call("charge", card=1), giving_up, call("charge", card=2), "Done."])
+    policies = {"pay": ToolPolicy(undo=lambda args, result: undone.append(args))}
+    report = ask(
+        build_agent(model, [pay, charge], policies=policies, rollback=True, checkpointer=saver), config=thread()
+    )
+    assert report["status"] == "completed"
+    assert undone == []
+
+
+def test_asking_again_is_no_loop(pay):
+    saver = InMemorySaver()
+    model = ScriptedModel([while_it_thinks(saver, call("pay", amount=9), "Yes."), call("pay", amount=9), "Paid."])
+    ask(build_agent(model, [pay], limits=Limits.classroom(), checkpointer=saver), config=thread())
+    assert pay.ran == [9]
+
+
+def test_after_a_handoff_the_message_still_follows_the_question():
+    saver = InMemorySaver()
+
+    def transfer() -> Command:
+        steer(saver, "t", STOP)
+        return Command(goto="second", graph=Command.PARENT)
+
+    model = ScriptedModel([call("transfer"), "Done."])
+    graph = StateGraph(MessagesState).add_edge(START, "first")
+    graph.add_node("first", build_agent(model, [transfer], checkpointer=True))
+    graph.add_node("second", build_agent(model, [], checkpointer=True))
+    graph.compile(saver).invoke(question(), thread())
+    assert said(model.requests[-1]) == ["Go.", STOP]
 
 
 def test_bad_input(cli):

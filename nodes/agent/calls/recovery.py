@@ -5,13 +5,14 @@ from typing import Literal
 
 from surefoot.config.agent import Agent
 from surefoot.types.calls import Call
+from surefoot.types.verdicts import OVERTAKEN
 
 Recovery = Literal["abort", "retry", "fallback", "skip"]
 
 
 def recovery_for(call: Call, agent: Agent) -> Recovery | None:
     """None means that the call's result goes to the model as it is."""
-    is_barred_fallback = call.outcome == "rejected" and call.earlier
+    is_barred_fallback = call.outcome == "rejected" and call.earlier and call.cause != OVERTAKEN
     if call.outcome != "transient" and not is_barred_fallback:
         return None
 

@@ -34,7 +34,7 @@ from surefoot.tools.results import after_error, after_output
 from surefoot.tools.tool import Supply, Tool
 from surefoot.types.calls import Call
 
-LAST_CHECK = "__surefoot_last_check"  # in a step's options: may say why a side effect must not start after all
+LAST_CHECK = "__surefoot_last_check"  # in a step's options: may refuse a side effect as it is about to start
 GRACE_SECONDS = 2  # for a sub-agent to write its report, once its time is up
 
 
@@ -85,9 +85,9 @@ async def _start(call: Call, tool: Tool, hidden: Supply, agent: Agent, step: Ste
     if wait.cancelled or seconds <= 0:
         return Attempt(call.ended("rejected", say("calls.not_run", why=say("calls.when.stopping"))))
     if LAST_CHECK in step.options and tool.has_effects and not tool.agent:
-        why_not = await step.options[LAST_CHECK](step)
-        if why_not:
-            return Attempt(call.ended("rejected", why_not))
+        refused = await step.options[LAST_CHECK](call, step)
+        if refused:
+            return Attempt(refused)
 
     options = {OUTER_SCOPE: call.scope, **step.options, "idempotency_key": call.key}
     options.pop(budgets.USED_IN_CALL, None)

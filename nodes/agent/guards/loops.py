@@ -9,7 +9,7 @@ from surefoot.nodes.agent.calls.history import calls_in
 from surefoot.nodes.agent.guards.form import readable_call
 from surefoot.nodes.agent.guards.view import RunView
 from surefoot.types.calls import Call
-from surefoot.types.verdicts import Stop, Verdict
+from surefoot.types.verdicts import OVERTAKEN, Stop, Verdict
 
 LOOP_LENGTH = 3
 
@@ -21,6 +21,7 @@ def no_loop(reply: AIMessage, run: RunView) -> Verdict:
     asked = calls_in(reply, run.counters["turns"], run.toolbox)
     asked = [call for call in asked if readable_call(call, run) is None]
     turns = [turn for turn in run.turns if turn[0].turn != run.counters["turns"]]  # a hook may have answered some
+    turns = [own for turn in turns if (own := [call for call in turn if call.cause != OVERTAKEN])]
     if not asked or not turns:
         return None
     is_loop = _repeats_last_turn if run.agent.limits.loop == "same_call" else _repeats_results

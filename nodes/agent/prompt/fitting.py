@@ -87,9 +87,11 @@ class Fitting:
         return first
 
     def _results_before(self, position: int) -> int:
-        """How many of this run's own results leave."""
-        own = self._messages[self._question : position]
-        return sum(message.type == "tool" and is_too_long_to_stay(message) for message in own)
+        """How many of this run's own results leave for good. A picture cannot be read again."""
+        own = [message for message in self._messages[self._question : position] if message.type == "tool"]
+        if self._agent.limits.keep_results:
+            return sum(not isinstance(result.content, str) for result in own)
+        return sum(map(is_too_long_to_stay, own))
 
     def _leave(self, **changes: str | int | None) -> None:
         toolbox = self._agent.toolbox

@@ -6,6 +6,7 @@ calls. Last, the oldest lookups leave that list. The user's messages and the cal
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import Any
 
 from langchain_core.messages import AnyMessage, HumanMessage, ToolCall, ToolMessage
 
@@ -47,7 +48,7 @@ def _shortened(result: ToolMessage, leaving: Leaving) -> ToolMessage:
         text = f"{result.text[:SHORT]}\n[The rest has left the request, to make room.]"
     if _outcome(result) == "unknown":
         text += f"\n[{UNKNOWN}]"
-    if leaving["can_be_read"]:
+    if leaving["can_be_read"] and isinstance(result.content, str):
         text += f"\n[{how_to_read(result.tool_call_id)}]"
     return result.model_copy(update={"content": text})
 
@@ -86,12 +87,19 @@ def _as_a_list(stretch: list[tuple[int, AnyMessage]], listed: int, leaving: Leav
 def _line(call: ToolCall, result: ToolMessage, leaving: Leaving) -> str:
     """The list is sent in the user's role, so it quotes no outside text."""
     args = result.response_metadata.get("call", {}).get("args", call["args"])  # a person may have edited them
-    line = f"{call_text(call['name'], args, SHORT)}: {_outcome(result)}"
+    line = f"{call_text(call['name'], _each_shortened(args), 5 * SHORT)}: {_outcome(result)}"
     if not is_too_long_to_stay(result) and result.name not in leaving["untrusted"]:
         line += f", {one_line(_own_text(result), SHORT)}"
     if _outcome(result) == "unknown":
         line += f" [{UNKNOWN}]"
     return f"{call['id']} {line}" if leaving["can_be_read"] else line
+
+
+def _each_shortened(args: dict[str, Any]) -> dict[str, Any]:
+    """A long text must not push the path or the account out of its line."""
+    return {
+        name: value if len(str(value)) <= SHORT else one_line(str(value), SHORT // 2) for name, value in args.items()
+    }
 
 
 def _is_a_change(result: ToolMessage, leaving: Leaving) -> bool:

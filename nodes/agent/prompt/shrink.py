@@ -34,6 +34,8 @@ def shrink(
     own = [message for n, message in enumerate(current) if n not in pinned]
     earlier = [without_pictures(message, NO_ROOM) for message in earlier]
     own = [without_pictures(message, NO_ROOM) for message in own]
+    if size([message for message in own if not _can_cut(message)]) > room // 2:
+        own = [_with_short_arguments(message) for message in own]
     room -= size(list(pinned.values()))
     passages: list[BaseMessage] = [SystemMessage(text) for text in recalled]
     for shortest in (max(room // 4, SHORTEST), SHORTEST):
@@ -62,6 +64,17 @@ def cut_to_tokens(messages: list[BaseMessage], budget: int, can_be_read: bool) -
         return messages
     room = size(messages) * budget // tokens - _MARK  # a text that is just over its share is left whole
     return _cut(messages, _level(messages, room, SHORTEST), can_be_read)
+
+
+def _with_short_arguments(message: BaseMessage) -> BaseMessage:
+    """As when the model has written a whole file."""
+    calls = []
+    for call in getattr(message, "tool_calls", ()):
+        long = {
+            name: cut(str(value), SHORTEST) for name, value in call["args"].items() if len(str(value)) > 4 * SHORTEST
+        }
+        calls.append({**call, "args": call["args"] | long})
+    return message.model_copy(update={"tool_calls": calls}) if calls else message
 
 
 def _can_cut(message: BaseMessage) -> bool:

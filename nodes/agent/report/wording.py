@@ -36,11 +36,11 @@ def unfinished(
 
 def _not_seen(state: AgentState) -> list[str]:
     """The results that the model was shown less than the whole of, with no way to get the rest."""
-    cut = [call for call in state["closed_calls"] if call["outcome"] == "ok" and was_cut(call.get("result", ""))]
+    cut = [call for call in state["closed_calls"] if was_cut(call.get("result", ""))]
     lost = [call for call in cut if "kept" not in call and call["id"]]  # those of a sub-agent have no id
     lines: list[str] = [say("report.result_cut", call=call_text(call["tool"], call["args"])) for call in lost]
     leaving = state["run"].get("leaving")
-    if leaving and leaving["results"] and not leaving["can_be_read"]:
+    if leaving and leaving["results"]:
         lines.append(say("report.results_left", count=leaving["results"]))
     return lines
 

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import yaml
 
@@ -33,7 +32,19 @@ class Skill:
 
 
 def load_skills(given: object) -> dict[str, Skill]:
-    """By name. The folder is one skill, or has one in each subfolder that holds a SKILL.md."""
+    """By name, from a folder or a list of folders. Of two with one name, the later counts."""
+    files = [
+        file
+        for folder in (given if isinstance(given, list | tuple) and given else [given])
+        for file in _files_of(folder)
+    ]
+    if len(files) > MAX_SKILLS:
+        raise InputError(say("skills.too_many", most=MAX_SKILLS))
+    return {skill.name: skill for skill in map(_read, files)}
+
+
+def _files_of(given: object) -> list[Path]:
+    """The folder is one skill, or has one in each subfolder that holds a SKILL.md."""
     if not isinstance(given, str | Path) or not str(given).strip() or not Path(given).expanduser().is_dir():
         raise InputError(say("skills.no_folder", folder=str(given)))
     root = Path(given).expanduser().resolve()
@@ -44,9 +55,7 @@ def load_skills(given: object) -> dict[str, Skill]:
         raise InputError(say("files.cannot_read", path=error.filename, cause=cause_of(error))) from None
     if not files:
         raise InputError(say("skills.none", folder=root))
-    if len(files) > MAX_SKILLS:
-        raise InputError(say("skills.too_many", folder=root, most=MAX_SKILLS))
-    return {skill.name: skill for skill in map(_read, files)}
+    return files
 
 
 def _file_in(folder: Path) -> Path | None:
@@ -63,10 +72,9 @@ def _read(file: Path) -> Skill:
     match = _HEADER.match(text[:MAX_HEADER_CHARS])
     if match is None:
         raise InputError(say("skills.no_header", file=file))
-    header = _fields_of(match[1], file)
 
-    name, description = (header.get(field) for field in ("name", "description"))
-    name = unicodedata.normalize("NFKC", name).strip() if isinstance(name, str) else ""
+    name, description = (_value_of(field, match[1], file) for field in ("name", "description"))
+    name = unicodedata.normalize("NFKC", name).partition(" #")[0].strip() if isinstance(name, str) else ""
     if not _NAME.fullmatch(name) or name != name.lower() or len(name) > MAX_NAME_CHARS:
         raise InputError(say("skills.bad_name", file=file, most=MAX_NAME_CHARS))
     if name != unicodedata.normalize("NFKC", file.parent.name).lower():
@@ -76,13 +84,14 @@ def _read(file: Path) -> Skill:
     return Skill(name, " ".join(description.split()), text[match.end() :].strip(), folder, file.name)
 
 
-def _fields_of(header: str, file: Path) -> dict[str, Any]:
-    """Every value is read as text, so that `name: 2024` is no number, and no tag builds an object."""
+def _value_of(field: str, header: str, file: Path) -> object:
+    """Other fields are never parsed, and plain words stay as they are: many skills in use are not strict YAML."""
+    entry = re.search(rf"^[\"']?{field}[\"']? *:(.*(?:\n(?:[ \t].*)?$)*)", header, re.MULTILINE | re.IGNORECASE)
+    text = entry[1] if entry else ""
+    if not text.strip().startswith(tuple("\"'>|[{")):
+        return text
     try:
-        fields = yaml.load(header, yaml.BaseLoader)
+        return yaml.load(f"value: {text}", yaml.BaseLoader)["value"]  # no tag builds an object
     except (yaml.YAMLError, RecursionError) as error:
         problem = one_line(str(getattr(error, "problem", None) or error))
-        raise InputError(say("skills.bad_header", file=file, problem=problem)) from None
-    if not isinstance(fields, dict):
-        raise InputError(say("skills.no_header", file=file))
-    return {str(name).lower(): value for name, value in fields.items()}
+        raise InputError(say("skills.bad_header", file=file, field=field, problem=problem)) from None

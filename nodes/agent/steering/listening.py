@@ -13,13 +13,13 @@ from surefoot.nodes.agent import budgets
 from surefoot.nodes.agent.calls.running import LAST_CHECK
 from surefoot.nodes.agent.calls.sending import Order
 from surefoot.nodes.agent.guards.view import RunView
-from surefoot.nodes.agent.state import AgentState, Run
+from surefoot.nodes.agent.state import AgentState, Run, stopping
 from surefoot.nodes.agent.steering.steer import count_read, unread
 from surefoot.nodes.step import NodeFunction, Step
 from surefoot.runtime.private import read_state
 from surefoot.text.strings import one_line
 from surefoot.types.calls import Call
-from surefoot.types.verdicts import Reject, Verdict
+from surefoot.types.verdicts import OVERTAKEN, Reject, Stop, Verdict
 
 
 def before_a_request(plan: NodeFunction) -> NodeFunction:
@@ -34,11 +34,24 @@ def before_a_request(plan: NodeFunction) -> NodeFunction:
     return listening
 
 
+def before_a_rollback(undo: NodeFunction) -> NodeFunction:
+    """The message may say how to finish the job. A run that has stopped is rolled back all the same."""
+    listening = before_a_request(undo)
+
+    @wraps(undo)
+    async def unless_stopped(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
+        can_listen = state["run"]["stop"] is None and not state["run"]["is_final"]
+        command: Command[Any] = await (listening if can_listen else undo)(state, agent, step)
+        return command
+
+    return unless_stopped
+
+
 async def not_overtaken(call: Call, run: RunView) -> Verdict:
-    """The rule that spares a person an approval for a call that will not run."""
+    """Refuse it early, so that nobody is asked to approve a call that will not run."""
     ledger = _ledger_of(run.step)
-    if ledger and run.toolbox.policy(call.tool).needs_approval and await _has_news(run.control, ledger, run.step):
-        return Reject(say("calls.overtaken"))
+    if ledger and run.toolbox.has_effects(call.tool) and await _has_news(run.control, ledger, run.step):
+        return Reject(say("calls.overtaken"), reason=OVERTAKEN)
     return None
 
 
@@ -49,7 +62,7 @@ def before_a_side_effect(act: NodeFunction) -> NodeFunction:
     async def listening(order: Order, agent: Agent, step: Step, **ways: Any) -> Command[Any]:
         if ledger := _ledger_of(step):
             run = read_state(step.config, ["run"])["run"]
-            step.options = {**step.options, LAST_CHECK: partial(_why_not_now, run, ledger)}
+            step.options = {**step.options, LAST_CHECK: partial(_refused, run, ledger)}
         command: Command[Any] = await act(order, agent, step, **ways)
         return command
 
@@ -64,8 +77,8 @@ def before_the_end(finish: NodeFunction) -> NodeFunction:
         run = state["run"]
         if ledger := _ledger_of(step):
             hands_over = "handoff" in run and not run["stop"]  # the next agent reads on
-            must_end = bool(run["stop"]) or hands_over or not _can_go_on(state, agent, step)
-            close = {"type": "close", "read": count_read(run, ledger), "regardless": must_end}
+            must_end = bool(run["stop"]) or run["is_final"] or hands_over or not _can_go_on(state, agent, step)
+            close = {"type": "close", "read": count_read(run, ledger), "regardless": must_end, "hands_over": hands_over}
             await step.owner.note(close, blocking=step.wait.blocking)
             if unread(run, ledger) and not must_end:
                 return step.go("steer", say("steps.new_message"))
@@ -97,10 +110,14 @@ async def _has_news(run: Run, ledger: Ledger, step: Step) -> bool:
     return bool(unread(run, ledger))
 
 
-async def _why_not_now(run: Run, ledger: Ledger, step: Step) -> str | None:
+async def _refused(run: Run, ledger: Ledger, call: Call, step: Step) -> Call | None:
+    """A sub-agent cannot read the message, so it stops, and its caller decides anew."""
     if not await _has_news(run, ledger, step):
         return None
-    return say("calls.overtaken") if _ledger_of(step) else say("calls.overtaken_inside")
+    if _ledger_of(step):
+        return call.ended("rejected", say("calls.overtaken"), cause=OVERTAKEN)
+    why = say("calls.overtaken_inside")
+    return call.ended("rejected", why, cause=OVERTAKEN, stop=stopping(Stop(why, reason="cancelled")))
 
 
 def _with_unread(run: Run, ledger: Ledger) -> Run:

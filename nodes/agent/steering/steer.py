@@ -22,7 +22,7 @@ def steer(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     count, events = count_read(run, step.ledger), unread(run, step.ledger)
     known = {message.id for message in messages}  # a run that then crashed may have taken some
     new = [event for event in events if event["id"] not in known]
-    is_first_step = run["reply"] is None and not state["run_counters"]["turns"]
+    is_first_step = not state["run_counters"]["turns"] and not step.ledger.inbox.is_handed_over
     before = [event for event in new if is_first_step and event["position"] < run.get("ledger_length", 0)]
 
     added: list[AnyMessage | RemoveMessage] = []
@@ -32,7 +32,8 @@ def steer(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     added += [_message(event) for event in new if event not in before]
 
     run.pop("answer", None)
-    run = keeping({**run, "judged": True, "is_final": False, "sent_back": []}, "steer", read=count + len(events))
+    run = keeping({**run, "judged": True, "sent_back": []}, "steer", read=count + len(events))
+    run = keeping(run, "middleware", ended_hooks=[])  # every check of an answer holds for the next one too
     update = {"messages": added, "run": run, "correction": None}
     why = say("steps.steered", text=one_line(" ".join(event["text"] for event in events)))
     return step.go("plan", why, update, steered=[event["id"] for event in new if event not in before])
