@@ -96,6 +96,8 @@ def build_agent(
     rollback: bool = False,
     tool_search: bool = False,
     skills: str | Path | Sequence[str | Path] | None = None,
+    tables: str | Path | None = None,
+    files: str | Path | None = None,
     call_guards: Iterable[Guard] = (),
     answer_guards: Iterable[Guard] = (),
     stop_message: StopMessage | None = None,
@@ -133,6 +135,8 @@ def build_agent(
         rollback: When a run stops, or would complete half done, reverse its changes by their tools' `undo`.
         tool_search: Show the model only a few tools, and let it find the others with `find_tools`.
         skills: A folder of Agent Skills, or several. The prompt lists them, and `read_skill` gives the rest.
+        tables: A folder of CSV files and workbooks, for the model to query with SQL.
+        files: A folder that the model may write tables and charts to. It needs `tables`.
         call_guards: Functions `(call, run)` that return `Ask`, `Reject`, `Stop`, or None to allow the call.
         answer_guards: Functions `(answer, run)` that return `Reject`, `Stop`, or None to allow the answer.
         stop_message: What the user is told when a run stops: a text, or a function of the report.
@@ -154,6 +158,7 @@ def build_agent(
     hooks = _hooks_of(middleware)
     limits = checked_limits(limits)
     options = OptionTools(limits, skills, tool_search)
+    options.add_tables(tables, files, limits)
     agent = Agent(
         model=model,
         tools=tools,

@@ -1,10 +1,14 @@
-"""The options that bring a tool of their own: `keep_results`, `skills` and `tool_search`."""
+"""The options that bring a tool of their own: `keep_results`, `skills`, `tool_search`, `tables`, `files` and `code`."""
 
 from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 from langchain_core.tools import BaseTool
 
 from surefoot.config.agent import Agent, checked_flag
+from surefoot.errors import InputError
+from surefoot.messages import say
 from surefoot.tools.tool import ToolLike, as_tool
 from surefoot.types.limits import Limits
 
@@ -16,6 +20,7 @@ class OptionTools:
         self.tools: list[BaseTool] = []
         self.instructions = ""  # for the system prompt
         self._catalog = None
+        self._files: Path | None = None
         if limits.keep_results:
             from surefoot.nodes.agent.kept import reading
 
@@ -33,7 +38,24 @@ class OptionTools:
             self._catalog = Catalog()
             self.tools.append(finding_tool(self._catalog, limits.max_result_chars))
 
+    def add_tables(self, tables: Any, files: object, limits: Limits) -> None:
+        if tables is None and files is not None:
+            raise InputError(say("tables.files_need_tables"))
+        if tables is not None:
+            from surefoot.nodes.agent.tables.tools import table_tools
+            from surefoot.stores.tables.catalog import Tables
+
+            tables = tables if isinstance(tables, Tables) else Tables(tables)
+            self.tools += table_tools(tables, limits.max_result_chars)
+        if files is not None:
+            from surefoot.nodes.agent.files.folder import checked_folder
+            from surefoot.nodes.agent.files.tools import file_tools
+
+            self._files = checked_folder(files)
+            self.tools += file_tools(tables, self._files)
+
     def wire(self, agent: Agent, hooks_tools: Iterable[ToolLike]) -> None:
+        agent.files = self._files
         if agent.limits.keep_results:
             from surefoot.nodes.agent.kept.keeping import keep_whole
 

@@ -46,6 +46,12 @@ def retriever_for(options: Options, *, embed: bool = True) -> Retriever:
     )
 
 
+def _tables_for(folder: str, options: Options) -> Any:
+    from surefoot.stores.tables.catalog import Tables
+
+    return Tables(folder, settings.home() if options.save else None)
+
+
 def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool = True) -> dict[str, Any]:
     """What `build_agent` needs, except for where it stores. Closing `resources` ends any MCP servers."""
     if options.web and not options.live:
@@ -57,7 +63,7 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
         own += resources.enter_context(
             mcp_tools(options.mcp, trust=options.trust_mcp, timeout=max(limits.tool_timeout, 10))
         )
-    has_samples = options.docs is None and options.tools is None and options.mcp is None
+    has_samples = options.docs is None and options.tools is None and options.mcp is None and options.tables is None
     has_docs = options.docs is not None or has_samples
     if options.embeddings and not has_docs:
         raise InputError(say("session.embeddings_need_docs"))
@@ -74,6 +80,8 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
         "rollback": options.rollback or file.rollback,
         "tool_search": options.tool_search,
         "skills": options.skills,
+        "tables": None if options.tables is None else _tables_for(options.tables, options),
+        "files": options.files,
         "call_guards": file.call_guards,
         "answer_guards": file.answer_guards,
         "middleware": file.middleware,

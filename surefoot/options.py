@@ -13,7 +13,7 @@ from surefoot.settings import Endpoint, chat_endpoint, environment
 from surefoot.types.limits import Limits
 from surefoot.types.policies import ToolPolicy
 
-_PATHS = ("docs", "tools", "mcp", "experience", "skills")
+_PATHS = ("docs", "tools", "mcp", "experience", "skills", "tables", "files")
 _LIVE_ONLY = ("model", "backup_model", "base_url", "provider", "api")
 # `chat_endpoint` reads these two settings itself, as it must weigh them against DEEPSEEK_BASE_URL and the keys.
 _READ_ELSEWHERE = ("base_url", "provider")
@@ -47,6 +47,8 @@ class Options:
     rollback: bool = False
     tool_search: bool = False
     skills: str | None = None
+    tables: str | None = None
+    files: str | None = None
     limits: str = "default"
     max_turns: int | None = None
     max_calls: int | None = None

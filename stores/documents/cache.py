@@ -20,7 +20,7 @@ from surefoot.stores.documents.reading import is_document, read, suffix_of
 from surefoot.stores.files import write_atomically
 from surefoot.types.passages import Hit
 
-FORMAT = 3  # raise it whenever reading, chunking or terms change: an index in another format is rebuilt
+FORMAT = 4  # raise it whenever reading, chunking or terms change: an index in another format is rebuilt
 # tantivy's term statistics go on counting deleted chunks. Past this share, they are cleared out.
 MAX_DELETED_SHARE = 0.02
 MAX_NAMED, MAX_KINDS = 20, 40  # files, and suffixes, in a notice

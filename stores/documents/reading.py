@@ -31,7 +31,7 @@ _READERS = {
     "text.read_code": _CODE,
     "html.read_html": ".html .htm .xhtml",
     "sheets.read_delimited": ".csv .tsv",
-    "sheets.read_workbook": ".xlsx .xlsm",
+    "sheets.read_workbook": ".xlsx .xlsm .xlsb .xls .ods",
     "notebook.read_notebook": ".ipynb",
     "office.read_word": ".docx .docm",
     "office.read_slides": ".pptx .pptm .ppsx",
@@ -41,7 +41,7 @@ READER_OF = {suffix: reader for reader, suffixes in _READERS.items() for suffix 
 _PACKED = ("sheets.read_workbook", "office.read_word", "office.read_slides", "pdf.read_pdf")
 SAVE_AS = {
     **dict.fromkeys((".doc", ".rtf", ".odt", ".wps"), ".docx"),
-    **dict.fromkeys((".xls", ".ods", ".et"), ".xlsx"),
+    ".et": ".xlsx",
     **dict.fromkeys((".ppt", ".odp", ".dps"), ".pptx"),
 }
 _CONTROLS = re.compile(r"[\x00-\x06\x0e-\x19]")

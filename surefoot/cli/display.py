@@ -54,6 +54,9 @@ class Display(Watcher):
             terminal.note()
             terminal.out(report["answer"])
         show_sources(report["citations"], report["answer"])
+        if report.get("files"):
+            terminal.out(f"\n{shown(say('report.files'), _language_for(report['answer']))}")
+            terminal.out("\n".join(report["files"]))
         for line in _receipt(report, may_change=may_change):
             terminal.note(line, style="bold")
         terminal.note()
@@ -96,6 +99,8 @@ def show_sources(citations: Sequence[Citation], answer: str) -> None:
         terminal.out(f"\n{shown(say('report.sources'), _language_for(answer))}")
     for citation in citations:
         terminal.out(f'[{citation["n"]}] {place(citation)}  "{one_line(citation["quote"], 400)}"')
+        for note in citation.get("notes", ()):
+            terminal.out(f"    {one_line(note, 400)}")
 
 
 def run_text(run: SavedRun) -> str:

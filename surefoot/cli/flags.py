@@ -72,6 +72,8 @@ AGENT: dict[str, Flag] = {
     "rollback": (bool, "--rollback", say("help.rollback")),
     "tool_search": (bool, "--tool-search", say("help.tool_search")),
     "skills": (str, "DIR", say("help.skills")),
+    "tables": (str, "DIR", say("help.tables")),
+    "files": (str, "DIR", say("help.files")),
     **LIMITS,
     "user": (str, "ID", say("help.user")),
     **SAVE,

@@ -17,7 +17,18 @@ from surefoot.types.report import Signature
 
 FROM_THE_LEDGER = "This is the recorded result of the same call, which had run already. It was not run again."
 RECONCILE = "reconcile"  # who has settled a call, if its own service has
-_RESULT_FIELDS = ("outcome", "result", "kept", "cause", "gist", "artifact", "message_fields", "commands", "inner")
+_RESULT_FIELDS = (
+    "outcome",
+    "result",
+    "kept",
+    "gave",
+    "cause",
+    "gist",
+    "artifact",
+    "message_fields",
+    "commands",
+    "inner",
+)
 
 
 class Claim:

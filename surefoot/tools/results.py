@@ -24,6 +24,7 @@ from surefoot.types.passages import gist
 from surefoot.types.policies import ToolPolicy
 from surefoot.types.report import Report
 
+FOR_THE_REPORT = "surefoot_for_the_report"  # in an artifact: the `citations` and `files` that the call has given
 MAX_ERROR_LINE = 500  # a longer line that starts with "Error:" is more likely a log that was asked for
 MAX_ERROR_CHARS = 2000
 MAX_ARTIFACT_BYTES = 1_000_000
@@ -56,6 +57,8 @@ def _after_message(call: Call, message: ToolMessage) -> Call:
     marks = message.artifact if isinstance(message.artifact, dict) else {}
     if REPORT_KEY in marks:
         _count_in(call, marks[REPORT_KEY])
+    elif FOR_THE_REPORT in marks:
+        call.gave = redact_all(marks[FOR_THE_REPORT])
     else:
         call.artifact = _storable(message.artifact)
     if PASSAGES_KEY in marks:
@@ -151,6 +154,8 @@ def _count_in(call: Call, report: Report) -> None:
     call.outcome = "ok" if report["status"] == "completed" else "error"
     call.cause = report["stop_reason"] or ""
     call.model_calls = [*call.model_calls, *report["metrics"]["model_calls"]]
+    queries = [citation for citation in report["citations"] if "query" in citation]
+    call.gave = {"citations": queries, "files": report.get("files", [])} if queries or report.get("files") else None
     call.extra_calls += report["metrics"]["tool_calls"]
     for record in report["calls"]:
         inner = Call("", record["tool"], record["args"], call.turn, call.position, via=call.tool)

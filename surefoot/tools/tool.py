@@ -32,6 +32,7 @@ ToolLike = BaseTool | Callable[..., Any]
 Supply = Callable[[RunnableConfig], dict[str, Any]]
 POLICY_KEY = "surefoot_policy"  # in a tool's metadata: the policy that it has unless the user gives another
 ORIGIN_KEY = "surefoot_origin"  # likewise: see `Toolbox.origin_of_results`
+OWN_WORDS_KEY = "surefoot_own_words"  # likewise: the model is meant to make up all its arguments
 FOREIGN_KEY = "surefoot_foreign"  # likewise: somebody else chose its name, so it replaces no built-in tool
 
 

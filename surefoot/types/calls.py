@@ -67,6 +67,7 @@ class Call:
     gist: str = ""  # the result in words for people, where it holds markup for the model
     pictures: Sequence[dict[str, Any]] = ()  # content blocks for the model
     artifact: Any = None
+    gave: dict[str, list[Any]] | None = None  # the `citations` and `files` that it adds to the report
     message_fields: Any = None  # the `additional_kwargs` of the tool's own message
     commands: Sequence[dict[str, Any]] = ()  # what the tool wants done to the state, or by a parent graph
     undo: Undo | None = None  # once something has tried to reverse it
@@ -150,4 +151,4 @@ class Call:
 
 _DEFAULTS: Mapping[str, Any] = {field.name: field.default for field in fields(Call)}
 _ASKED = ("id", "key", "tool", "args", "turn", "position", "original", "via")
-_KEPT = (*_ASKED, "attempts", "earlier", "result", "kept", "cause", "gist", "decided", "settled", "undo")
+_KEPT = (*_ASKED, "attempts", "earlier", "result", "kept", "gave", "cause", "gist", "decided", "settled", "undo")

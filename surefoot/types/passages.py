@@ -38,6 +38,8 @@ class Passage(Hit):
 class Citation(Place):
     n: int
     quote: str
+    query: NotRequired[str]  # of a table: the SQL, which is the quote too
+    notes: NotRequired[list[str]]  # on what was doubtful in that table
 
 
 PREFACE = (
@@ -68,7 +70,7 @@ def place(where: Mapping[str, Any]) -> str:
         if part in where:
             return f"{where['source']} {part} {where[part]}"
     if "lines" not in where:
-        return str(where["source"])
+        return f"{where['source']} sheet {where['sheet']}" if "sheet" in where else str(where["source"])
     first, last = where["lines"]
     span = f"{first}-{last}" if last != first else str(first)
     if "sheet" in where:

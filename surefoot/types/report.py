@@ -122,6 +122,7 @@ class Report(TypedDict):
     unfinished: list[str]
     next_step: str | None
     citations: list[Citation]
+    files: NotRequired[list[str]]  # the paths of those that were written, where `files=` is given
     experience: list[str]  # the documents that were used
     path: list[str]
     metrics: Metrics

@@ -129,13 +129,13 @@ def test_pdf(content, expected):
 
 
 def test_nothing_is_passed_over_in_silence_in_python():
-    files = {"scan.pdf": pdf("Rules of the gym.", "", "", "More."), "old.xls": "x", "a.png": "x", "b.PNG": "x"}
+    files = {"scan.pdf": pdf("Rules of the gym.", "", "", "More."), "old.et": "x", "a.png": "x", "b.PNG": "x"}
     for name, content in files.items():
         write(f"docs/{name}", content)
     with pytest.warns(Notice) as warned:
         state = build_rag("docs").invoke({"question": "gym rules"})
     assert state["step_records"][0]["notice"].split("\n") == [str(each.message) for each in warned]
-    for words in ("scan.pdf: no text was found on pages 2-3", "old.xls: this format", "save it as .xlsx", "2 .png"):
+    for words in ("scan.pdf: no text was found on pages 2-3", "old.et: this format", "save it as .xlsx", "2 .png"):
         assert words in state["step_records"][0]["notice"]
 
 
@@ -187,8 +187,8 @@ def test_a_workbook_shows_what_its_cells_show():
 @pytest.mark.parametrize(
     ("rows", "header"),
     [
-        ([["Account", 123], ["Period", "May"], [], ["Day", "Payee", "Debit"], [1, "Bo", 5]], "| Day | Payee | Debit |"),
-        ([["A", "B"], ["x", 1], [], ["Staff"], ["C", "D"], ["y", 2]], "| C | D |"),
+        ([["Account", 123], ["Period", "May"], [], ["Day", "Payee", "Debit"], [1, "Bo", 5]], "Account 123\nPeriod May\n| Day | Payee | Debit |"),
+        ([["A", "B"], ["x", 1], [], ["Staff"], ["C", "D"], ["y", 2]], "Staff\n| C | D |"),
         ([["A", "B"], ["x", 1], [], ["C", 2024], ["y", 2]], "| A | B |\n| C | 2024 |"),
         ([["A", "B"], ["x", 1], [], ["y", 2], ["z", 3]], "| A | B |"),
     ],
@@ -310,7 +310,7 @@ def test_a_stray_nul_does_not_make_it_utf16():
 
 def test_a_header_of_two_rows_and_a_list_of_one_column():
     *_, row = read_delimited("Who,,Sales,\nName,City,May,June\nAnn,Oslo,1,2")
-    assert row.header == "| Who |  | Sales |\n| Name | City | May | June |"
+    assert row.header == "| Who | Who | Sales | Sales |\n| Name | City | May | June |"
     assert texts("a.csv", "Name\nAnn\nLee, Bo\nCy\nDi")[2] == "| Lee, Bo |"
 
 

@@ -17,6 +17,7 @@ from surefoot.nodes.step import Step
 from surefoot.origins.sources import TRUSTED, Source
 from surefoot.origins.tracing import Origin, explained, origins_of
 from surefoot.runtime.copies import copied
+from surefoot.tools.tool import OWN_WORDS_KEY
 from surefoot.types.calls import Call
 
 MAX_QUESTION_CHARS = 4000
@@ -106,6 +107,8 @@ class RunView:
 
     def _trace(self, call: Call) -> list[Origin]:
         tool = self.toolbox.all.get(call.tool)
+        if tool and OWN_WORDS_KEY in (tool.given.metadata or {}):
+            return []
         function = tool.schema["function"] if tool else {"parameters": {}}
         schema = function["parameters"] | {"title": function.get("description")}  # it may name the unit of an amount
         nearby = recent(self.sources, self.agent)

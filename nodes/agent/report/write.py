@@ -10,10 +10,17 @@ from surefoot.effects import receipt
 from surefoot.effects.claims import with_outcome
 from surefoot.effects.keys import scope_of
 from surefoot.effects.ledger import Ledger, Row
-from surefoot.effects.record import receipt_of, with_tries
+from surefoot.effects.record import call_of, receipt_of, with_tries
 from surefoot.messages import say, shown
 from surefoot.nodes.agent.calls.closing import close_call, closing
-from surefoot.nodes.agent.calls.history import by_turn, closed_calls, latest_reply, open_calls, unjudged_calls
+from surefoot.nodes.agent.calls.history import (
+    by_turn,
+    closed_calls,
+    latest_reply,
+    open_calls,
+    run_passages,
+    unjudged_calls,
+)
 from surefoot.nodes.agent.report import wording
 from surefoot.nodes.agent.report.metrics import measure
 from surefoot.nodes.agent.state import AgentState, after, text_of
@@ -76,11 +83,15 @@ def write_report(
         "effects": receipt.effects(records, agent.toolbox),
         "unfinished": unfinished,
         "next_step": next_step,
-        "citations": _citations(state, answer) if status == "completed" else [],
+        "citations": _citations(state, answer, calls) if status == "completed" else [],
         "experience": [experience["source"]] if experience else [],
         "path": [record["node"] for record in state["step_records"]],
         "metrics": measure(state["step_records"], records, state["run_counters"]["turns"]),
     }
+    tries = own_tries(state, thread.ledger, thread.path) if thread.ledger else []
+    files = _given([*calls, *(call_of(row) for row in tries if "gave" in row.call)], "files")
+    if files or agent.files:
+        report["files"] = list(dict.fromkeys(files))
     if thread.ledger and "earlier" in run:
         earlier = [row for row in thread.ledger.tries if {row.claim, (row.undo or row).claim} & set(run["earlier"])]
         report["earlier_effects"] = receipt_of(earlier)
@@ -136,8 +147,16 @@ def _call_records(calls: Sequence[Call]) -> list[CallRecord]:
     return records
 
 
-def _citations(state: AgentState, answer: str) -> list[Citation]:
+def _citations(state: AgentState, answer: str, calls: Sequence[Call]) -> list[Citation]:
+    """The passages that the answer marks, and then every query that the run has made."""
     reply = latest_reply(state)
     passages = reply.response_metadata.get("passages", ()) if reply else ()
     question = text_of(state, state["run"]["question"])[:MAX_QUESTION_CHARS]
-    return [cite(passage, question, answer) for passage in passages]
+    cited = [cite(passage, question, answer) for passage in passages]
+    queries = {(each["source"], each.get("sheet"), each["query"]): each for each in _given(calls, "citations")}
+    first = max(run_passages(state), default=0) + 1 if queries else 0
+    return cited + [each | {"n": number} for number, each in enumerate(queries.values(), first)]
+
+
+def _given(calls: Sequence[Call], kind: str) -> list[Any]:
+    return [each for call in calls if call.gave for each in call.gave.get(kind, ())]

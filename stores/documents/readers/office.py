@@ -109,7 +109,7 @@ class _Writer:
                     rows[-1].append(self.flat(slot.cell.blocks))
                 else:
                     rows[-1].append(rows[slot.origin_row or 0][column] if slot.origin_col == column else None)
-        yield from table_blocks(map(Row, rows))
+        yield from table_blocks(Row(cells) for cells in rows if any(cells))
 
     def _words(self, inlines: Iterable[anydoc.Inline]) -> str:
         return "".join(map(self._word, inlines))

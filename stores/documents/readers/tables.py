@@ -1,125 +1,180 @@
-"""Turn the rows of any table into blocks that each know the table's header."""
+"""Find the tables in a sheet's rows. Search, `read_file` and SQL all go by what is found here."""
 
 import itertools
-import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from surefoot.stores.documents.readers.blocks import Block, Part
+from surefoot.stores.documents.readers.headers import Row, header_rows, heads_numbers, levels_of, may_be_a_header, width
+
+__all__ = ["Heading", "Note", "Row", "find_tables", "table_blocks"]
 
 LOOK_AHEAD = 30  # the header is among this many rows
-MAX_HEADER_ROWS = 2
+MAX_CAPTION_ROWS = 3
+MAX_CAPTION_CHARS = 150
 MAX_HEADER_CHARS = 400  # in a wider table each cell carries its column's name instead
 MAX_NAME_CHARS = 80
-_NUMBER = re.compile(r"(?!(?:19|20)\d\d$)\W{0,2}\d[\d.,:/ -]*\W?")  # a year may name a column
 
 
-class Row(NamedTuple):
-    cells: Sequence[str | None]  # None where the cell to the left reaches over this one
-    line: int = 1
-    last_line: int = 1
-    is_bold: bool = False
+@dataclass(frozen=True)
+class Heading:
+    """It holds for the rows that follow, up to the next one."""
+
+    caption: Sequence[Row]
+    header: Sequence[Row]
+    section: Row | None = None  # a label inside the table, such as a region, under which the same table goes on
+    above: "Heading | None" = None  # the table before, if this header may be only one of its rows
+
+    @property
+    def names(self) -> list[str]:
+        """Of each column, through all the rows of the header."""
+        columns = itertools.zip_longest(*levels_of(self.header))
+        return [" / ".join(dict.fromkeys(filter(None, column))) for column in columns]
 
 
-def table_blocks(rows: Iterable[Row], part: Part | None = None, above: str = "") -> Iterator[Block]:
-    """A title may stand over the header. `above` is an earlier header, which may hold for these rows too."""
-    filled = (row for row in map(_tidied, rows) if any(row.cells))
-    top = list(itertools.islice(filled, LOOK_AHEAD))
-    if not top:
-        return
-    start = _header_position(top)
-    for row in top[:start]:
-        yield Block(" ".join(filter(None, row.cells)), row.line, row.last_line, part=part)
+@dataclass(frozen=True)
+class Note:
+    """A row that belongs to no table."""
 
-    end = start + 1
-    while end < min(len(top), start + MAX_HEADER_ROWS) and _goes_on_in(top[end - 1], top[end]):
-        end += 1
-    levels = [_spread(row) for row in top[start:end]]
-    names = [" / ".join(dict.fromkeys(filter(None, column))) for column in itertools.zip_longest(*levels)]
-    header = "\n".join(filter(None, [above, *map(_written, levels)]))
-    is_wide = len(header) > MAX_HEADER_CHARS
-    for row, level in zip(top[start:end], levels, strict=True):
-        yield Block(_written(level), row.line, row.last_line, header="" if is_wide else header, part=part)
-    for row in itertools.chain(top[end:], filled):
-        if is_wide:
-            yield Block(_labelled(names, row), row.line, row.last_line, part=part)
+    row: Row
+
+
+def find_tables(rows: Iterable[Row]) -> Iterator[Heading | Row | Note]:
+    """One table may stand under another. It looks only a few rows ahead, so a sheet of any length will do."""
+    filled = _filled(rows)
+    ahead = deque(itertools.islice(filled, LOOK_AHEAD))
+    heading: Heading | None = None
+    first_rows: list[Row] = []
+    while ahead:
+        row, found = ahead[0], None
+        if heading is None:
+            found = _starting(list(ahead))
+        elif row.after_gap or row.is_bold or len(row.cells) == 1 or row.cells[-1] is None:
+            found = _what_starts_at(list(ahead), heading, first_rows)
+
+        if found is None:
+            ahead.popleft()
+            is_a_repeat = heading and row.cells == heading.header[0].cells and len(row.cells) > 1  # as on a new page
+            if not is_a_repeat:
+                yield row
+            if len(first_rows) < LOOK_AHEAD:
+                first_rows.append(row)
         else:
-            yield Block(_written(row.cells), row.line, row.last_line, header=header, part=part)
+            count, events = found
+            for _ in range(count):
+                ahead.popleft()
+            yield from events
+            if events and isinstance(events[-1], Heading):
+                heading = events[-1]
+                first_rows = first_rows if heading.section else []
+        ahead.extend(itertools.islice(filled, LOOK_AHEAD - len(ahead)))
 
 
-def stacked_tables(rows: Iterable[Row], part: Part | None = None) -> Iterator[Block]:
-    """A sheet may hold one table under another, with a blank row between.
-
-    Where bold type and the number of columns do not tell a new header from a row of words, both headers are kept.
-    """
-    groups = [list(own) for is_filled, own in itertools.groupby(map(_tidied, rows), _is_filled) if is_filled]
-    table: list[Row] = []
-    titles: list[Row] = []
-    above, header = "", None
-    for group in groups:
-        first = group[_header_position(group[:LOOK_AHEAD])]
-        if _width(first) == 1:  # it belongs to whatever follows
-            titles += group
-            continue
-        if header and _may_be_a_header(first) and first.is_bold == header.is_bold and first is not group[-1]:
-            yield from table_blocks(table, part, above)
-            is_certain = first.is_bold or len(first.cells) != len(header.cells) or bool(titles) or first is not group[0]
-            table, above = [], "" if is_certain else _written(header.cells)
-            header = first if is_certain else header
-        table += titles + group
-        titles, header = [], header or first
-    yield from table_blocks(table + titles, part, above)
+_Found = tuple[int, list[Heading | Note]]  # how many rows it takes up, and what they are
 
 
-def _header_position(top: Sequence[Row]) -> int:
-    """The first row that fills most of the columns, unless that is a label and its value above a wider header."""
-    width = max(map(_width, top))
-    first = next(position for position, row in enumerate(top) if _width(row) >= min(width, max(2, width / 2)))
-    wider = next((position for position, row in enumerate(top) if position >= first and len(row.cells) > 2), first)
-    are_wide = [len(row.cells) > 2 for row in top[wider + 1 :]]
-    heads_a_table = _width(top[wider]) > 2 and _may_be_a_header(top[wider]) and 2 * sum(are_wide) > len(are_wide)
-    return wider if heads_a_table else first
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    after_gap = False
+    for row in rows:
+        cells = [cell and cell.strip() for cell in row.cells]
+        while cells and cells[-1] == "":
+            cells.pop()
+        if any(cells):
+            yield Row(cells, *row[1:6], after_gap)
+        after_gap = not any(cells)
 
 
-def _may_be_a_header(row: Row) -> bool:
-    return not any(_NUMBER.fullmatch(cell or "") for cell in row.cells)
+def _starting(top: Sequence[Row], above: Heading | None = None, *, is_first: bool = True) -> _Found:
+    """Of the rows over a later table, only those since the last gap are its own. The others may be the last one's."""
+    header = header_rows(top)
+    titles = top[: header.start]
+    gaps = [position for position, row in enumerate(titles) if row.after_gap and not is_first]
+    caption = [row for row in titles[max(gaps, default=0) :] if len(row.text) <= MAX_CAPTION_CHARS]
+    caption = caption[-MAX_CAPTION_ROWS:]
+    notes = [Note(row) for row in titles if row not in caption]
+    return header.stop, [*notes, Heading(caption, top[header.start : header.stop], above=above)]
 
 
-def _is_filled(row: Row) -> bool:
-    return any(row.cells)
+def _what_starts_at(ahead: Sequence[Row], heading: Heading, first_rows: Sequence[Row]) -> _Found | None:
+    """A new table, a section of this one, or a note. None if it is one more row."""
+    row, columns = ahead[0], max(len(each.cells) for each in heading.header)
+    if columns == 1 and all(width(each) == 1 for each in ahead):
+        return None
+    titles = len(list(itertools.takewhile(_is_a_title, ahead)))
+    if not titles and not (row.after_gap and may_be_a_header(row)):
+        return None
+    rest = _up_to_a_gap(ahead, titles)
+    is_set_apart = row.after_gap or None in row.cells or row.is_bold
+
+    if len(rest) > 1:
+        position = header_rows(rest).start
+        first, below = rest[position], rest[position + 1 :]
+        is_the_same = first.cells == heading.header[0].cells
+        if is_the_same and not titles:
+            return len(heading.header), []
+        is_bold = first.is_bold and not all(each.is_bold for each in below) and may_be_a_header(first)
+        is_wider = len(first.cells) > columns and may_be_a_header(first)
+        differs = heads_numbers(first, below) or heads_numbers(first, first_rows)
+        if is_the_same or (is_set_apart and (is_bold or is_wider or differs)):
+            is_certain = is_the_same or is_bold or titles or position or len(first.cells) != columns
+            return _starting([*ahead[:titles], *rest], None if is_certain else heading, is_first=False)
+        if titles and row.after_gap and may_be_a_header(first) and len(first.cells) != columns == _usual(first_rows):
+            return _starting([*ahead[:titles], *rest], is_first=False)
+    if not titles or not is_set_apart:
+        return None
+    if rest and titles == 1:
+        return 1, [replace(heading, section=row, above=None)]
+    return 1, [Note(row)]
 
 
-def _tidied(row: Row) -> Row:
-    cells = [cell and " ".join(cell.split()) for cell in row.cells]
-    while cells and cells[-1] == "":
-        cells.pop()
-    return row._replace(cells=cells)
+def _is_a_title(row: Row) -> bool:
+    return width(row) == 1 and may_be_a_header(row)
 
 
-def _width(row: Row) -> int:
-    """One cell that reaches over all the others is a title."""
-    own = sum(map(bool, row.cells))
-    return own if own == 1 else own + list(row.cells).count(None)
+def _up_to_a_gap(rows: Sequence[Row], start: int) -> list[Row]:
+    """From that position. A file may have a blank row after every row, and then no gap means anything."""
+    if len(rows) > start + 3 and all(row.after_gap for row in rows):
+        return list(rows[start:]) if start else []
+    return [*rows[start : start + 1], *itertools.takewhile(lambda row: not row.after_gap, rows[start + 1 :])]
 
 
-def _goes_on_in(row: Row, below: Row) -> bool:
-    """A name that reaches over several columns has their own names under it."""
-    has_gaps = None in row.cells or _width(row) + 1 < _width(below)
-    return has_gaps and _may_be_a_header(below)
+def _usual(rows: Sequence[Row]) -> int:
+    return min((len(row.cells) for row in rows), default=0)
 
 
-def _spread(row: Row) -> list[str]:
-    """A name stands over each column that it reaches over."""
-    names: list[str] = []
-    for cell in row.cells:
-        names.append("".join(names[-1:]) if cell is None else cell)
-    return names
+def table_blocks(rows: Iterable[Row], part: Part | None = None) -> Iterator[Block]:
+    """Each row as a block that knows its table's caption and header."""
+    header, names, caption = "", list[str](), ""
+    for found in find_tables(rows):
+        if isinstance(found, Note):
+            yield Block(found.row.text, found.row.line, found.row.last_line, part=part)
+        elif isinstance(found, Heading):
+            names, lines = found.names, _lines_of(found)
+            above = [text for _, text in _lines_of(found.above)] if found.above else []
+            is_wide = sum(len(text) for row, text in lines if row in found.header) > MAX_HEADER_CHARS
+            header = "" if is_wide else "\n".join([*above, *(text for _, text in lines)])
+            caption = "".join(f"{text} | " for row, text in lines if row not in found.header)
+            for row, text in lines[-1:] if found.section else lines:
+                yield Block(text, row.line, row.last_line, header=header, part=part)
+        else:
+            text = _written(found.cells) if header else caption + _labelled(names, found)
+            yield Block(text, found.line, found.last_line, header=header, part=part)
+
+
+def _lines_of(heading: Heading) -> list[tuple[Row, str]]:
+    lines = [(row, row.text) for row in heading.caption]
+    lines += zip(heading.header, map(_written, levels_of(heading.header)), strict=True)
+    if heading.section:  # the caption may name only the first section
+        return [*lines[len(heading.caption) :], (heading.section, heading.section.text)]
+    return lines
 
 
 def _written(cells: Sequence[str | None]) -> str:
-    return "| " + " | ".join((cell or "").replace("|", "\\|") for cell in cells) + " |"
+    return "| " + " | ".join(" ".join((cell or "").split()).replace("|", "\\|") for cell in cells) + " |"
 
 
 def _labelled(names: Sequence[str], row: Row) -> str:
     pairs = zip(itertools.chain(names, itertools.repeat("")), row.cells, strict=False)
-    return " | ".join(f"{name[:MAX_NAME_CHARS]}: {cell}" if name else cell for name, cell in pairs if cell)
+    cells = [(name, " ".join(cell.split())) for name, cell in pairs if cell]
+    return " | ".join(f"{name[:MAX_NAME_CHARS]}: {cell}" if name else cell for name, cell in cells)

@@ -12,7 +12,7 @@ from langchain_core.runnables import Runnable
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from surefoot.messages import joined, say, shown
-from surefoot.models.offline import documents, everyday, memory, own_tools, small_talk
+from surefoot.models.offline import documents, everyday, memory, own_tools, small_talk, tables
 from surefoot.models.offline.arithmetic import find_expression
 from surefoot.models.offline.talk import HALF_WIDTH, Pending, Talk
 from surefoot.text.strings import one_line
@@ -22,6 +22,7 @@ MAX_QUESTION_CHARS = 2000
 SKILLS = (
     memory.remember,
     memory.forget,
+    tables.tables,
     own_tools.own_tool,
     everyday.web,
     everyday.currency,

@@ -19,6 +19,14 @@ _BUILT_IN = {
     "read_file": ("path",),
     "remember": ("id", "content"),
     "forget": ("id",),
+    "list_tables": (),
+    "query_tables": ("sql",),
+    "save_table": ("sql", "name"),
+    "plot": ("sql", "kind", "name"),
+    "run_python": ("code",),
+    "read_result": ("id",),
+    "read_skill": ("name",),
+    "find_tools": ("query",),
 }
 _LOOKING = set(terms("get fetch lookup look up find check query show tool by for info details"))
 # Rules cannot weigh a doubt, so they do nothing that a request forbids or only asks about.

@@ -1,0 +1,1 @@
+"""Answering from spreadsheets: the cost of loading, and what small models make of it."""

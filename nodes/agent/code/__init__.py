@@ -1,0 +1,1 @@
+"""`code=True`: the model writes Python, in which its tools are functions."""

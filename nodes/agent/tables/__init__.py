@@ -1,0 +1,1 @@
+"""`tables=`: the tools with which a model answers from spreadsheets by computing."""
