@@ -51,8 +51,9 @@ def chunks(source: str, blocks: Sequence[Block], chunking: Chunking) -> list[Hit
         names = titles or [PurePosixPath(source).stem]
         if part and part[0] == "sheet":
             names = [*names, str(part[1])]
-        blank: Hit = {"source": source, "title": " > ".join(dict.fromkeys(names)), "text": "", "score": 0.0}
         own = [block for _, block in group]
+        names = [*names, *filter(None, [own[-1].caption])]
+        blank: Hit = {"source": source, "title": " > ".join(dict.fromkeys(names)), "text": "", "score": 0.0}
         new = _table_chunks(blank, own, chunking) if header else _text_chunks(blank, own, chunking)
         if header and before == (titles, part, "") and len(found[-1]["text"]) <= MAX_CAPTION_CHARS:
             caption = found.pop()

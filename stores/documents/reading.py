@@ -10,7 +10,7 @@ from typing import Any
 
 from surefoot.errors import cause_of
 from surefoot.messages import SEMICOLON, joined, phrase_of, say
-from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError
+from surefoot.stores.documents.readers.blocks import MAX_BLOCKS, Block, Found, Gap, UnreadableError
 from surefoot.text.files import decode
 from surefoot.text.secrets import redact
 from surefoot.text.strings import one_line, well_formed
@@ -18,7 +18,6 @@ from surefoot.text.strings import one_line, well_formed
 MAX_TEXT_BYTES = 20_000_000
 MAX_PACKED_BYTES = 100_000_000  # PDF, Office files and notebooks, whose size is mostly pictures
 MAX_LINES = 500_000
-MAX_BLOCKS = 250_000  # paragraphs and rows
 _CODE = (
     ".py .pyi .js .jsx .mjs .cjs .ts .tsx .vue .svelte .css .scss .java .kt .kts .scala .groovy .gradle .c .h .cc .cpp "
     ".cxx .hpp .cs .go .rs .swift .m .rb .php .pl .lua .r .jl .dart .ex .exs .erl .hs .clj .sh .bash .zsh .ps1 .bat "
@@ -112,6 +111,8 @@ def _gathered(found: Found) -> Reading:
         if size > 2 * MAX_TEXT_BYTES or len(reading.blocks) >= MAX_BLOCKS:
             raise UnreadableError(say("documents.too_many_blocks", blocks=MAX_BLOCKS, characters=2 * MAX_TEXT_BYTES))
         text, header = redact(well_formed(each.text)), redact(well_formed(each.header))
+        if each.caption and each.caption != redact(well_formed(each.caption)):
+            each = replace(each, caption="")
         reading.blocks.append(
             each if (text, header) == (each.text, each.header) else replace(each, text=text, header=header)
         )

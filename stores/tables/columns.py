@@ -8,7 +8,7 @@ from typing import Literal
 
 from surefoot.stores.documents.readers.headers import BLANKS
 from surefoot.stores.tables.dates import Order, read_date
-from surefoot.stores.tables.numbers import Mark, Shape, read_number, shape_of
+from surefoot.stores.tables.numbers import Mark, Shape, shape_of, value_of
 from surefoot.stores.tables.totals import is_a_total
 from surefoot.text.strings import one_line
 
@@ -16,7 +16,6 @@ Value = str | int | float | None
 Kind = Literal["number", "date", "text"]
 MOST = 0.6  # of a column's cells must be numbers, or dates
 SURE_AFTER = 5000  # cells, of which hardly any was one
-_PLAIN = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]+)?")
 _IS_ISO = re.compile(r"[0-9]{4}-[01][0-9]-[0-3][0-9](?: [0-9:]{8})?")
 
 
@@ -129,11 +128,8 @@ class Column:
         return [values[cell] for cell in cells]
 
     def _number(self, text: str) -> Value:
-        if self._mark == "." and _PLAIN.fullmatch(text):
-            value = float(text)
-        elif number := read_number(text, self._mark) or read_number(text, "," if self._mark == "." else "."):
-            value = float(number.value)
-        else:
+        value = value_of(text, self._mark)
+        if value is None:
             return None
         if value.is_integer() and abs(value) < 2**53:
             return int(value)

@@ -17,7 +17,7 @@ from surefoot.stores.tables.columns import Column
 from surefoot.stores.tables.totals import Totals, is_a_total, lines
 from surefoot.text.strings import one_line
 
-BATCH = 10_000
+BATCH = 2000
 MAX_COLUMNS = 900  # SQLite takes 2,000, and each may need a second for its text
 MAX_ROWS = 10_000_000
 SHOWN_ROWS = 3

@@ -26,6 +26,7 @@ _SCALES = {"千": 3, "万": 4, "萬": 4, "百万": 6, "百萬": 6, "千万": 7, 
 _SAME_UNIT = {"USD": "$", "US$": "$", "美元": "$", "EUR": "€", "欧元": "€", "GBP": "£", "日元": "JPY", "円": "JPY"}
 _SAME_UNIT |= dict.fromkeys(("CNY", "RMB", "元", "人民币"), "¥")
 _SIGNS = str.maketrans("−–’", "--'")
+_ONLY_DIGITS = {".": str.maketrans("", "", "$€£¥ ,"), ",": str.maketrans(",", ".", "$€£¥ .")}
 _SHAPE = str.maketrans("12345678", "99999999")
 
 
@@ -56,6 +57,16 @@ class Shape(NamedTuple):
     depends_on_the_mark: bool  # as 1,234 does
     unit: str
     is_code: bool
+    is_simple: bool  # its digits and its decimal mark say all
+
+
+def value_of(text: str, mark: Mark) -> float | None:
+    """With the other mark, if it is a number only with that. Most cells take the first way, which is much quicker."""
+    shape = shape_of(text)
+    if shape.is_simple and mark in shape.marks:
+        return float(text.translate(_ONLY_DIGITS[mark]))
+    number = read_number(text, mark) or read_number(text, "," if mark == "." else ".") if shape.marks else None
+    return float(number.value) if number else None
 
 
 def shape_of(text: str) -> Shape:
@@ -67,5 +78,6 @@ def _shape(text: str) -> Shape:
     point, comma = read_number(text, "."), read_number(text, ",")
     either = point or comma
     is_code = bool(re.fullmatch(rf"0[0-9]+|[0-9]{{{MAX_DIGITS + 1},}}|\+[0-9 ]{{10,}}", text))
+    is_simple = bool(re.fullmatch(r"[$€£¥]? ?[09][09., ]*[$€£¥]?", text))
     depends = bool(point and comma and point != comma)
-    return Shape("." * bool(point) + "," * bool(comma), depends, either.unit if either else "", is_code)
+    return Shape("." * bool(point) + "," * bool(comma), depends, either.unit if either else "", is_code, is_simple)

@@ -187,7 +187,7 @@ def test_a_workbook_shows_what_its_cells_show():
 @pytest.mark.parametrize(
     ("rows", "header"),
     [
-        ([["Account", 123], ["Period", "May"], [], ["Day", "Payee", "Debit"], [1, "Bo", 5]], "Account 123\nPeriod May\n| Day | Payee | Debit |"),
+        ([["Account", 123], ["Period", "May"], [], ["Day", "Payee", "Debit"], [1, "Bo", 5]], "| Day | Payee | Debit |"),
         ([["A", "B"], ["x", 1], [], ["Staff"], ["C", "D"], ["y", 2]], "Staff\n| C | D |"),
         ([["A", "B"], ["x", 1], [], ["C", 2024], ["y", 2]], "| A | B |\n| C | 2024 |"),
         ([["A", "B"], ["x", 1], [], ["y", 2], ["z", 3]], "| A | B |"),

@@ -22,21 +22,20 @@ def table_tools(tables: Tables, max_chars: int) -> list[BaseTool]:
     """Their results are made short enough not to be cut, as the notes at the end matter most."""
 
     @tool(response_format="content_and_artifact")
-    def list_tables(
-        name: Annotated[str, Field(description="Part of a table's name. Leave it out for all tables.")] = "",
-    ) -> tuple[str, dict[str, Any]]:
+    def list_tables() -> tuple[str, dict[str, Any]]:
         """List the user's spreadsheets, with their columns and a few values. Use it before you write a query.
 
         Do not use it to count or to add up.
         """
         contents = tables.refreshed()
-        found = [table for table in contents.tables if name.lower() in table["name"].lower()] or contents.tables
         left_out = [f"[{file} could not be read: {why}]" for file, why in contents.left_out.items()]
-        text = "\n".join([*map(_described, found), *left_out])
-        if len(text) > max_chars and len(found) > 1:
-            names = ", ".join(quoted(table["name"]) for table in found)
-            text = "\n".join([f"Give one of these names to see its columns: {names}", *left_out])
-        columns = {table["name"]: {each["name"]: each["type"] for each in table["columns"]} for table in found}
+        text = "\n".join([*map(_described, contents.tables), *left_out])
+        if len(text) > max_chars:
+            names = ", ".join(quoted(table["name"]) for table in contents.tables)
+            text = "\n".join([f"To see a table's columns, query SELECT * FROM it LIMIT 3: {names}", *left_out])
+        columns = {
+            table["name"]: {each["name"]: each["type"] for each in table["columns"]} for table in contents.tables
+        }
         return text or "There are no tables.", {"tables": columns}
 
     @tool(response_format="content_and_artifact")

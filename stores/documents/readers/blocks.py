@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from surefoot.messages import say
 
 Part = tuple[Literal["page", "sheet", "slide", "cell"], int | str]
+MAX_BLOCKS = 250_000  # paragraphs and rows of one file
 MAX_NAMED = 12  # runs of pages in a notice
 _PLAIN = "0123456789+-−=()"
 _RAISED = str.maketrans(_PLAIN, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾")
@@ -26,6 +27,7 @@ class Block:
     level: int | None = None  # of a heading; 0 is the document's own title
     header: str = ""  # of a row: its table's header
     part: Part | None = None  # such as ("slide", 3)
+    caption: str = ""  # of a row: its table's title
 
     @property
     def is_under_a_header(self) -> bool:

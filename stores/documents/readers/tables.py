@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from surefoot.stores.documents.readers.blocks import Block, Part
+from surefoot.stores.documents.readers.blocks import MAX_BLOCKS, Block, Part
 from surefoot.stores.documents.readers.headers import Row, header_rows, heads_numbers, levels_of, may_be_a_header, width
 
 __all__ = ["Heading", "Note", "Row", "find_tables", "table_blocks"]
@@ -144,22 +144,25 @@ def _usual(rows: Sequence[Row]) -> int:
 
 
 def table_blocks(rows: Iterable[Row], part: Part | None = None) -> Iterator[Block]:
-    """Each row as a block that knows its table's caption and header."""
+    """Each row as a block that knows its table's caption and header. Of several tables, the caption is in the header."""
+    everything = list(itertools.islice(find_tables(rows), MAX_BLOCKS + 1))
+    are_several = sum(isinstance(found, Heading) for found in everything) > 1
     header, names, caption = "", list[str](), ""
-    for found in find_tables(rows):
+    for found in everything:
         if isinstance(found, Note):
             yield Block(found.row.text, found.row.line, found.row.last_line, part=part)
         elif isinstance(found, Heading):
             names, lines = found.names, _lines_of(found)
+            caption = " ".join(text for row, text in lines if row not in found.header)
             above = [text for _, text in _lines_of(found.above)] if found.above else []
+            own = [text for row, text in lines if are_several or row in found.header]
             is_wide = sum(len(text) for row, text in lines if row in found.header) > MAX_HEADER_CHARS
-            header = "" if is_wide else "\n".join([*above, *(text for _, text in lines)])
-            caption = "".join(f"{text} | " for row, text in lines if row not in found.header)
+            header = "" if is_wide else "\n".join([*above, *own])
             for row, text in lines[-1:] if found.section else lines:
-                yield Block(text, row.line, row.last_line, header=header, part=part)
+                yield Block(text, row.line, row.last_line, header=header * (text in own), part=part, caption=caption)
         else:
-            text = _written(found.cells) if header else caption + _labelled(names, found)
-            yield Block(text, found.line, found.last_line, header=header, part=part)
+            text = _written(found.cells) if header else f"{caption} | " * are_several + _labelled(names, found)
+            yield Block(text, found.line, found.last_line, header=header, part=part, caption=caption)
 
 
 def _lines_of(heading: Heading) -> list[tuple[Row, str]]:
