@@ -98,6 +98,7 @@ def build_agent(
     skills: str | Path | Sequence[str | Path] | None = None,
     tables: str | Path | None = None,
     files: str | Path | None = None,
+    code: bool = False,
     call_guards: Iterable[Guard] = (),
     answer_guards: Iterable[Guard] = (),
     stop_message: StopMessage | None = None,
@@ -137,6 +138,7 @@ def build_agent(
         skills: A folder of Agent Skills, or several. The prompt lists them, and `read_skill` gives the rest.
         tables: A folder of CSV files and workbooks, for the model to query with SQL.
         files: A folder that the model may write tables and charts to. It needs `tables`.
+        code: Let the model run Python in a sandbox, where its tools are functions. Each call is guarded as usual.
         call_guards: Functions `(call, run)` that return `Ask`, `Reject`, `Stop`, or None to allow the call.
         answer_guards: Functions `(answer, run)` that return `Reject`, `Stop`, or None to allow the answer.
         stop_message: What the user is told when a run stops: a text, or a function of the report.
@@ -159,6 +161,8 @@ def build_agent(
     limits = checked_limits(limits)
     options = OptionTools(limits, skills, tool_search)
     options.add_tables(tables, files, limits)
+    if checked_flag("code", code):
+        options.add_code()
     agent = Agent(
         model=model,
         tools=tools,
@@ -188,7 +192,7 @@ def build_agent(
     agent.call_rules = call_rules(agent)
     agent.answer_rules = [cites_real_passages] if agent.retriever else []
 
-    edges = _with_options(EDGES, agent, hooks, required)
+    edges = _with_options(EDGES, agent, hooks, required, code=code)
     options.wire(agent, hooks.tools if hooks else ())
 
     def compiled_on(checkpointer: Checkpointer) -> AgentGraph:
@@ -220,8 +224,12 @@ def _hooks_of(middleware: Iterable[Any] | None) -> Any:
     return Middleware(middleware)
 
 
-def _with_options(edges: Edges, agent: Agent, hooks: Any, required: Iterable[str] | None) -> Edges:
+def _with_options(edges: Edges, agent: Agent, hooks: Any, required: Iterable[str] | None, *, code: bool) -> Edges:
     """Wire in each option that was asked for. The plain loop knows of none of them."""
+    if agent.limits.keep_results:
+        from surefoot.nodes.agent.kept.keeping import keep_whole
+
+        agent.shorten = keep_whole
     if agent.call_guards:
         edges = with_edge(edges, observe, "guard", "next in line")
     if agent.answer_guards:
@@ -252,6 +260,10 @@ def _with_options(edges: Edges, agent: Agent, hooks: Any, required: Iterable[str
         from surefoot.graphs.rollback import with_undo
 
         edges = with_undo(edges, agent)
+    if code:
+        from surefoot.graphs.code import with_code
+
+        edges = with_code(edges, agent)
     if hooks:
         from surefoot.graphs.middleware import with_middleware
 

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.tools import BaseTool
 
 from surefoot.config.agent import Agent, checked_flag
-from surefoot.errors import InputError
+from surefoot.errors import InputError, needing_extra
 from surefoot.messages import say
 from surefoot.tools.tool import ToolLike, as_tool
 from surefoot.types.limits import Limits
@@ -54,12 +54,15 @@ class OptionTools:
             self._files = checked_folder(files)
             self.tools += file_tools(tables, self._files)
 
+    def add_code(self) -> None:
+        with needing_extra("code"):
+            import pydantic_monty  # noqa: F401
+        from surefoot.nodes.agent.code.snippets import code_tool
+
+        self.tools.append(code_tool())
+
     def wire(self, agent: Agent, hooks_tools: Iterable[ToolLike]) -> None:
         agent.files = self._files
-        if agent.limits.keep_results:
-            from surefoot.nodes.agent.kept.keeping import keep_whole
-
-            agent.shorten = keep_whole
         if self._catalog:
             from surefoot.graphs.tool_search import hide_tools
 

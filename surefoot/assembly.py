@@ -82,6 +82,7 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
         "skills": options.skills,
         "tables": None if options.tables is None else _tables_for(options.tables, options),
         "files": options.files,
+        "code": options.code,
         "call_guards": file.call_guards,
         "answer_guards": file.answer_guards,
         "middleware": file.middleware,

@@ -49,6 +49,7 @@ class Options:
     skills: str | None = None
     tables: str | None = None
     files: str | None = None
+    code: bool = False
     limits: str = "default"
     max_turns: int | None = None
     max_calls: int | None = None

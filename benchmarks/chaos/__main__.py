@@ -30,6 +30,7 @@ def main() -> None:
     parser.add_argument("--postgres", default="", metavar="URL")
     parser.add_argument("--restart", default="", metavar="COMMAND")
     parser.add_argument("--no-claim", action="store_true", help="Take the claim out, to see the check fail.")
+    parser.add_argument("--shape", choices=SHAPES, help="Only this one.")
     arguments = parser.parse_args()
     if arguments.no_claim:
         Tool.needs_a_row = False
@@ -37,6 +38,7 @@ def main() -> None:
     played, broken, twice = Counter(), Counter(), Counter()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.schedules)
     choices = settings(arguments.postgres, arguments.restart)
+    choices = [each for each in choices if arguments.shape in (None, each.shape)]
     for seed in seeds:
         setting = choices[seed % len(choices)]
         problems = play(seed, setting)

@@ -19,7 +19,7 @@ from langgraph.types import Command
 from surefoot import Limits, ToolPolicy, agent_tool, build_agent
 from surefoot.server.served import ServedAgent
 
-SHAPES = ["alone", "subgraph", "tool", "served", "handoff", "failing tool"]
+SHAPES = ["alone", "subgraph", "tool", "served", "handoff", "failing tool", "code"]
 PARTS = (1, 2)
 
 
@@ -32,6 +32,10 @@ def outcomes_in(messages, *, afresh: bool = False) -> dict[tuple[int, int], list
                 call["args"][name] for name in ("order", "part") if name in call["args"]
             ]
             asked[call["id"]] = tuple(map(int, numbers))
+        if message.type == "tool" and message.name == "run_python" and afresh:
+            changes = "".join(re.findall(r"The code made .*", message.text))
+            for numbers in re.findall(r"pay\(order=(\d+), part=(\d+)", changes):
+                found.setdefault(tuple(map(int, numbers)), []).append("ok")
         if message.type == "tool" and len(asked.get(message.tool_call_id, ())) == 2:
             outcome = message.response_metadata.get("call", {}).get("outcome", "unknown")
             if message.name != "undo_pay":
@@ -47,6 +51,7 @@ class Clerk(BaseChatModel):
     point: Callable[[], None]
     delegates: bool = False
     hands_over: bool = False  # after the first part
+    writes_code: bool = False  # which pays all the parts that are left
     fails: bool = False  # once it has paid
     ships: bool = False  # an order once it is paid, which fails
 
@@ -70,7 +75,9 @@ class Clerk(BaseChatModel):
         order, *parts = map(int, re.findall(r"\d+", question.text))
         if not any(message.type == "tool" and message.name == "look" for message in messages[-9:]):
             return "look", {}
-        for part in parts or PARTS:
+        if self.writes_code and (code := _code_for(order, parts or PARTS, messages)):
+            return "run_python", {"code": code}
+        for part in () if self.writes_code else parts or PARTS:
             tries = outcomes_in(messages, afresh=True).get((order, part), [])
             if not {"ok", "rejected"} & set(tries) and len(tries) < 2:
                 if self.hands_over and part == 2:
@@ -81,6 +88,20 @@ class Clerk(BaseChatModel):
         if self.ships and not parts and messages[-1].name != "ship":
             return "ship", {}
         return None
+
+
+def _code_for(order: int, parts, messages) -> str:
+    """Each snippet's result says what it changed. After a crash, the model sees the calls themselves."""
+    asked = [position for position, message in enumerate(messages) if message.type == "human"][-1]
+    if sum(message.name == "run_python" for message in messages[asked:]) >= 2:
+        return ""
+    tries = outcomes_in(messages, afresh=True)
+    left = [
+        (part, "retry" * len(tries.get((order, part), ())))
+        for part in parts
+        if "ok" not in tries.get((order, part), ())
+    ]
+    return f"for part, note in {left}:\n    pay({order}, part, note)" if left else ""
 
 
 class Team(MessagesState):
@@ -155,7 +176,8 @@ def build(
     policies = reads | {"pay": ToolPolicy(needs_approval=asks, **ways)}
     options = {"policies": policies, "limits": Limits(retry_delay=0), "ledger": ledger, "rollback": rollback}
     clerk = Clerk(point=point, ships=rollback)
-    if shape in ("alone", "served"):
+    if shape in ("alone", "served", "code"):
+        clerk.writes_code = options["code"] = shape == "code"
         agent = build_agent(clerk, [look, pay, ship], checkpointer=saver, **options)
         return ServedAgent.of(agent) if shape == "served" else agent
 

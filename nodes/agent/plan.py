@@ -41,7 +41,7 @@ async def plan(
         return _stop(asked, asker)
     if isinstance(asked, ModelError):
         return _recover(asked, asker)
-    why = _in_words(asked.reply, asker.used["turns"])
+    why = _in_words(asked.reply, asker.used["turns"] - run.get("turns_of_code", 0))
     return step.go("guard", why, asked.update, **asker.details(reply=asked.reply.id or ""))
 
 

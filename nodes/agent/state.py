@@ -75,6 +75,7 @@ class Run(TypedDict):
 
     stop: Stopping | None  # why the run ends if it is aborted now
     answer: NotRequired[str]  # where it is not the text of the latest reply
+    turns_of_code: NotRequired[int]  # those among the turns that were calls of code, and no reply of the model
     handoff: NotRequired[Handoff]
     unfinished: NotRequired[list[str]]  # further lines for the report
     options: dict[str, Any]  # by an option's name, what it keeps for itself during the run

@@ -74,6 +74,7 @@ AGENT: dict[str, Flag] = {
     "skills": (str, "DIR", say("help.skills")),
     "tables": (str, "DIR", say("help.tables")),
     "files": (str, "DIR", say("help.files")),
+    "code": (bool, "--code", say("help.code")),
     **LIMITS,
     "user": (str, "ID", say("help.user")),
     **SAVE,

@@ -114,6 +114,7 @@ class Agent:
         self.answer_rules: list[Guard] = []
         self.required: list[str] = []  # the tools that must succeed in each run
         self.rolls_back = False
+        self.as_reported: Callable[[list[Call], Any, str], list[Call]] = lambda calls, state, status: calls
         self.files: Path | None = None  # the folder that files are written to
         self.more_unfinished: Callable[[Any], list[str]] = lambda state: []  # further lines for the report
         self.rules_for_sub_agents: list[Guard] = []

@@ -88,12 +88,14 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
         "call_guards": stand_ins.recorded_guards(run, ["asks.", *checks, *_guard_ids("call_guards", run)]),
         "answer_guards": stand_ins.recorded_guards(run, _guard_ids("answer_guards", run)),
     }
+    if setup.get("code"):  # the code really runs again, on the recorded results
+        arguments |= {"code": True, "tools": [tool for tool in arguments["tools"] if tool.name != "run_python"]}
     if setup.get("answers_by_call"):
         from langchain.agents.structured_output import ToolStrategy
 
         arguments["response_format"] = ToolStrategy(setup["response_format"])
     names = {getattr(tool, "name", None) or tool.__name__ for tool in changes.get("tools", arguments["tools"])}
-    arguments["policies"] = stand_ins.recorded_policies(run, names)
+    arguments["policies"] = stand_ins.recorded_policies(run, names | {"run_python"} if setup.get("code") else names)
     if "tools" not in changes:
         arguments["allow"] = setup["allowed"]
     arguments |= changes

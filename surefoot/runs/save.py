@@ -70,6 +70,7 @@ def save_run(
         "has_backup": parts.backup is not None,
         "careful": parts.careful,
         "required": parts.required,
+        "code": "run_code" in agent.nodes,
         "rollback": parts.rolls_back,
         "has_docs": parts.retriever is not None,
         "with_passages": list(earlier_passages(messages[window.passages_from : question])) if parts.retriever else [],

@@ -14,7 +14,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
 _PUBLIC = ("", "/", "/health", "/docs", "/openapi.json")
 _PUBLIC_FOLDERS = ("/static/", "/docs/static/")
 # Whatever text gets into the page, the browser runs and loads only what this server ships.
-_POLICY = "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+_POLICY = "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 _SWAGGERS_POLICY = f"{_POLICY}; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 
 

@@ -1,10 +1,11 @@
 """The routes that need a token. Each acts for the user whose token it is."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from ag_ui.core import RunAgentInput
 from fastapi import APIRouter, Depends, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import FileResponse, StreamingResponse
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field, StrictBool
 
@@ -177,6 +178,20 @@ def read_run(run_id: str, service: Served, user: User) -> Any:
         return plain(run_data(service.runs(user).get(run_id)))
     except InputError as error:
         raise NotFoundError(phrase_of(error)) from None
+
+
+@router.get("/runs/{run_id}/files/{number}", response_class=FileResponse)
+def download(run_id: str, number: int, service: Served, user: User) -> Response:
+    """A file that one of this user's runs has written, by its place in the report's `files`, from 0."""
+    try:
+        files = service.runs(user).get(run_id).report.get("files", [])
+    except InputError as error:
+        raise NotFoundError(phrase_of(error)) from None
+    folder = service.agent.graph.parts.files
+    path = Path(files[number]).resolve() if 0 <= number < len(files) else None
+    if not (folder and path and path.is_relative_to(folder) and path.is_file()):
+        raise NotFoundError(say("server.no_file"))
+    return FileResponse(path, filename=path.name)
 
 
 @router.get("/facts")

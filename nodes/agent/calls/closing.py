@@ -15,6 +15,7 @@ from surefoot.tools.documents import PASSAGES_KEY
 from surefoot.types.calls import Call
 
 UNKNOWN = "The outcome is unknown: the call may or may not have taken effect. Do not repeat it; tell the user so."
+HIDES = "hides"  # in the `response_metadata` of a result: it stands for the calls whose ids start with this
 _ABOUT = ("key", "cause", "said", "earlier", "inner", "via", "undoes", "kept")
 
 

@@ -12,7 +12,7 @@ from langchain_core.messages import AnyMessage, ToolCall, ToolMessage
 from surefoot.config.agent import Agent
 from surefoot.nodes.agent.calls.history import recalled_with
 from surefoot.nodes.agent.state import AgentState, question_position
-from surefoot.origins.sources import TRUSTED, Kind, Source
+from surefoot.origins.sources import NOWHERE, TRUSTED, Kind, Source
 from surefoot.origins.texts import Text
 from surefoot.origins.tracing import origins_of
 from surefoot.runtime.memo import read_on
@@ -103,7 +103,7 @@ def _of_result(message: ToolMessage, read: _Read, agent: Agent, set_up: Sequence
         return []
     tool = about.get("tool") or agent.toolbox.own_name(call["name"])
     if agent.toolbox.origin_of_results(tool) == "none":
-        return []
+        return [NOWHERE]
     if agent.toolbox.origin_of_results(tool) == "earlier result":
         return [_shown_again(text, read.results.get(str(call["args"].get("id"))), tool, agent)]
     kind = _kind_of(tool, agent)
@@ -119,7 +119,7 @@ def _of_result(message: ToolMessage, read: _Read, agent: Agent, set_up: Sequence
 def _shown_again(text: Text, first: Source | None, tool: str, agent: Agent) -> Source:
     """A result that is read again has the origin that it had. Of several at once, any may be outside text."""
     if first:
-        return replace(first, text=text)
+        return first if first is NOWHERE else replace(first, text=text)
     return Source("outside" if agent.toolbox.has_untrusted else "tool", text, tool)
 
 

@@ -71,6 +71,6 @@ def _ask_for_the_best_answer(state: AgentState, agent: Agent, step: Step) -> Com
     used = state["run_counters"]
     update = closing_all(state, agent.toolbox, stop["reason"])
     update["run"] = focused(noting({**run, "stop": None, "judged": True}, limit=stop), {"tools": []})
-    update["run_counters"] = {**used, "granted": max(0, 1 - budgets.left(used, agent, step).turns)}
+    update["run_counters"] = {**used, "granted": used["granted"] + max(0, 1 - budgets.left(used, agent, step).turns)}
     update["correction"] = Correction(rejected="", note=ASK_FOR_BEST_ANSWER)
     return step.go("plan", say("steps.asking_for_the_best"), update, rejected="", kind="", note=ASK_FOR_BEST_ANSWER)

@@ -8,7 +8,7 @@ from surefoot.config.toolbox import Toolbox
 from surefoot.nodes.agent.calls.history import calls_in
 from surefoot.nodes.agent.guards.form import readable_call
 from surefoot.nodes.agent.guards.view import RunView
-from surefoot.types.calls import Call
+from surefoot.types.calls import IN_CODE, Call
 from surefoot.types.verdicts import OVERTAKEN, Stop, Verdict
 
 LOOP_LENGTH = 3
@@ -16,6 +16,8 @@ LOOP_LENGTH = 3
 
 def no_loop(reply: AIMessage, run: RunView) -> Verdict:
     """Stop a model that asks to go round again. A reply with an answer or a new call has left the loop by itself."""
+    if any((call["id"] or "").startswith(IN_CODE) for call in reply.tool_calls):  # code loops by design
+        return None
     if run.agent.limits.loop != "same_call" and _last_result_is_new(run):
         return None
     asked = calls_in(reply, run.counters["turns"], run.toolbox)

@@ -23,6 +23,7 @@ from surefoot.types.policies import ToolPolicy
 
 NAME = "read_result"
 ALL = "all"
+NO_SOURCES = (NAME, "find_tools", "run_python")  # a value in their results has no origin there
 PAGE_CHARS = 8000
 FOOTER_CHARS = 200
 DESCRIPTION = (
@@ -58,7 +59,7 @@ async def _read(config: RunnableConfig, call_id: str, query: str, start: int, pa
     if call_id in calls:
         texts[call_id] = (await with_whole_result(calls[call_id], owner, blocking=blocking)).result
     elif call_id == ALL and query:
-        for call in [call for call in calls.values() if call.outcome == "ok" and call.tool != NAME]:
+        for call in [call for call in calls.values() if call.outcome == "ok" and call.tool not in NO_SOURCES]:
             with suppress(InputError):  # its start is still there
                 call = await with_whole_result(call, owner, blocking=blocking)
             texts[call.id] = call.result

@@ -10,7 +10,7 @@ from typing import Any
 
 from langchain_core.messages import AnyMessage, HumanMessage, ToolCall, ToolMessage
 
-from surefoot.nodes.agent.calls.closing import UNKNOWN, how_to_read
+from surefoot.nodes.agent.calls.closing import HIDES, UNKNOWN, how_to_read
 from surefoot.nodes.agent.state import position_of
 from surefoot.text.strings import call_text, one_line
 from surefoot.types.report import Leaving
@@ -22,6 +22,7 @@ HOW_TO_READ = 'Each line starts with an id for read_result. With id="all", it se
 
 def without_what_has_left(messages: Sequence[AnyMessage], leaving: Leaving | None) -> list[AnyMessage]:
     """The messages as the model sees them."""
+    messages = _without_hidden(messages)
     if leaving is None:
         return list(messages)
     listed = position_of(messages, leaving["listed_from"]) or 0
@@ -29,6 +30,21 @@ def without_what_has_left(messages: Sequence[AnyMessage], leaving: Leaving | Non
     results = max(position_of(messages, leaving["results_from"]) or 0, turns)
     shortened = [_shortened(each, leaving) if each.type == "tool" else each for each in messages[turns:results]]
     return [*_as_lists(messages[:turns], listed, leaving), *shortened, *messages[results:]]
+
+
+def _without_hidden(messages: Sequence[AnyMessage]) -> Sequence[AnyMessage]:
+    """Leave out the turns that another result stands for, as that of code does for the calls that it has made."""
+    starts = tuple(each.response_metadata[HIDES] for each in messages if HIDES in each.response_metadata)
+    if not starts:
+        return messages
+    shown, hidden = [], set[str | None]()
+    for message in messages:
+        ids = [call["id"] or "" for call in getattr(message, "tool_calls", ())]
+        if ids and ids[0].startswith(starts):
+            hidden = set(ids)
+        elif message.type != "tool" or message.tool_call_id not in hidden:
+            shown.append(message)
+    return shown
 
 
 def is_part_of_a_turn(message: AnyMessage) -> bool:
@@ -48,6 +64,7 @@ def _shortened(result: ToolMessage, leaving: Leaving) -> ToolMessage:
         text = f"{result.text[:SHORT]}\n[The rest has left the request, to make room.]"
     if _outcome(result) == "unknown":
         text += f"\n[{UNKNOWN}]"
+    text += _what_it_stands_for(result)
     if leaving["can_be_read"] and isinstance(result.content, str):
         text += f"\n[{how_to_read(result.tool_call_id)}]"
     return result.model_copy(update={"content": text})
@@ -92,6 +109,7 @@ def _line(call: ToolCall, result: ToolMessage, leaving: Leaving) -> str:
         line += f", {one_line(_own_text(result), SHORT)}"
     if _outcome(result) == "unknown":
         line += f" [{UNKNOWN}]"
+    line += "".join(_what_it_stands_for(result).split("\n")[:2])  # the changes, which come first
     return f"{call['id']} {line}" if leaving["can_be_read"] else line
 
 
@@ -105,7 +123,16 @@ def _each_shortened(args: dict[str, Any]) -> dict[str, Any]:
 def _is_a_change(result: ToolMessage, leaving: Leaving) -> bool:
     """A person's refusal stays too, or the model would ask again."""
     was_refused = result.response_metadata.get("call", {}).get("cause") in ("reject", "respond")
-    return was_refused or (result.name not in leaving["lookups"] and _outcome(result) != "rejected")
+    return (
+        was_refused
+        or bool(_what_it_stands_for(result))
+        or (result.name not in leaving["lookups"] and _outcome(result) != "rejected")
+    )
+
+
+def _what_it_stands_for(result: ToolMessage) -> str:
+    """Its notes, if they are all that the model is told of some calls."""
+    return result.text[len(_own_text(result)) :] if HIDES in result.response_metadata else ""
 
 
 def _outcome(result: ToolMessage) -> str:

@@ -13,6 +13,7 @@ from surefoot.nodes.agent.calls.history import recalled_with
 from surefoot.nodes.agent.state import Summary, leading_system, position_of
 from surefoot.runtime.memo import read_on
 from surefoot.text.strings import estimate_tokens
+from surefoot.types.calls import IN_CODE
 
 MAX_MESSAGES = 200  # however short they are: each costs time in every request
 PASSAGE_MARKUP_TOKENS = 40
@@ -64,10 +65,16 @@ def _follow(window: _Followed, messages: Sequence[AnyMessage], budget: int) -> _
         if message.type == "human" or newest is None:
             window = _moved(window._replace(newest=newest), position, budget)
             newest = _Exchange(position)
-        talk = max(message_tokens(message), budget // MAX_MESSAGES)
+        talk = 0 if _is_from_code(message) else max(message_tokens(message), budget // MAX_MESSAGES)
         passages = sum(PASSAGE_MARKUP_TOKENS + estimate_tokens(each["text"]) for each in recalled_with(message))
         newest = _Exchange(newest.start, newest.talk + talk, newest.passages + passages)
     return window._replace(length=window.length + len(messages), newest=newest)
+
+
+def _is_from_code(message: AnyMessage) -> bool:
+    """Such calls and their results are not sent."""
+    calls = vars(message).get("tool_calls")
+    return str(calls[0]["id"] if calls else vars(message).get("tool_call_id")).startswith(IN_CODE)
 
 
 def _moved(window: _Followed, end: int, budget: int) -> _Followed:

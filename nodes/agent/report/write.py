@@ -55,6 +55,7 @@ def write_report(
     """The report of the run so far. Without an `answer`, it says what was done, what was not, and what to do next."""
     run = state["run"]
     calls = [_without_needless_doubt(call, agent) for turn in by_turn(closed_calls(state)) for call in turn]
+    calls = agent.as_reported(calls, state, status)
     records = _call_records(calls)
     if thread.ledger:
         records = with_tries(records, own_tries(state, thread.ledger, thread.path))
@@ -86,7 +87,9 @@ def write_report(
         "citations": _citations(state, answer, calls) if status == "completed" else [],
         "experience": [experience["source"]] if experience else [],
         "path": [record["node"] for record in state["step_records"]],
-        "metrics": measure(state["step_records"], records, state["run_counters"]["turns"]),
+        "metrics": measure(
+            state["step_records"], records, state["run_counters"]["turns"] - run.get("turns_of_code", 0)
+        ),
     }
     tries = own_tries(state, thread.ledger, thread.path) if thread.ledger else []
     files = _given([*calls, *(call_of(row) for row in tries if "gave" in row.call)], "files")

@@ -144,7 +144,7 @@ def _usual(rows: Sequence[Row]) -> int:
 
 
 def table_blocks(rows: Iterable[Row], part: Part | None = None) -> Iterator[Block]:
-    """Each row as a block that knows its table's caption and header. Of several tables, the caption is in the header."""
+    """Each row as a block that knows its caption and header. Of several tables, the header holds the caption too."""
     everything = list(itertools.islice(find_tables(rows), MAX_BLOCKS + 1))
     are_several = sum(isinstance(found, Heading) for found in everything) > 1
     header, names, caption = "", list[str](), ""

@@ -1,6 +1,7 @@
 // One question, with its calls, its answer and what the run changed and cost.
 
 import {showPassage, showRun} from "./dialogs.js";
+import {addFiles} from "./files.js";
 import {addMarkdown} from "./markdown.js";
 import {callText, language, t, visible} from "./words.js";
 
@@ -24,7 +25,9 @@ export function exchangeView(exchange, isRunning, undo) {
   if (isRunning && !exchange.answer) add(article, "p", t("page.working"), {className: "quiet"});
   for (const source of exchange.sources) {
     add(article, "button", `[${source.n}] ${source.place}`, {className: "link source", onclick: () => showPassage(source)});
+    source.notes?.forEach(note => add(article, "p", note, {className: "quiet"}));
   }
+  if (report) addFiles(article, report);
   const notices = new Set(exchange.steps.flatMap(step => step.notice).map(notice => notice[language]));
   notices.forEach(notice => add(article, "p", notice, {className: "quiet"}));
   const receipt = (exchange.receipt ?? []).map(line => line[language]);
