@@ -9,6 +9,7 @@ ANSWER_INSTRUCTION = (
     "End your reply with one line: FINAL ANSWER: <a number without units, a few words, or a comma-separated list>."
 )
 _FINAL = re.compile(r"(?:FINAL ANSWER|最终答案)\W{0,3}[:：][\s*]*(.*)|<answer>(.*?)</answer>", re.IGNORECASE)
+_WITH_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _Z = 1.96
 
 
@@ -20,6 +21,8 @@ def final_answer(reply: str) -> str:
 
 def is_correct(answer: str, truth: str) -> bool:
     answer, truth = (unicodedata.normalize("NFKC", text) for text in (answer, truth))
+    if _WITH_THOUSANDS.fullmatch(truth.strip()) and _same_item(answer, truth.replace(",", "")):
+        return True  # GAIA's scorer takes "2,500" for a list of 2 and 500 only
     if _number(truth) is None and re.search("[,;]", truth):
         answers, truths = (re.split("[,;]", text) for text in (answer, truth))
         return len(answers) == len(truths) and all(map(_same_item, answers, truths))

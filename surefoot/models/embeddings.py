@@ -57,7 +57,8 @@ def embeddings_at(endpoint: Endpoint | None) -> Embeddings:
 def identity(embeddings: Embeddings) -> str:
     """Vectors can be compared only while this stays the same."""
     names = ("model", "model_name", "model_id", "deployment", "dimensions", "size", "base_url", "openai_api_base")
-    values = [value for name in names if isinstance(value := getattr(embeddings, name, None), str | int)]
+    given = (getattr(embeddings, name, None) for name in (*names, "vector_version"))
+    values = [value for value in given if isinstance(value, str | int)]
     return " ".join(map(str, [type(embeddings).__name__, *values]))
 
 

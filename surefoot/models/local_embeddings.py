@@ -1,5 +1,7 @@
 """An embedding model that runs in this process. It needs no key and no server."""
 
+import itertools
+import re
 import sys
 import threading
 from importlib.util import find_spec
@@ -15,6 +17,7 @@ from surefoot.text.strings import one_line
 DEFAULT_MODEL = "ibm-granite/granite-embedding-311m-multilingual-r2"  # Apache-2.0, 630 MB
 MAX_TOKENS = 2048  # of a text; memory grows with its square
 BATCH = 16
+_IS_E5 = re.compile(r"(?i)\be5-(?!.*instruct)")  # trained with prefixes that only its model card names
 _FILES = ["*.json", "*.safetensors", "*.model", "*.txt"]  # no pickle, no code, no second copy of the weights
 
 
@@ -27,6 +30,7 @@ class LocalEmbeddings(Embeddings):
                 raise ImportError(say("documents.not_installed"))
         folder = Path(model).expanduser()
         self.model = str(folder.resolve()) if folder.is_dir() else model
+        self.vector_version = None if model == DEFAULT_MODEL else 2  # 1 cut long texts, and sent no prefix
         self._loaded: Any = None
         self._lock = threading.RLock()  # its tokenizer serves one thread at a time
 
@@ -42,8 +46,14 @@ class LocalEmbeddings(Embeddings):
             return self._loaded
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        """A text that is longer than the model reads goes in pieces that fit, and gets their mean."""
         with self._lock:
-            return list(self.load().encode_document(texts, batch_size=BATCH, show_progress_bar=False).tolist())
+            model = self.load()
+            pieces = [_pieces(text, model) for text in texts]
+            flat = [piece for own in pieces for piece in own]
+            vectors = model.encode_document(flat, batch_size=BATCH, show_progress_bar=False)
+        bounds = itertools.pairwise(itertools.accumulate(map(len, pieces), initial=0))
+        return [vectors[start:end].mean(axis=0).tolist() for start, end in bounds]
 
     def embed_query(self, text: str) -> list[float]:
         with self._lock:
@@ -62,6 +72,15 @@ def embeddings_from(given: Embeddings | str | None) -> Embeddings | None:
     raise InputError(say("documents.bad_embeddings", given=given))
 
 
+def _pieces(text: str, model: Any) -> list[str]:
+    tokens = model.tokenizer(model.prompts.get("document", "") + text, verbose=False)["input_ids"]
+    if len(tokens) <= model.max_seq_length or len(text) < 2:
+        return [text]
+    middle = len(text) // 2
+    middle = text.rfind(" ", middle // 2, middle) + 1 or middle
+    return _pieces(text[:middle], model) + _pieces(text[middle:], model)
+
+
 def _loaded(model: str) -> Any:
     """A model that was downloaded before is loaded without a word to the hub."""
     folder = model if Path(model).is_dir() else _downloaded(model)
@@ -72,6 +91,8 @@ def _loaded(model: str) -> Any:
     logging.disable_progress_bar()
     loaded = SentenceTransformer(folder, local_files_only=True, model_kwargs={"dtype": "float32"})
     loaded.max_seq_length = min(loaded.max_seq_length or MAX_TOKENS, MAX_TOKENS)
+    if _IS_E5.search(Path(model).name) and not any(loaded.prompts.values()):
+        loaded.prompts = {"query": "query: ", "document": "passage: "}
     return loaded
 
 

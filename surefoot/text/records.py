@@ -18,7 +18,10 @@ from surefoot.text.strings import one_line, well_formed
 MAX_BYTES = 500_000_000
 MAX_DEPTH = 200
 _TABLES = (".csv", ".tsv")
-_SPACE = re.compile(r"[\s\ufeff]*")  # files that were joined keep their byte order marks
+_STRICT = json.JSONDecoder(strict=False)
+_BETWEEN = re.compile(
+    r"(?s)(?:[\s\ufeff]+|(?://|#)[^\n]*|/\*.*?\*/)*+"
+)  # files that were joined keep their byte order marks
 
 
 @dataclass(frozen=True)
@@ -94,27 +97,38 @@ def read_records(path: Path, *keys: str) -> list[Record]:
     return [Record.of(item, say("files.record", path=path, number=number)) for number, item in enumerate(items, 1)]
 
 
-def _values(text: str) -> list[Any]:
-    """JSON, or else JSON as people edit it by hand: with comments and trailing commas."""
-    try:
-        return list(_strict_values(text))
-    except json.JSONDecodeError as error:
+def _values(text: str) -> Iterator[Any]:
+    """One value after another, with any comments between them."""
+    position, is_edited = 0, False
+    while (position := _BETWEEN.match(text, position).end()) < len(text):  # type: ignore[union-attr]
         try:
-            return [pyjson5.decode(text, maxdepth=MAX_DEPTH)]
-        except pyjson5.Json5Exception as failure:
-            # The strict parser stops at the first comment, so the fault is where either of them got furthest.
-            message = str(failure.message)
-            near = re.search(r" near (\d+)", message)
-            if near and int(near[1]) > error.pos + 1:
-                raise json.JSONDecodeError(message.replace(near[0], ""), text, int(near[1]) - 1) from None
-            raise error from None
+            value, position = (_edited_value if is_edited else _STRICT.raw_decode)(text, position)
+        except json.JSONDecodeError:
+            if is_edited:
+                raise
+            is_edited = True
+        else:
+            yield value
 
 
-def _strict_values(text: str) -> Iterator[Any]:
-    decoder, position = json.JSONDecoder(strict=False), 0
-    while (position := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
-        value, position = decoder.raw_decode(text, position)
-        yield value
+def _edited_value(text: str, start: int) -> tuple[Any, int]:
+    """JSON as people edit it by hand, with comments and trailing commas, and where it ends."""
+    position = start
+
+    def next_character() -> str:
+        nonlocal position
+        position += 1
+        return text[position - 1 : position]
+
+    try:
+        return pyjson5.decode_callback(next_character, maxdepth=MAX_DEPTH, some=True), position
+    except pyjson5.Json5Exception as failure:
+        cause = re.sub(r" near \d+", "", str(failure.message))
+    try:
+        return _STRICT.raw_decode(text, start)
+    except json.JSONDecodeError as error:
+        # The strict parser stops at the first comment, so the fault is where either of them got furthest.
+        raise json.JSONDecodeError(cause, text, position - 1) if position > error.pos + 1 else error from None
 
 
 def _rows(text: str) -> Iterator[dict[str, str]]:

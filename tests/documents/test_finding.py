@@ -5,7 +5,7 @@ import importlib.util
 import pytest
 
 from surefoot import InputError, Retriever, build_agent, build_rag
-from surefoot.models.local_embeddings import DEFAULT_MODEL
+from surefoot.models.local_embeddings import DEFAULT_MODEL, LocalEmbeddings
 from surefoot.testing import ScriptedModel, call
 from tests.documents.samples import Topics
 from tests.helpers import ask, question, write
@@ -71,14 +71,36 @@ def test_local_names_its_extra(folder, cli):
     assert ".[local]" in cli("docs", "ask", "Hello?", "--docs", folder, "--embeddings", "local", status=2).err
 
 
-@pytest.mark.local
-def test_the_local_model_finds_paraphrases_in_both_languages(folder, cli):
+def local(model):
     from huggingface_hub import HfApi
 
     try:
-        HfApi().model_info(DEFAULT_MODEL)
+        HfApi().model_info(model)
     except Exception as error:
         pytest.skip(f"The model cannot be downloaded here: {error}")
+    return LocalEmbeddings(model)
+
+
+@pytest.mark.local
+def test_the_end_of_a_passage_counts_in_a_model_that_reads_128_tokens():
+    model = local("sentence-transformers/all-MiniLM-L12-v2")
+    endings = ["The garage for cars is under the east wing.", "Lunch is served at noon."]
+    vectors = model.embed_documents(["We met and talked of this and that. " * 20 + each for each in endings])
+    asked = model.embed_query("Where do I park?")
+    garage, lunch = (sum(a * b for a, b in zip(vector, asked, strict=True)) for vector in vectors)
+    assert garage > lunch + 0.02
+
+
+@pytest.mark.local
+def test_e5_is_sent_its_prefixes():
+    model = local("intfloat/e5-small-v2")
+    assert model.embed_query("cars") == pytest.approx(model.load().encode("query: cars"), abs=1e-5)
+    assert model.embed_documents(["cars"])[0] == pytest.approx(model.load().encode("passage: cars"), abs=1e-5)
+
+
+@pytest.mark.local
+def test_the_local_model_finds_paraphrases_in_both_languages(folder, cli):
+    local(DEFAULT_MODEL)
     assert cli("docs", "index", "--docs", folder, "--embeddings", "local", "--json").json["embedded"] == 3
     agent = build_agent(docs=folder, embeddings="local")
     asked = [

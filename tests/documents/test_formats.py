@@ -13,11 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl.cell.rich_text import CellRichText, TextBlock
 from openpyxl.cell.text import InlineFont
-from pptx.chart.data import CategoryChartData
-from pptx.enum.chart import XL_CHART_TYPE
 
 from surefoot import Retriever, build_agent, build_rag
-from surefoot.errors import Notice
+from surefoot.errors import InputError, Notice
 from surefoot.stores.documents.chunking import Chunking, chunks
 from surefoot.stores.documents.paging import shown
 from surefoot.stores.documents.readers.sheets import read_delimited
@@ -207,17 +205,6 @@ def test_a_cells_currency_and_its_raised_digits():
     assert texts("a.xlsx", saved(book)) == ["| HK$5 | 10⁶ |"]
 
 
-def test_a_charts_numbers_are_named_as_left_out_and_not_misread():
-    deck, data = pptx.Presentation(), CategoryChartData()
-    data.categories = ["Q1", "Q2", "Q3"]
-    data.add_series("Sales", [10, None, 30])
-    slide = deck.slides.add_slide(deck.slide_layouts[5])
-    slide.shapes.title.text = "Sales"
-    slide.shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, 9, 9, data)
-    reading = read(Path(write("a.pptx", saved(deck))))
-    assert ("30" in str([block.text for block in reading.blocks]), "charts" in reading.gaps[0]) == (False, True)
-
-
 def test_a_citation_names_the_slide():
     deck = pptx.Presentation()
     slides = [deck.slides.add_slide(deck.slide_layouts[1]) for _ in range(3)]
@@ -341,3 +328,17 @@ def test_terms_are_single_tokens_and_sentences_cover_the_text(text):
     assert finder([*terms(text), "zzz"])(text) <= set(terms(text))
     assert terms(f" {text} ") == terms(text)
     assert "".join(text[start:end] for start, end in sentence_spans(text)) == text
+
+
+def test_json_lines_may_hold_comments_and_an_error_names_its_own_line():
+    lines = '// cases\n{"a": 1} // one\n# two\n{"a": "//2", /* x */ }\n{"a": 3}\n'
+    assert read_values(Path(write("a.jsonl", lines))) == [{"a": 1}, {"a": "//2"}, {"a": 3}]
+    with pytest.raises(InputError, match="line 6"):
+        read_values(Path(write("a.jsonl", lines + '{"a" 4}\n{"a": 5}')))
+
+
+@pytest.mark.parametrize(
+    ("question", "page"), [("API key 放在哪里？", "setup.zh.md"), ("Where is my API key?", "setup.md")]
+)
+def test_the_offline_rules_quote_a_page_in_the_questions_language(question, page, cli):
+    assert json.loads(cli("ask", question, "--json").out)["citations"][0]["source"] == page

@@ -62,6 +62,9 @@ def test_a_task_that_was_learnt_from_is_refused(cli, leak):
     [
         ("So.\n**FINAL ANSWER:** $1,200.0", "1200", True),
         ("17%", "17", True),
+        ("2500", "2,500", True),
+        ("2, 500", "2,500", True),
+        ("25", "2,5", False),
         ("17 km", "17", False),
         ("FINAL ANSWER: Sea  gull! [1]", "seagull", True),
         ("a; B ,3.0", "A, b, 3", True),

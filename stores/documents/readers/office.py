@@ -11,7 +11,9 @@ import anydoc
 from surefoot.messages import say
 from surefoot.stores.documents.readers.archive import packed, xml_parts
 from surefoot.stores.documents.readers.blocks import Block, Found, Gap, UnreadableError, list_marker, named, struck
-from surefoot.stores.documents.readers.spelling_out import NEW_SLIDE, attribute, parsed, spelt_out, style_positions
+from surefoot.stores.documents.readers.charts import CHART, chart_blocks, marked
+from surefoot.stores.documents.readers.slides import NEW_SLIDE, as_seen
+from surefoot.stores.documents.readers.spelling_out import attribute, parsed, spelt_out, style_positions
 from surefoot.stores.documents.readers.tables import Row, table_blocks
 
 MAX_ELEMENTS = 2_000_000  # about 2,000 pages
@@ -33,7 +35,7 @@ def read_word(data: bytes) -> Found:
 
 
 def _gaps(parts: dict[str, bytes]) -> Iterator[Gap]:
-    if any("/charts/chart" in name for name in parts):
+    if any("/charts/chartEx" in name for name in parts):
         yield Gap(say("documents.charts"))
     if any(b":altChunk " in xml for xml in parts.values()):
         yield Gap(say("documents.embedded"))
@@ -42,7 +44,7 @@ def _gaps(parts: dict[str, bytes]) -> Iterator[Gap]:
 def read_slides(data: bytes) -> Found:
     parts, slide, with_text = xml_parts(data, MAX_ELEMENTS), 0, set()
     yield from _gaps(parts)
-    for block in _read(parts, "pptx"):
+    for block in _read({name: as_seen(name, parts) for name in parts}, "pptx"):
         if NEW_SLIDE in block.text:
             slide += 1
             yield Block("", level=1)  # the title before it ends here
@@ -56,14 +58,24 @@ def read_slides(data: bytes) -> Found:
 
 def _read(parts: dict[str, bytes], kind: anydoc.Format) -> Iterator[Block]:
     styles = style_positions(parts.get("word/styles.xml", b"<none/>"))
+    prepared = {name: spelt_out(marked(name, xml), styles) for name, xml in parts.items()}
     try:
-        document = anydoc.to_document(packed({name: spelt_out(xml, styles) for name, xml in parts.items()}), kind)
+        document = anydoc.to_document(packed(prepared), kind)
     except anydoc.ResourceLimitError as error:
         raise UnreadableError(say("documents.reader_limit", limit=error.limit)) from None
     writer = _Writer({note.id: number for number, note in enumerate(document.notes, 1)})
-    yield from writer.blocks(document.blocks)
+    for block in writer.blocks(document.blocks):
+        yield from _with_charts(block, parts)
     for number, note in enumerate(document.notes, 1):
         yield Block(f"Note {number}: {writer.flat(note.blocks)}")
+
+
+def _with_charts(block: Block, parts: dict[str, bytes]) -> Iterator[Block]:
+    mark = rf"{CHART}(\S+\.xml)"
+    if text := re.sub(mark, "", block.text).strip():
+        yield replace(block, text=text)
+    for name in re.findall(mark, block.text):
+        yield from chart_blocks(parts.get(name, b"<none/>"))
 
 
 class _Writer:

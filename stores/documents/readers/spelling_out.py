@@ -11,8 +11,6 @@ from lxml import etree
 
 from surefoot.stores.documents.readers.blocks import lowered, raised, struck
 
-NEW_SLIDE = "\ue000slide\ue000"  # anydoc does not say where a slide starts, so each gets this as its first text
-_SLIDE_MARK = '<sp xmlns="{p}" xmlns:a="{a}"><txBody><a:p><a:r><a:t>' + NEW_SLIDE + "</a:t></a:r></a:p></txBody></sp>"
 _SIGNS = (
     b"vertAlign",
     b"baseline=",
@@ -20,11 +18,9 @@ _SIGNS = (
     b":sym ",
     b"vanish",
     b":ruby",
-    b":spTree",
     b"ffData",
     b"rStyle",
     b"<strike",
-    b"chartSpace",
     b'="Symbol"',
     b'="Wingdings',
 )
@@ -63,16 +59,10 @@ def spelt_out(xml: bytes, styles: Mapping[str, str] | None = None) -> bytes:
         _show_field(field)
     for fonts in root.iterfind(".//{*}r/{*}rPr/{*}rFonts"):
         _from_font(fonts)
-    if root.tag.endswith("}chartSpace"):  # anydoc moves a chart's numbers to the wrong names where one is blank
-        etree.strip_elements(root, "{*}ser")
     for parent in dict.fromkeys(run.getparent() for run in root.iter("{*}r")):
         for position, runs in itertools.groupby(parent.iterchildren("{*}r"), lambda run: _position(run, styles or {})):
             if position:
                 _shift(position, [text for run in runs for text in run.iterchildren("{*}t")])
-    if root.tag.endswith("}sld"):
-        presentation = etree.QName(root).namespace or ""
-        mark = _SLIDE_MARK.format(p=presentation, a=presentation.replace("presentationml", "drawingml"))
-        root.find(".//{*}spTree").insert(0, etree.fromstring(mark))
     return bytes(etree.tostring(root))
 
 

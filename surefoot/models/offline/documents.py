@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from surefoot.messages import joined, say
 from surefoot.models.offline import everyday
 from surefoot.models.offline.talk import Talk
-from surefoot.text.strings import cut
+from surefoot.text.strings import cut, language
 from surefoot.text.terms import query_terms
 
 SHOWN_CHARS = 3000
@@ -107,5 +107,6 @@ def search(request: str, talk: Talk) -> str | None:
     result = talk.call("search_docs", query=re.sub(frame, " ", request, flags=re.IGNORECASE).strip(" ,:") or request)
     if not result.ok:
         return result.failure
-    good = (passage for passage in result.passages if not passage.get("weak"))  # rules cannot judge a near miss
+    good = [passage for passage in result.passages if not passage.get("weak")]  # rules cannot judge a near miss
+    good.sort(key=lambda passage: language(passage["text"]) != language(request))  # nor translate
     return next((f"{passage['text']} [{passage['n']}]" for passage in good), None)
