@@ -264,3 +264,21 @@ def test_a_message_to_a_run_in_progress(page, pay):
         shoot(page, "steered")
         button(page, "Step through").click()
         page.wait_for_selector("dialog[open]")
+
+
+def test_a_chart_is_shown_and_a_table_is_downloaded(page):
+    write("data/sales.csv", "地区,2024,2025\n华北,1200,1500\n华东,2300,2100\n华南,900,1750\n")
+    sql = "SELECT * FROM sales"
+    code = f"plot({sql!r}, 'bar', '各地区销售额')\nsave_table({sql!r}, '销售.csv')"
+    model = ScriptedModel([call("run_python", code=code), "I have saved the chart and the table."])
+    app = create_app(build_agent(model, [], tables="data", files="out", code=True))
+    with served(app) as url:
+        page.goto(url)
+        page.fill("input[type=password]", app.state.token)
+        page.keyboard.press("Enter")
+        ask(page, "Chart the sales, and save them.")
+        page.wait_for_selector("img.chart[src]").evaluate("picture => picture.decode()")
+        with page.expect_download() as download:
+            button(page, "Download 销售.csv").click()
+        assert "华东,2300,2100" in download.value.path().read_text("utf-8")
+        shoot(page, "chart")
