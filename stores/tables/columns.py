@@ -1,6 +1,7 @@
 """Give a column its type, from all its cells. Wherever that is a guess, the column gets a note that says so."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -122,7 +123,7 @@ class Column:
 
     def converted(self, cells: Sequence[str]) -> list[Value]:
         if self.kind == "text":
-            return [cell or None for cell in cells]
+            return [unicodedata.normalize("NFC", cell) or None for cell in cells]  # é has two spellings
         convert = self._number if self.kind == "number" else self._date
         values = {text: convert(text) for text in set(cells)}
         return [values[cell] for cell in cells]
