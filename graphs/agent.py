@@ -18,7 +18,7 @@ from surefoot.config.unsupported import refuse_unsupported
 from surefoot.errors import InputError
 from surefoot.graphs.compiled import AgentGraph
 from surefoot.graphs.option_tools import OptionTools
-from surefoot.models.prices import Prices
+from surefoot.models.prices import Prices, check_names
 from surefoot.nodes.agent.abort import abort
 from surefoot.nodes.agent.act import act
 from surefoot.nodes.agent.approve import approve
@@ -188,6 +188,8 @@ def build_agent(
         name=name,
         remember=remember,
     )
+    if not (hooks and hooks.hooks["wrap_model_call"]):  # which may bring models of their own
+        check_names(agent.prices, agent.paid_models())
     agent.rolls_back = checked_flag("rollback", rollback)
     agent.call_rules = call_rules(agent)
     agent.answer_rules = [cites_real_passages] if agent.retriever else []

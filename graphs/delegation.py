@@ -51,6 +51,7 @@ def _described(graph: AgentGraph) -> SubAgent:
         is_untrusted=toolbox.has_untrusted,
         uses_the_ledger=graph.checkpointer is not False,
         tools_that_pause=graph.parts.tools_that_pause(),
+        unpriced_models=[name for name in graph.parts.paid_models() if name not in graph.parts.prices],
         check_prices=graph.parts.check_prices,
     )
 

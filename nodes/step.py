@@ -136,8 +136,9 @@ class Node(Runnable[Any, Command[Any]]):
             state = {**state, **upgraded}
 
         step = Step(self, state, config, blocking=blocking)
-        result = self._function(state, self._parts, step)
-        command: Command[Any] = await result if inspect.iscoroutine(result) else result
+        with step.span.current():
+            result = self._function(state, self._parts, step)
+            command: Command[Any] = await result if inspect.iscoroutine(result) else result
 
         if "run" in upgraded and command.graph is None:
             command = replace(command, update=combined(upgraded, cast(Any, command.update)))

@@ -1,10 +1,20 @@
 """What a run costs, and what it tells OpenTelemetry and `logging`."""
 
+import asyncio
+import itertools
 import logging
+import threading
+from types import SimpleNamespace
 
+import httpx2
 import pytest
+from genai_prices import Usage, calc_price
+from langchain.agents.middleware import before_model
+from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage
-from opentelemetry import trace
+from opentelemetry import metrics, trace
+from opentelemetry.sdk.metrics import MeterProvider
+from opentelemetry.sdk.metrics.export import InMemoryMetricReader
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
@@ -16,13 +26,16 @@ from surefoot import (
     TransientError,
     agent_tool,
     build_agent,
+    chat_model,
     open_runs,
     replay,
     save_run,
 )
 from surefoot.models.prices import cost_of
+from surefoot.models.sellers import Seller
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import ask, question, write
+from tests.server import Reply
 
 PRICES = {"scripted": {"input": 1000, "output": 2000, "cached": 100}}  # a reply below costs $0.12
 
@@ -75,7 +88,7 @@ def test_the_limit_is_checked_before_spending_and_a_replay_stops_there_too(cli):
     assert (shown in cli("runs", "list").out, shown in cli("runs", "show", "last").out) == (True, True)
 
 
-def test_a_sub_agent_spends_from_its_callers_budget_and_needs_a_price_too():
+def test_a_sub_agent_spends_from_its_callers_budget_and_at_its_prices():
     def caller(**options):
         helper = agent_tool(
             build_agent(ScriptedModel([paid("look", n=n) for n in range(9)]), [look], **options), "helper", "Helps."
@@ -89,8 +102,73 @@ def test_a_sub_agent_spends_from_its_callers_budget_and_needs_a_price_too():
         True,
         True,
     )
+    assert ask(caller(), "Go.")["metrics"]["cost"] == report["metrics"]["cost"]
     with pytest.raises(InputError, match="price of scripted is not known"):
-        caller()
+        build_agent(
+            None, [agent_tool(build_agent(ScriptedModel([]), []), "helper", "Helps.")], limits=Limits(max_cost=1)
+        )
+
+
+def test_a_misspelt_name_is_refused_and_a_shared_table_is_not():
+    other = {"scriptd": PRICES["scripted"]}
+    with pytest.raises(InputError, match=r"'scriptd'.*none for: scripted"):
+        build_agent(ScriptedModel([]), [], prices=other)
+    assert ask(build_agent(ScriptedModel([paid()]), [], prices=PRICES | other), "Hi")["metrics"]["cost"] == 0.12
+
+
+@pytest.mark.parametrize(
+    ("name", "seller", "provider"),
+    [
+        ("deepseek-r1-distill-llama-70b", Seller(provider="groq"), "groq"),
+        ("openai/gpt-oss-120b", Seller("https://api.groq.com/openai/v1", "openai"), "groq"),
+        ("us.anthropic.claude-sonnet-4-5-20250929-v1:0", Seller(provider="aws"), "aws"),
+        ("deepseek-r1", Seller("http://127.0.0.1:8000/v1", "openai"), None),
+        ("deepseek-r1", Seller("http://192.168.1.7/v1", "openai"), None),
+        ("deepseek-r1", Seller(provider="ollama"), None),
+        ("gpt-oss-120b", Seller("http://localhost/v1", "openai"), None),
+    ],
+)
+def test_a_model_is_priced_by_who_sells_it(name, seller, provider):
+    counts = {"input_tokens": 1000, "output_tokens": 100}
+    right = provider and float(calc_price(Usage(**counts), name, provider_id=provider).total_price)
+    assert cost_of({"model": name, **counts}, {}, seller) == right
+
+
+@pytest.mark.parametrize(("tier", "times"), [("priority", 2), ("flex", 0.5), ("auto", 1)])
+def test_the_tier_counts(server, tier, times):
+    server.play(Reply("Hi.", usage=(1_000_000, 0)))
+    agent = build_agent(chat_model("gpt-5", base_url=server.url, service_tier=tier), [])
+    assert ask(agent, "Hi")["metrics"]["cost"] == 1.25 * times
+
+
+def test_a_stream_that_breaks_off_or_is_stopped_is_charged_by_estimate(server):
+    agent = build_agent(chat_model("gpt-4o", base_url=server.url), [], limits=Limits(retry_delay=0))
+    server.play(Reply("word " * 100, ends=False, usage=None), "Hi.")
+    *_, (_, state) = agent.stream(question("Hi"), stream_mode=["messages", "values"])
+    cut, whole = state["report"]["metrics"]["model_calls"]
+    assert (cut["estimated"], cut["output_tokens"] > 20, whole["estimated"]) == (True, True, False)
+
+    class Stopping(BaseCallbackHandler):
+        def on_llm_new_token(self, token, **kwargs):
+            heard.append(token)
+            if len(heard) == 5:
+                cancel.set()
+                ended.wait(5)
+
+    heard, cancel, ended = [], threading.Event(), threading.Event()
+    server.play("word " * 100)
+    config = {"configurable": {"cancel": cancel}, "callbacks": [Stopping()]}
+    *_, (_, state) = agent.stream(question("Hi"), config, stream_mode=["messages", "values"])
+    ended.set()
+    assert (state["report"]["stop_reason"], state["report"]["metrics"]["cost"] > 0) == ("cancelled", True)
+
+
+def test_a_healthy_stream_may_outlast_the_timeout(server, monkeypatch):
+    monkeypatch.setattr("surefoot.models.wire.time", SimpleNamespace(monotonic=itertools.count().__next__))
+    events = [f'data: {{"choices": [{{"delta": {{"content": "{n}"}}}}]}}\n\n'.encode() for n in range(9)]
+    client = httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(200, content=iter(events))))
+    model = chat_model("m", base_url=server.url, timeout=3, http_client=client, require_finish_signal=False)
+    assert "".join(chunk.text for chunk in model.stream("Hi")) == "012345678"
 
 
 def test_the_flags(cli, server):
@@ -147,8 +225,30 @@ def test_spans_hold_no_content_unless_asked(spans, monkeypatch, captures):
         "TransientError",
     )
     assert [event.name for event in run.events] == ["surefoot.guard", "surefoot.retry", "surefoot.guard"]
-    assert run.attributes["gen_ai.usage.input_tokens"] > children[0].attributes["gen_ai.usage.input_tokens"] > 0
+    assert [span.name for span in spans() if "gen_ai.usage.input_tokens" in span.attributes] == ["chat scripted"] * 2
     assert any("plum" in span.to_json() for span in spans()) == captures
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_one_trace_with_the_provider_the_cost_and_two_histograms(spans, server, monkeypatch, is_async):
+    @before_model
+    def hook(state, runtime):
+        trace.get_tracer("mine").start_span("in a hook").end()
+
+    reader = InMemoryMetricReader()
+    meters = MeterProvider([reader])
+    monkeypatch.setattr(metrics, "get_meter_provider", lambda: meters)
+    server.play("Hi.")
+    model = chat_model("deepseek-chat", provider="deepseek", base_url=server.url, api_key="none")
+    agent = build_agent(model, [], middleware=[hook])
+    state = asyncio.run(agent.ainvoke(question("Hi"))) if is_async else agent.invoke(question("Hi"))
+    inner, chat, run = spans()
+    assert inner.parent.span_id == chat.parent.span_id == run.context.span_id
+    assert chat.attributes["gen_ai.provider.name"] == "deepseek"
+    assert chat.attributes["gen_ai.usage.cost"] == pytest.approx(state["report"]["metrics"]["cost"])
+    found = {each.name: each.data for each in reader.get_metrics_data().resource_metrics[0].scope_metrics[0].metrics}
+    assert [point.sum for point in found["gen_ai.client.token.usage"].data_points] == [10, 5]
+    assert [point.count for point in found["gen_ai.client.operation.duration"].data_points] == [1]
 
 
 def test_a_tools_traceback_is_logged_without_keys(caplog, monkeypatch):

@@ -14,6 +14,7 @@ from surefoot.types.report import Usage
 from surefoot.types.verdicts import Stop
 
 ALLOWANCE = "surefoot_allowance"  # in the config of a sub-agent: the budget that its caller has left for it
+PRICES = "surefoot_prices"  # there too: its caller's prices
 USED_IN_CALL = "__surefoot_used_in_call"  # in a step's options: what has been spent inside its call so far
 
 
@@ -101,7 +102,7 @@ def likely_cost(model: Model, input_tokens: int, used: Counters, agent: Agent, s
     """Of the next request, if money is limited. Its reply is taken to be as long as the last."""
     if whole_budget(agent, step).cost == math.inf:
         return 0
-    return model.likely_cost(input_tokens, used["last_output_tokens"])
+    return model.likely_cost(input_tokens, used["last_output_tokens"], step.options.get(PRICES))
 
 
 def after_paying(used: Counters, usage: Usage) -> Counters:

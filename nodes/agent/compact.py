@@ -103,9 +103,9 @@ async def _summarise(state: AgentState, agent: Agent, step: Step) -> Command[Any
     try:
         seconds = min(agent.limits.timeout, budgets.seconds_left(agent, step))
         with step.span.child("chat", model.name) as span:
-            span.asked(model.provider, request)
+            span.asked(model.seller, request)
             reply = await model.ask_outside_a_graph(request, step.wait, seconds)
-            usage = model.usage(request, reply)
+            usage = model.usage(request, reply, step.options.get(budgets.PRICES))
             span.replied(reply, usage)
     except (ModelError, CancelError) as error:
         return step.go("plan", say("steps.no_summary"), notice=say("steps.not_summarised", error=error))

@@ -107,7 +107,7 @@ class Agent:
         if summarize and not self.main.offline:
             self.summariser = Model(model, self.limits, quirks=self._quirks, prices=self.prices)
         if self.limits.max_cost:
-            self.check_prices()
+            self.check_prices({})
 
         # The graph fills these in, and an option may then change them.
         self.call_rules: list[Guard] = []
@@ -132,13 +132,18 @@ class Agent:
         self.main = self.with_tools(main, schemas, self.answer_format, {})
         self.backup = None if backup is None else self.with_tools(backup, schemas, self.answer_format, {})
 
-    def check_prices(self) -> None:
+    def paid_models(self) -> list[str]:
+        """Its own, and those of its sub-agents that these have no price for."""
+        names = [name for model in filter(None, [self.main, self.backup]) for name in model.paid_models]
+        return names + [name for tool in self.toolbox.all.values() if tool.agent for name in tool.agent.unpriced_models]
+
+    def check_prices(self, inherited: Prices) -> None:
         """Raises `InputError` unless each model that a run may pay has a price, those of sub-agents included."""
         for model in filter(None, [self.main, self.backup]):
-            model.likely_cost(0, 0)
+            model.likely_cost(0, 0, inherited)
         for tool in self.toolbox.allowed.values():
             if tool.agent:
-                tool.agent.check_prices()
+                tool.agent.check_prices({**inherited, **self.prices})
 
     def model(self, *, backup: bool) -> Model:
         """The model that serves a run now."""

@@ -14,6 +14,7 @@ from pydantic import SecretStr
 from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.models.offline.model import OfflineModel
+from surefoot.models.sellers import Seller
 from surefoot.settings import chat_endpoint
 from surefoot.text.secrets import protect, redact_error
 from surefoot.text.strings import one_line
@@ -22,6 +23,7 @@ from surefoot.types.limits import DEFAULT_CAP, Limits
 OWN_PROVIDERS = ("openai", "deepseek")  # these follow Surefoot's settings, and get its repairs
 _CAP_FIELDS = ("max_tokens", "max_output_tokens", "num_predict")
 _CAP_NAMES = (*_CAP_FIELDS, "max_completion_tokens")
+_BODY_FIELDS = ("extra_body", "model_kwargs")
 _ADDRESS_FIELDS = ("openai_api_base", "api_base", "azure_endpoint", "anthropic_api_url", "base_url")
 # The streams of these always say how a reply ended.
 _STRICT_PACKAGES = {"langchain_openai", "langchain_anthropic", "langchain_google_genai", "langchain_ollama"}
@@ -102,10 +104,15 @@ class Binding:
         packages = [kind.__module__.partition(".")[0] for kind in type(chat).__mro__]
         providers = [name for name in packages if name.startswith("langchain_") and name != "langchain_core"]
         self.is_provider = bool(providers)
-        self.provider = providers[0].removeprefix("langchain_") if providers else "custom"  # such as "anthropic"
+        package = providers[0].removeprefix("langchain_") if providers else "custom"  # such as "anthropic"
+        provider = getattr(getattr(chat, "surefoot_endpoint", None), "provider", package)
+        self.seller = Seller(_address(chat), provider).on_the_tier_in(
+            vars(chat), *(getattr(chat, name, None) for name in _BODY_FIELDS), self._options, settings
+        )
         is_strict = not _STRICT_PACKAGES.isdisjoint(packages)
         self.ends_streams = is_strict and getattr(chat, "require_finish_signal", None) is not False
-        self.name = str(getattr(chat, "model_name", None) or getattr(chat, "model", None) or type(chat).__name__)
+        names = [getattr(chat, field, None) for field in ("model_name", "model", "model_id")]
+        self.name = str(next(filter(None, names), type(chat).__name__))
         self.sender = _sender(chat, self.name)
         self.profile: Mapping[str, Any] = getattr(chat, "profile", None) or {}
         self.is_async = any(
@@ -164,7 +171,7 @@ class Binding:
         return int(min(limit, self.profile.get("max_output_tokens") or limit))
 
     def _has_cap_in_the_body(self) -> bool:
-        bodies = [getattr(self.chat, name, None) for name in ("extra_body", "model_kwargs")]
+        bodies = [getattr(self.chat, name, None) for name in _BODY_FIELDS]
         bodies.append(self._options.get("extra_body"))
         return any(name in (body or ()) for body in bodies for name in _CAP_NAMES)
 
@@ -182,6 +189,12 @@ class Binding:
         else:
             answer_format = self._settings.pop("response_format")
             self._settings["extra_body"] = {**(self.chat.extra_body or {}), "response_format": answer_format}
+
+
+def _address(chat: Any) -> str:
+    """A subclass's own field comes after that of OpenAI's class, and overrules it."""
+    addresses = [getattr(chat, field, None) for field in reversed(_ADDRESS_FIELDS)]
+    return next((each for each in addresses if each and isinstance(each, str)), "")
 
 
 def _sender(chat: Any, name: str) -> str:

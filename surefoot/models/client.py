@@ -13,6 +13,7 @@ from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.models import history
 from surefoot.models.binding import Binding, members, resolve
+from surefoot.models.counts import counted
 from surefoot.models.failures import ModelError, classify
 from surefoot.models.listening import Listener
 from surefoot.models.markup import Gate
@@ -21,6 +22,7 @@ from surefoot.models.pictures import TOKENS_A_PICTURE, pictures_in, without_pict
 from surefoot.models.prices import Prices, cost_of
 from surefoot.models.quirks import Quirks
 from surefoot.models.replies import check_ending, clean_reply
+from surefoot.models.sellers import Seller
 from surefoot.runtime.waiting import CancelError, Waiter
 from surefoot.settings import Endpoint
 from surefoot.text.secrets import protect_environment
@@ -90,7 +92,8 @@ class Model:
         self.endpoint: Endpoint = getattr(first.chat, "surefoot_endpoint", None) or Endpoint(
             "", self.name, None, "", "", "the model's api_key", "the model's name", "the model's base_url"
         )
-        self.provider = first.provider
+        self.seller = first.seller
+        self.paid_models = [] if self.offline else [each.name for each in self._bindings]
         known = [each.profile.get("max_input_tokens") for each in self._bindings]
         self.context_tokens: int | None = min(filter(None, known), default=None)  # as its profile says
         protect_environment()
@@ -102,18 +105,26 @@ class Model:
         seconds: float,
         show: Show | None = None,
         taken_ids: Collection[str] = (),
+        on_cut: Callable[[AIMessage], object] | None = None,
     ) -> AIMessage:
         """Return the clean reply, or raise `ModelError` or `CancelError`.
 
         `show` gets its text as it is written. Its calls get none of the `taken_ids`, nor any id of the request.
+        `on_cut` gets what had come of a stream that was stopped or broke off, since that is paid for too.
         """
         taken = {*taken_ids, *result_ids(request)}
         deadline = time.monotonic() + seconds
         failures: list[ModelError] = []
         for binding in self._bindings:  # there are several if the user called `with_fallbacks`
+            listener = Listener(Gate({*self._names, *self._names.values()}), show)
             try:
-                return await self._ask(binding, request, wait, seconds, show, taken)
-            except ModelError as failure:
+                return await self._ask(binding, request, wait, seconds, listener, taken)
+            except (ModelError, CancelError) as failure:
+                is_whole = getattr(failure, "kind", "") == "unreadable"  # the caller makes a reply of that
+                if on_cut and listener.is_streamed and not is_whole:
+                    on_cut(AIMessage(listener.heard(), response_metadata={history.SENDER: binding.sender}))
+                if isinstance(failure, CancelError):
+                    raise
                 if failure.kind == "adapted" or not isinstance(failure.original, self._falls_back_on):
                     raise
                 failures.append(failure)
@@ -137,14 +148,13 @@ class Model:
         request: list[BaseMessage],
         wait: Waiter,
         seconds: float,
-        show: Show | None,
+        listener: Listener,
         taken: set[str],
     ) -> AIMessage:
         quirks = self._quirks.setdefault(binding.sender, Quirks())
         cap = quirks.cap_for(self.input_tokens(request), binding.cap) if quirks.caps else binding.cap
         bound = binding.with_cap(cap)
         sent = request if self.offline else self._for_provider(request, binding, quirks)
-        listener = Listener(Gate({*self._names, *self._names.values()}), show)
         config = listener.config()
         prompt = ChatPromptValue.model_construct(messages=sent)  # of a list, each message would be checked again
         awork = (lambda: bound.ainvoke(prompt, config)) if binding.is_async else None
@@ -187,55 +197,31 @@ class Model:
         """An estimate of what sending `request` would cost."""
         return 0 if self.offline else self._schema_tokens + sum(map(message_tokens, request))
 
-    def usage(self, request: Sequence[BaseMessage], reply: AIMessage) -> Usage:
-        """What a request took, with its cost where the price is known."""
-        usage = self._tokens(request, reply)
-        cost = self._cost(usage)
+    def usage(self, request: Sequence[BaseMessage], reply: AIMessage, inherited: Prices | None = None) -> Usage:
+        """What a request took, with its cost where the price is known. `inherited` are a calling agent's prices."""
+        sender = reply.response_metadata.get(history.SENDER)
+        binding = next((each for each in self._bindings if each.sender == sender), self._bindings[0])
+        usage = counted(binding.name, reply, may_be_free=self.offline)
+        if usage is None:
+            thinking = estimate_tokens(str(reply.additional_kwargs.get("reasoning_content", "")))
+            sent, written = self.input_tokens(request), message_tokens(reply) + thinking
+            usage = Usage(model=binding.name, input_tokens=sent, output_tokens=written, estimated=True)
+        seller = binding.seller.on_the_tier_in(reply.response_metadata, reply.response_metadata.get("usage"))
+        cost = self._cost(usage, seller, inherited)
         if cost is not None:
             usage["cost"] = cost
         return usage
 
-    def likely_cost(self, input_tokens: int, output_tokens: int) -> float:
+    def likely_cost(self, input_tokens: int, output_tokens: int, inherited: Prices | None = None) -> float:
         """With nothing cached, on the dearest of the models that may answer. Raises `InputError` with no price."""
         costs = []
         for binding in self._bindings:
             usage = Usage(model=binding.name, input_tokens=input_tokens, output_tokens=output_tokens, estimated=True)
-            cost = self._cost(usage)
+            cost = self._cost(usage, binding.seller, inherited)
             if cost is None:
                 raise InputError(say("errors.no_price", name=binding.name))
             costs.append(cost)
         return max(costs)
 
-    def _cost(self, usage: Usage) -> float | None:
-        return 0.0 if self.offline else cost_of(usage, self._prices, self.endpoint.base_url)
-
-    def _tokens(self, request: Sequence[BaseMessage], reply: AIMessage) -> Usage:
-        """The provider's counts, or estimates where it gave none."""
-        name = self.name
-        for binding in self._bindings[1:]:
-            if binding.sender == reply.response_metadata.get(history.SENDER):
-                name = binding.name
-        counts = reply.usage_metadata
-        if not counts or not (counts["input_tokens"] or counts["output_tokens"] or self.offline):
-            thinking = estimate_tokens(str(reply.additional_kwargs.get("reasoning_content", "")))
-            written = message_tokens(reply) + thinking
-            return Usage(model=name, input_tokens=self.input_tokens(request), output_tokens=written, estimated=True)
-
-        usage = Usage(
-            model=name, input_tokens=counts["input_tokens"], output_tokens=counts["output_tokens"], estimated=False
-        )
-        cached = _detail(counts.get("input_token_details"), "cache_read")
-        if cached:
-            usage["cached_tokens"] = cached
-        stored = _detail(counts.get("input_token_details"), "cache_creation")
-        if stored:
-            usage["cache_write_tokens"] = stored
-        reasoning = _detail(counts.get("output_token_details"), "reasoning")
-        if reasoning:
-            usage["reasoning_tokens"] = reasoning
-        return usage
-
-
-def _detail(details: Mapping[str, Any] | None, name: str) -> int:
-    """On some service tiers the key has a prefix, as in `flex_cache_read`."""
-    return max((count or 0 for key, count in (details or {}).items() if key.endswith(name)), default=0)
+    def _cost(self, usage: Usage, seller: Seller, inherited: Prices | None) -> float | None:
+        return 0.0 if self.offline else cost_of(usage, {**(inherited or {}), **self._prices}, seller)

@@ -41,6 +41,15 @@ class Listener(BaseCallbackHandler):
         tags = {*(config.get("tags") or ()), TAG_NOSTREAM}  # raw tokens stay out of LangGraph's message stream
         return {**config, "callbacks": callbacks, "tags": sorted(tags)}
 
+    def heard(self) -> str:
+        """All that the model has written so far, its thinking and its calls included."""
+        pieces = []
+        for chunk in list(self.chunks):
+            pieces += [chunk.text, str(chunk.additional_kwargs.get("reasoning_content", ""))]
+            pieces += [str(block.get("thinking", "")) for block in blocks_of(chunk)]
+            pieces += [call["args"] or "" for call in chunk.tool_call_chunks]
+        return "".join(pieces)
+
     def on_chat_model_start(self, *args: Any, **kwargs: Any) -> None:
         """Without this, LangChain would write the whole request out as text, for `on_llm_start`."""
 

@@ -1,19 +1,15 @@
 """What a model call costs in US dollars: by the user's own prices, or else by those that genai-prices ships."""
 
 import math
-import re
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
 
 from surefoot.errors import InputError
 from surefoot.messages import say
+from surefoot.models.sellers import Seller, listing
 from surefoot.types.report import Usage
 
-Prices = Mapping[str, Mapping[str, float]]  # by a model's name: dollars for a million `input`, `output` and `cached`
+Prices = Mapping[str, Mapping[str, float]]  # by a model's name and a kind of token, dollars for a million
 MILLION = 1_000_000
-# "deepseek-r1:8b", "deepseek-r1:free" and "DeepSeek-R1-Distill-Qwen" are not DeepSeek's hosted model.
-_A_VARIANT = re.compile(r"^(?!ft:).*:(?!\d+$)|distill|gguf", re.IGNORECASE)
 
 
 def checked_prices(prices: object) -> Prices:
@@ -25,44 +21,50 @@ def checked_prices(prices: object) -> Prices:
 
 
 def _is_a_price(price: object) -> bool:
-    if not isinstance(price, Mapping) or set(price) - {"cached"} != {"input", "output"}:
+    if not isinstance(price, Mapping) or set(price) - {"cached", "cache_write"} != {"input", "output"}:
         return False
     return all(type(rate) in (int, float) and 0 <= rate < math.inf for rate in price.values())
 
 
-def cost_of(usage: Usage, prices: Prices, url: str = "") -> float | None:
-    """None where the price is not known. `url` tells apart the providers that sell a model of one name."""
+def cost_of(usage: Usage, prices: Prices, seller: Seller | str = "") -> float | None:
+    """None where the price is not known. A text for `seller` is its address."""
     name, sent, written = usage["model"], usage["input_tokens"], usage["output_tokens"]
     cached = min(usage.get("cached_tokens", 0), sent)
+    stored = min(usage.get("cache_write_tokens", 0), sent - cached)
     if name in prices:
         own = prices[name]
-        total = (sent - cached) * own["input"] + cached * own.get("cached", own["input"]) + written * own["output"]
-        return total / MILLION
-    listed = _listed(name, url)
+        counts = {"input": sent - cached - stored, "cached": cached, "cache_write": stored, "output": written}
+        return sum(count * own.get(kind, own["input"]) for kind, count in counts.items()) / MILLION
+
+    url, provider, tier = Seller(seller) if isinstance(seller, str) else seller
+    listed = listing(name, url, provider)
     if listed is None:
         return None
     from genai_prices import Usage as Counts
 
-    stored = min(usage.get("cache_write_tokens", 0), sent - cached)
-    counts = Counts(input_tokens=sent, cache_read_tokens=cached, cache_write_tokens=stored, output_tokens=written)
-    return float(listed.model.calc_price(counts, listed.provider).total_price)
+    kinds = {
+        "input_tokens": sent,
+        "cache_read_tokens": cached,
+        "cache_write_tokens": stored,
+        "cache_write_1h_tokens": min(usage.get("cache_write_1h_tokens", 0), stored),
+        "input_audio_tokens": min(usage.get("input_audio_tokens", 0), sent - cached - stored),
+        "output_tokens": written,
+        "output_reasoning_tokens": min(usage.get("reasoning_tokens", 0), written),
+        "output_audio_tokens": min(usage.get("output_audio_tokens", 0), written),
+        "web_searches": usage.get("web_searches", 0),
+    }
+    given = Counts(**{kind: count for kind, count in kinds.items() if count})
+    try:
+        return float(listed.model.calc_price(given, listed.provider, price_context=dict(tier)).total_price)
+    except ValueError:  # counts that contradict each other
+        return None
 
 
-@lru_cache(maxsize=256)
-def _listed(name: str, url: str) -> Any:
-    """The library's entry for a model. Its list is the one that was installed: nothing is fetched."""
-    from genai_prices import Usage as Counts
-    from genai_prices import calc_price
-
-    tries = [(name, url)] if url else []
-    if not _A_VARIANT.search(name):
-        tries += [(name, ""), (name.rpartition("/")[2], "")]
-    for model, address in tries:
-        try:
-            return calc_price(Counts(), model, provider_api_url=address or None)
-        except LookupError:
-            continue
-    return None
+def check_names(prices: Prices, models: Collection[str]) -> None:
+    """A table may hold other models too. But a spare name beside a model that has none is a misspelling."""
+    spare, without = sorted(set(prices) - set(models)), sorted(set(models) - set(prices))
+    if spare and without:
+        raise InputError(say("errors.price_of_no_model", name=spare[0], models=", ".join(without)))
 
 
 def total_cost(calls: Sequence[Usage]) -> float | None:

@@ -84,15 +84,18 @@ class _Body(httpx2.SyncByteStream, httpx2.AsyncByteStream):
     def __init__(self, response: httpx2.Response) -> None:
         self._response = response
         self._repair = BodyRepair()
-        seconds = response.request.extensions.get("timeout", {}).get("read")
-        self._deadline = time.monotonic() + (seconds or float("inf"))
+        self._seconds = response.request.extensions.get("timeout", {}).get("read") or float("inf")
 
     def __iter__(self) -> Iterator[bytes]:
+        last_event = time.monotonic()
         for piece in self._response.iter_bytes():
             # An HTTP timeout starts again with every byte, so blank lines could hold this thread for ever.
-            if time.monotonic() > self._deadline:
+            if time.monotonic() > last_event + self._seconds:
                 raise httpx2.ReadTimeout("the response did not end in time")
-            yield self._repair.feed(piece)
+            repaired = self._repair.feed(piece)
+            yield repaired
+            if b"data:" in repaired:
+                last_event = time.monotonic()
         yield self._repair.end()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:

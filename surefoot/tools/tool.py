@@ -49,7 +49,8 @@ class SubAgent:
     is_untrusted: bool
     uses_the_ledger: bool  # its calls get rows in the caller's
     tools_that_pause: list[str]
-    check_prices: Callable[[], None]
+    unpriced_models: list[str]
+    check_prices: Callable[[Any], None]  # given its caller's
 
 
 class AgentTool(StructuredTool):

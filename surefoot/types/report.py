@@ -82,6 +82,10 @@ class Usage(TypedDict):
     cached_tokens: NotRequired[int]  # those of the input that the provider had cached, if any
     reasoning_tokens: NotRequired[int]  # those of the output that were thinking, if any
     cache_write_tokens: NotRequired[int]  # those of the input that the provider stored, at a higher price
+    cache_write_1h_tokens: NotRequired[int]  # those of them that it keeps for an hour, at a higher price still
+    input_audio_tokens: NotRequired[int]
+    output_audio_tokens: NotRequired[int]
+    web_searches: NotRequired[int]  # that the provider made for this reply
     cost: NotRequired[float]  # in US dollars, where the price is known
 
 

@@ -4,7 +4,9 @@ import asyncio
 import importlib
 import json
 
+import httpx
 import pytest
+from genai_prices import extract_usage
 from langchain_core.messages import SystemMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
@@ -248,3 +250,33 @@ def test_a_rules_lookup_and_an_undo_leave_a_history_that_is_accepted(name, chat,
     vendor.play(thinking("Hello."))
     assert ask(agent, config=thread())["answer"] == "Hello."
     assert "has been undone" in vendor.sent()
+
+
+def written_for(time):
+    kinds = {"ephemeral_5m_input_tokens": 0, "ephemeral_1h_input_tokens": 0, f"ephemeral_{time}_input_tokens": 100_000}
+    return {"cache_creation_input_tokens": 100_000, "cache_creation": kinds}
+
+
+@pytest.mark.parametrize(
+    ("name", "details"),
+    [
+        ("anthropic", {}),
+        ("anthropic", written_for("5m")),
+        ("anthropic", written_for("1h")),
+        ("gemini", {}),
+        ("deepseek", {"prompt_tokens_details": {"cached_tokens": 6}, "prompt_cache_hit_tokens": 6}),
+    ],
+)
+def test_the_cost_is_what_genai_prices_reads_from_the_same_reply(vendor, chat, ask, name, details):
+    provider, flavor, path = {
+        "anthropic": ("anthropic", "default", "/v1/messages"),
+        "gemini": ("google", "default", "/generate"),
+        "deepseek": ("deepseek", "chat", "/v1/chat/completions"),
+    }[name]
+    vendor.play(Reply("Hi.", usage_details=details))
+    cost = ask(build_agent(chat(name), []))["metrics"]["cost"]
+    body = httpx.post(vendor.root + path, json=vendor.requests[0] | {"stream": False}, trust_env=False).json()
+    read = extract_usage(
+        body | dict.fromkeys(["model", "modelVersion"], CLASSES[name][2]), provider_id=provider, api_flavor=flavor
+    )
+    assert cost == pytest.approx(float(read.calc_price().total_price), abs=1e-10)

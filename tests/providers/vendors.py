@@ -75,7 +75,7 @@ class Anthropic:
                 {"type": "tool_use", "id": call["id"], "name": call["name"], "input": json.loads(call["arguments"])}
             )
         ending = {"stop_reason": reply.finish or ("tool_use" if reply.calls else "end_turn"), "stop_sequence": None}
-        usage = {"input_tokens": 4, "cache_read_input_tokens": 6, "output_tokens": 5}
+        usage = {"input_tokens": 4, "cache_read_input_tokens": 6, "output_tokens": 5} | reply.usage_details
         message = {"id": "m", "type": "message", "role": "assistant", "model": "m", "usage": usage}
         if not body.get("stream"):
             return json.dumps({**message, "content": content, **ending}), "application/json"

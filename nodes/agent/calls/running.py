@@ -119,6 +119,7 @@ def _for_a_sub_agent(state: AgentState, seconds: float, agent: Agent, step: Step
     share = budgets.share_of_call(state, agent, step)
     return {
         budgets.ALLOWANCE: share._replace(seconds=seconds),
+        budgets.PRICES: {**step.options.get(budgets.PRICES, {}), **agent.prices},
         DONE_BEFORE: done,
         CALLERS_RULES: [*step.options.get(CALLERS_RULES, ()), *agent.rules_for_sub_agents],
         CALLERS_CALLS: partial(calls_of_the_thread, state, agent.toolbox, step),

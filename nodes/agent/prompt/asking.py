@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NamedTuple, Unpack
 
 from langchain_core.messages import AIMessage, BaseMessage
@@ -20,6 +21,7 @@ from surefoot.nodes.agent.prompt.size import likely_tokens, most_tokens, scale_a
 from surefoot.nodes.agent.state import AgentState, question_position
 from surefoot.nodes.step import Step
 from surefoot.runtime.streaming import Draft
+from surefoot.runtime.tracing import Span
 from surefoot.runtime.waiting import CancelError, Waiter
 from surefoot.types.report import ModelCall, StepDetails, Usage
 from surefoot.types.verdicts import Stop
@@ -72,13 +74,12 @@ class Asker:
             return stop
 
         self.draft.start()
-        started = time.monotonic()
         try:
             with self.step.span.child("chat", model.name) as span:
-                span.asked(model.provider, request)
-                reply = await self._reply_to(request, model, wait)
-                usage = model.usage(request, reply)
-                span.replied(reply, usage)
+                span.asked(model.seller, request)
+                pay_for = partial(self._pay_for, model, request, span, time.monotonic())
+                reply = await self._reply_to(request, model, wait, on_cut=pay_for)
+                usage = pay_for(reply)
         except CancelError:
             return Stop(reason="cancelled")
         except ModelError as failure:
@@ -87,9 +88,6 @@ class Asker:
 
         if most:
             self.run["scale"] = scale_after(request, model, usage["input_tokens"])
-        self._last_usage = usage
-        self._paid.append(ModelCall(**usage, seconds=round(time.monotonic() - started, 4)))
-        self.used = budgets.after_paying(self.used, usage)
         self.used["turns"] += 1
         self.used["last_input_tokens"] = usage["input_tokens"]
         self.used["last_output_tokens"] = usage["output_tokens"]
@@ -126,11 +124,21 @@ class Asker:
             details["model_calls"] = self._paid
         return details
 
-    async def _reply_to(self, request: list[BaseMessage], model: Model, wait: Waiter) -> AIMessage:
+    def _pay_for(self, model: Model, request: list[BaseMessage], span: Span, started: float, reply: AIMessage) -> Usage:
+        usage = model.usage(request, reply, self.step.options.get(budgets.PRICES))
+        span.replied(reply, usage)
+        self._last_usage = usage
+        self._paid.append(ModelCall(**usage, seconds=round(time.monotonic() - started, 4)))
+        self.used = budgets.after_paying(self.used, usage)
+        return usage
+
+    async def _reply_to(
+        self, request: list[BaseMessage], model: Model, wait: Waiter, on_cut: Callable[[AIMessage], object]
+    ) -> AIMessage:
         """A call that the provider could not read is a bad reply, for the guard to send back."""
         seconds = min(self.agent.limits.timeout, budgets.seconds_left(self.agent, self.step))
         try:
-            return await model.ask(request, wait, seconds, self.draft.show, result_ids(self._own_messages))
+            return await model.ask(request, wait, seconds, self.draft.show, result_ids(self._own_messages), on_cut)
         except ModelError as failure:
             if failure.kind != "unreadable":
                 raise
