@@ -143,10 +143,10 @@ def test_the_tier_counts(server, tier, times):
 
 def test_a_stream_that_breaks_off_or_is_stopped_is_charged_by_estimate(server):
     agent = build_agent(chat_model("gpt-4o", base_url=server.url), [], limits=Limits(retry_delay=0))
-    server.play(Reply("word " * 100, ends=False, usage=None), "Hi.")
+    server.play(Reply("word " * 100, ends=False), "Hi.")
     *_, (_, state) = agent.stream(question("Hi"), stream_mode=["messages", "values"])
     cut, whole = state["report"]["metrics"]["model_calls"]
-    assert (cut["estimated"], cut["output_tokens"] > 20, whole["estimated"]) == (True, True, False)
+    assert (cut["estimated"], cut["cost"] > 0, whole["estimated"]) == (True, True, False)
 
     class Stopping(BaseCallbackHandler):
         def on_llm_new_token(self, token, **kwargs):

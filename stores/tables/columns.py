@@ -38,6 +38,10 @@ class Column:
     _mark: Mark = "."
     _order: Order = "month"
 
+    @property
+    def is_blank(self) -> bool:
+        return not (self.name or self._filled)
+
     def see(self, cells: Iterable[str]) -> None:
         if self._filled > SURE_AFTER and self._shapes.total() + self._dates.total() < self._filled * (1 - MOST) / 4:
             return

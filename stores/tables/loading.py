@@ -21,6 +21,8 @@ BATCH = 2000
 MAX_COLUMNS = 900  # SQLite takes 2,000, and each may need a second for its text
 MAX_ROWS = 10_000_000
 SHOWN_ROWS = 3
+ROWS_OF_A_REPORT = 2000  # among so many, totals are also looked for by their numbers alone
+_OF_WHICH = re.compile(r"(?i)\W*(?:其中|of which\b|thereof\b|davon\b|うち|в том числе)")
 
 
 class ColumnInfo(TypedDict):
@@ -67,7 +69,7 @@ class TableLoader:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         self._batches = 0
         self._sections: list[tuple[int, str]] = []  # each with the line that it starts at
-        self._odd: dict[str, list[int]] = {"long": [], "label": [], "merged": []}  # the lines of doubtful rows
+        self._odd: dict[str, list[int]] = {"long": [], "label": [], "merged": [], "part": []}  # doubtful lines
         self._last_line = heading.header[-1].last_line
         if _is_data(heading.header[0]):
             self._columns = []
@@ -106,6 +108,8 @@ class TableLoader:
                 if column and column < len(cells) and is_a_number(cells[column][position]):
                     cells[column][position] = ""
                     self._odd["merged"].append(row.line)
+        if parts := set(filter(_OF_WHICH.match, set(cells[0]))):
+            self._odd["part"] += [row.line for row in rows if row.cells[0] in parts]
         for column in {column for row in rows for column in row.numbers if column < len(cells)}:
             self._columns[column].has_real_numbers = True
         for each, own in zip(self._columns, cells, strict=False):
@@ -185,10 +189,22 @@ class TableLoader:
                     totals.add_labelled(numbers[position], [values[column][position] for column in numeric])
             words = [own[-1] for each, own in zip(self._columns, cells, strict=True) if each.kind != "number"]
             last = (numbers[-1], [values[column][-1] for column in numeric], bool(words) and not any(words))
+        if self._is_two_tables():
+            self.notes.append(
+                "It may be two tables side by side, with a blank column between. No total row was left out."
+            )
+            return Totals(0)
         if last:
-            self.notes += totals.finish(last[0], last[1], last_is_bare=last[2])
+            wanted = ", ".join(["_rowid_", *(quoted(names[column]) for column in numeric)])
+            rows = database.execute(f"SELECT {wanted} FROM {quoted(name)} LIMIT {ROWS_OF_A_REPORT}").fetchall()
+            self.notes += totals.finish(rows, last[0], last[1], last_is_bare=last[2])
         database.executemany(f"DELETE FROM {quoted(name)} WHERE _rowid_ = ?", zip(totals.left_out))
         return totals
+
+    def _is_two_tables(self) -> bool:
+        """Then one's total shares a line with the other's data. Each has labels and then numbers."""
+        kinds = "".join("_" if each.is_blank else "n" if each.kind == "number" else "t" for each in self._columns)
+        return bool(re.search("n.*_t.*n", kinds))
 
     def _put_back(self) -> Iterator[tuple[list[int], list[list[str]]]]:
         self._file.seek(0)
@@ -204,6 +220,7 @@ class TableLoader:
             "long": "Line {} has more cells than the header has names. Its values may stand in the wrong columns.",
             "label": "Line {} fills only its first cell. It may be a note, and is counted as a row.",
             "merged": "On line {}, a number from a merged cell above is not repeated, so that it counts once.",
+            "part": "Line {} is part of a row above it, and the next lines may be. A sum counts that part twice.",
         }
         if len(self._columns) <= 2:  # there such a row mostly lacks its one value
             self._odd["label"] = [line for line in self._odd["label"] if line == self._last_line]

@@ -10,7 +10,7 @@ Mark = Literal[".", ","]  # the decimal mark
 MAX_DIGITS = 15  # a longer whole number is a code, and a float would round it
 
 _CODES = "USD|EUR|GBP|CNY|RMB|JPY|CHF|CAD|AUD|HKD|TWD|INR|KRW|SEK|NOK|DKK|PLN|CZK|BRL|MXN|SGD|NZD|RUB|ZAR|TRY"
-_CURRENCY = rf"(?:[A-Z]{{1,2}})?[$€£¥₹₩₽]|{_CODES}|kr\.?|zł|Kč|人民币|[美欧日港]?元|円"
+_CURRENCY = rf"(?:[A-Z]{{1,2}})?[$€£¥₹₩₽]|{_CODES}|kr\.?|Rp|zł|Kč|人民币|[美欧日港]?元|円"
 _WRITTEN = re.compile(
     rf"(?P<open>\()? ?(?P<sign>[-+])? ?(?P<before>{_CURRENCY})? ?(?P<inner_open>\()?(?P<inner_sign>[-+])? ?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?)(?P<power>[eE][-+][0-9]{1,3}|(?<=[.,][0-9])[eE][0-9]{1,2})?"

@@ -3,7 +3,8 @@
 import math
 import re
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate, groupby
 from typing import Any
 
 MAX_LEVELS = 200  # earlier totals, from each of which a further one may reach
@@ -11,6 +12,7 @@ MAX_NAMED = 5
 LEAST_ROWS = 3  # with fewer, a row may equal the sum of the others by chance
 _LABEL = re.compile(
     r"\b(?:(?:grand|sub)[- ]?)?totals?\b|^(?:sum|summe|gesamt\w*|insgesamt|zwischensumme|totale|totaal|average|mean)\b"
+    r"|^(?:итого|всего|razem|suma|summa|yhteensä|celkem|(?:genel |ara )?toplam|jumlah|subtotaal)\b|합 *계|[소총] *계"
     r"|[合总總小共] *[计計]|^[总總][和额額数數]|^汇总|^平均值?$",
     re.IGNORECASE,
 )
@@ -46,12 +48,13 @@ class Totals:
         else:
             self.suspects[line] = numbers
 
-    def finish(self, last_line: int, last: Sequence[Any], *, last_is_bare: bool) -> list[str]:
-        """Gives the notes. `last` is the table's last row, which is bare if it holds no words."""
+    def finish(self, rows: Sequence[Any], last_line: int, last: Sequence[Any], *, last_is_bare: bool) -> list[str]:
+        """Gives the notes. `rows` are the first ones, each a line and its numbers. A bare row holds no words."""
         for line, numbers in list(self.suspects.items()):
             if _agrees(numbers, self._sums):  # it stands above its rows
                 self.left_out.append(line)
                 del self.suspects[line]
+        equal = set(_like_totals(rows, boundaries=self.left_out, skipped=self.suspects))
         notes = []
         others = [total - (number or 0) for total, number in zip(self._sums, last, strict=True)]
         is_ordinary = last_line not in self.suspects and last_line not in self.left_out
@@ -59,12 +62,57 @@ class Totals:
             if last_is_bare:
                 self.left_out.append(last_line)
             else:
-                notes.append(_suspect([last_line], "equals the sum of the rows above it"))
+                equal.add(last_line)
+        first_line, *first = rows[0]
+        rest = [total - (number or 0) for total, number in zip(self._sums, first, strict=True)]
+        if first_line not in self.suspects and self._count > LEAST_ROWS and _mostly_agrees(first, rest):
+            equal.add(first_line)
+        if equal := equal - set(self.left_out):
+            notes.append(_suspect(list(equal), "equals the sum of the rows above or below it"))
         if self.left_out:
             notes.append(f"Total rows were left out, so that nothing is counted twice: line {lines(self.left_out)}.")
         if self.suspects:
             notes.append(_suspect(list(self.suspects), "is labelled as a total, but does not match the other rows"))
         return notes
+
+
+def _like_totals(rows: Sequence[Any], boundaries: Collection[int], skipped: Collection[int]) -> Iterator[int]:
+    """The lines that equal the sum of a group of rows, whatever they are called. Each group starts after the last."""
+    kept = (row for row in rows if row[0] not in skipped)
+    for is_a_boundary, group in groupby(kept, lambda row: row[0] in boundaries):
+        left = [] if is_a_boundary else list(group)
+        while found := _first_total(left):
+            yield found[0]
+            left = left[found[1] :]
+
+
+def _first_total(rows: Sequence[Any]) -> tuple[int, int] | None:
+    """Its line, and how many rows its group takes up. It may stand above them or below."""
+    for count, below in enumerate(accumulate((row[1:] for row in rows[1:]), _added), 2):
+        line, *numbers = rows[count - 1]
+        above = [total - (number or 0) for total, number in zip(_added(rows[0][1:], below), numbers, strict=True)]
+        if count > 2 and _mostly_agrees(rows[0][1:], below):
+            return rows[0][0], count
+        if count > 2 and _mostly_agrees(numbers, above) and not _counts_on(rows[:4]):
+            return line, count
+    return None
+
+
+def _added(one: Sequence[Any], other: Sequence[Any]) -> list[float]:
+    return [(a or 0) + (b or 0) for a, b in zip(one, other, strict=True)]
+
+
+def _counts_on(rows: Sequence[Any]) -> bool:
+    """In 10, 20, 30, 40 the third is no total."""
+    columns = list(zip(*rows, strict=True))[1:] if len(rows) == 4 else []
+    return any(each[0] and each == tuple(each[0] * n for n in (1, 2, 3, 4)) for each in columns)
+
+
+def _mostly_agrees(numbers: Sequence[Any], sums: Sequence[Any]) -> bool:
+    """With no label to go by, more must agree. Small whole numbers do so by chance."""
+    pairs = [(number, total or 0) for number, total in zip(numbers, sums, strict=True) if number]
+    agreeing = sum(_agrees([number], [total]) for number, total in pairs if abs(number) >= 10 or number % 1)
+    return agreeing > 0 and 2 * agreeing >= len(pairs)
 
 
 def lines(numbers: Sequence[int]) -> str:

@@ -86,3 +86,10 @@ def test_a_comment_stands_on_its_slide(comment):
     part = Part(PackURI("/ppt/comments/comment1.xml"), "application/xml", deck.part.package, xml)
     slide.part.relate_to(part, "http://schemas.openxmlformats.org/officeDocument/2006/relationships/comments")
     assert texts(deck) == ["Rules", "Comment: Now 40."]
+
+
+def test_narrow_labels_stay_with_their_texts():
+    deck, slide = new_slide()
+    for box in [("Q1", 0, 2, 1), ("Q2", 0, 4, 1), ("Build it", 2, 2, 7), ("Launch it", 2, 4, 7)]:
+        add(slide.shapes, *box)
+    assert texts(deck) == ["Rules", "Q1 | Build it", "Q2 | Launch it"]

@@ -259,3 +259,18 @@ def test_its_changes_stay_in_a_request_that_its_output_has_left(pay):
     model, policies = ScriptedModel(script), {"read": ToolPolicy(idempotent=True)}
     ask(build_agent(model, [pay, read], policies=policies, code=True, limits=Limits(max_context_tokens=2200)))
     assert all("pay(amount=4711)" in str([each.text for each in request]) for request in model.requests[1:])
+
+
+def test_code_gets_all_the_rows_of_a_query_and_the_model_gets_its_notes():
+    write("data/t.csv", "name,n\n" + "a,1\n" * 500 + "Total,500")
+    code = "sum(row[0] for row in query_tables('SELECT n FROM t')['rows'])"
+    agent, model = coder([], code, tables="data")
+    assert ask(agent)["calls"][0]["result"] == "500"
+    assert "Total rows were left out" in model.requests[-1][-1].text
+
+
+def test_on_off_and_on_again_is_no_repeat_but_a_second_pass_over_a_loop_is(pay):
+    ask(coder([pay], "pay(1)", "pay(2)", "pay(1)")[0])
+    assert pay.ran == [1, 2, 1]
+    ask(coder([pay], "pay(4)\npay(5)\n1 / 0", "pay(6)", "for n in (3, 4, 5):\n    pay(n)")[0])
+    assert pay.ran[3:] == [4, 5, 6, 3]

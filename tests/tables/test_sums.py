@@ -178,3 +178,29 @@ def test_text_is_not_added_up():
 
 def test_a_list_of_words_with_a_gap_stays_one_table():
     assert answer("SELECT count(*) FROM t", "name,city\nAnn,Oslo\nBo,Rome\n\nCy,Bern\nDi,Riga\n") == ([[4]], "")
+
+
+@pytest.mark.parametrize(
+    ("rows", "total", "note"),
+    [
+        ("全国,730/北京,110/天津,250/河北,370", 1460, "Line 2 equals"),
+        ("a,11/b,25/All,36/c,5/d,8/All,13", 98, "Line 4, 7 equals"),
+        ("East,30/a,10/b,20/West,70/c,30/d,40", 200, "Line 2, 5 equals"),
+        ("a,11/b,25/Итого,36/c,5/d,8/Итого,13/Всего,49", 49, "left out"),
+        ("a,100/b,400/其中：工业,300/c,550", 1350, "Line 4 is part"),
+        ("a,1/b,2/Page 1 of 2//name,n/c,3/d,4", 10, ""),
+        ("a,10/b,20/c,30/d,40/e,55", 155, ""),
+    ],
+)
+def test_rows_that_only_their_numbers_or_their_place_give_away(rows, total, note):
+    got, notes = answer("SELECT sum(n) FROM t", "name,n\n" + rows.replace("/", "\n"))
+    assert (got, note in notes, bool(notes)) == ([[total]], True, bool(note))
+
+
+def test_a_row_of_words_after_a_gap_is_no_header_if_it_shares_a_value():
+    assert answer("SELECT count(*) FROM t", "who,team,n\nA,Ops,1\nB,Ops,2\n\nC,IT,open\nD,IT,4\nE,IT,5")[0] == [[5]]
+
+
+def test_tables_side_by_side_lose_no_row():
+    rows, notes = answer("SELECT count(part) FROM t", "area,n,,part,m\nN,10,,A,1\nS,20,,B,2\nTotal,30,,C,4")
+    assert (rows, "side by side" in notes) == ([[3]], True)

@@ -145,7 +145,8 @@ def _notes_on(made: list[Call], agent: Agent) -> list[str]:
     changes = [call for call in made if call.outcome == "ok" and agent.toolbox.has_effects(call.tool)]
     repeats = [call for call in made if call.cause == "repeated_action"]
     failures = [call for call in made if call.outcome != "ok" and call.cause != "repeated_action"]
-    notes = []
+    cited = [citation for call in made for citation in (call.gave or {}).get("citations", ())]
+    notes = list(dict.fromkeys(note for citation in cited for note in citation.get("notes", ())))
     if changes:
         listed = "; ".join(call_text(call.tool, call.args) for call in changes[:MAX_LISTED])
         notes.append(f"The code made {len(changes)} change(s): {listed}" + "; …" * (len(changes) > MAX_LISTED))

@@ -3,17 +3,20 @@
 import json
 from typing import Annotated, Any
 
-from langchain_core.tools import BaseTool, tool
+from langchain_core.tools import BaseTool, InjectedToolCallId, tool
 from pydantic import Field
 
+from surefoot.messages import say
 from surefoot.stores.tables.catalog import Tables
 from surefoot.stores.tables.loading import TableInfo, quoted
 from surefoot.stores.tables.querying import Answer, notes_on, query
 from surefoot.tools.results import FOR_THE_REPORT
 from surefoot.tools.tool import with_policy
+from surefoot.types.calls import IN_CODE
 from surefoot.types.policies import ToolPolicy
 
 MAX_ROWS = 200
+MAX_ROWS_FOR_CODE, MAX_CHARS_FOR_CODE = 20_000, 1_000_000
 LOADING_SECONDS = 600  # the first call loads the files
 Sql = Annotated[str, Field(max_length=20_000, description="One SQLite SELECT. Put names in double quotes.")]
 
@@ -39,12 +42,14 @@ def table_tools(tables: Tables, max_chars: int) -> list[BaseTool]:
         return text or "There are no tables.", {"tables": columns}
 
     @tool(response_format="content_and_artifact")
-    def query_tables(sql: Sql) -> tuple[str, dict[str, Any]]:
+    def query_tables(sql: Sql, call_id: Annotated[str, InjectedToolCallId]) -> tuple[str, dict[str, Any]]:
         """Run SQL on the user's spreadsheets. Use it to count, add up, compare or look up rows.
 
         Do not use it to change anything. Tell the user any note that comes with the result.
         """
-        answer = query(tables, sql, MAX_ROWS, max_chars * 2 // 3)
+        answer = (
+            _whole(tables, sql) if call_id.startswith(IN_CODE) else query(tables, sql, MAX_ROWS, max_chars * 2 // 3)
+        )
         result: dict[str, Any] = {"columns": answer.columns, "rows": answer.rows}
         notes = list(answer.notes)
         if answer.has_more:
@@ -54,6 +59,14 @@ def table_tools(tables: Tables, max_chars: int) -> list[BaseTool]:
 
     policy = ToolPolicy(idempotent=True, timeout=LOADING_SECONDS)
     return [with_policy(list_tables, policy), with_policy(query_tables, policy)]
+
+
+def _whole(tables: Tables, sql: str) -> Answer:
+    """Code would add up a part of the rows as if it were all."""
+    answer = query(tables, sql, MAX_ROWS_FOR_CODE, MAX_CHARS_FOR_CODE)
+    if answer.has_more:
+        raise ValueError(say("tables.too_much_for_code", most=MAX_ROWS_FOR_CODE))
+    return answer
 
 
 def citations_of(answer: Answer, sql: str) -> list[dict[str, Any]]:

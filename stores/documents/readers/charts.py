@@ -36,11 +36,13 @@ def chart_blocks(xml: bytes) -> Iterator[Block]:
     for number, series in enumerate(root.iter("{*}ser"), 1):
         name = " ".join(each.text or "" for each in series.iterfind("{*}tx//{*}v")) or f"Series {number}"
         labels = _labels(series)
-        header = f"Category | {name}"
+        sizes = {index: size for each in series.iterchildren("{*}bubbleSize") for index, size in _points(each).items()}
+        header = f"Category | {name}" + " | Size" * bool(sizes)
         yield Block(header, header=header)
         for values in series.iterchildren("{*}val", "{*}yVal"):
             for index, value in _points(values).items():
-                yield Block(f"{labels.get(index, index + 1)} | {value}", header=header)
+                cells = [labels.get(index, str(index + 1)), value, sizes.get(index)]
+                yield Block(" | ".join(filter(None, cells)), header=header)
 
 
 def _labels(series: Any) -> dict[int, str]:

@@ -13,7 +13,7 @@ from surefoot.stores.documents.readers.spelling_out import attribute, parsed
 
 NEW_SLIDE = "\ue000slide\ue000"  # anydoc does not say where a slide starts, so each gets this as its first text
 MAX_BOXES = 300  # of a slide or a group; more are a drawing, and stay in the file's order
-MIN_GRID_ROWS = 3
+MIN_GRID_ROWS = 3  # two rows are headings over their texts, unless the first column is narrow
 _MARGIN = 0.15  # the share of a box, at each side, that may lie over its neighbour
 _ACROSS, _DOWN = 0, 1
 
@@ -50,7 +50,12 @@ def _sort(group: Any, templates: list[Any]) -> None:
 def _in_order(boxes: list[Box]) -> list[Box]:
     """Column by column where there are columns, else from the top. Short lines that form a grid are a table."""
     columns, rows = _bands(boxes, _ACROSS), _bands(boxes, _DOWN)
-    if len(columns) > 1 and len(rows) >= MIN_GRID_ROWS and all(_is_a_row(row, len(columns)) for row in rows):
+    has_labels = len(columns) > 1 and 2 * _width(columns[0]) <= _width(columns[1])
+    if (
+        len(columns) > 1
+        and (len(rows) >= MIN_GRID_ROWS or has_labels)
+        and all(_is_a_row(row, len(columns)) for row in rows)
+    ):
         return [box for row in rows for box in _as_one_line(row)]
     bands = columns if len(columns) > 1 else _with_columns_whole(rows)
     if len(bands) <= 1:
@@ -79,6 +84,10 @@ def _with_columns_whole(rows: list[list[Box]]) -> list[list[Box]]:
         else:
             joined.append(row)
     return joined
+
+
+def _width(column: list[Box]) -> float:
+    return max(box.end[_ACROSS] - box.start[_ACROSS] for box in column)
 
 
 def _is_a_row(row: list[Box], width: int) -> bool:

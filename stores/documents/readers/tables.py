@@ -1,6 +1,7 @@
 """Find the tables in a sheet's rows. Search, `read_file` and SQL all go by what is found here."""
 
 import itertools
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ MAX_CAPTION_ROWS = 3
 MAX_CAPTION_CHARS = 150
 MAX_HEADER_CHARS = 400  # in a wider table each cell carries its column's name instead
 MAX_NAME_CHARS = 80
+_PAGE_NUMBER = re.compile(r"(?i)page \d+ ?(?:of|/) ?\d+|第 ?\d+ ?页\W*共 ?\d+ ?页")  # of a printed export
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,8 @@ def _filled(rows: Iterable[Row]) -> Iterator[Row]:
         cells = [cell and cell.strip() for cell in row.cells]
         while cells and cells[-1] == "":
             cells.pop()
+        if len(cells) == 1 and _PAGE_NUMBER.fullmatch(cells[0] or ""):
+            continue
         if any(cells):
             yield Row(cells, *row[1:6], after_gap)
         after_gap = not any(cells)
@@ -116,6 +120,7 @@ def _what_starts_at(ahead: Sequence[Row], heading: Heading, first_rows: Sequence
         is_bold = first.is_bold and not all(each.is_bold for each in below) and may_be_a_header(first)
         is_wider = len(first.cells) > columns and may_be_a_header(first)
         differs = heads_numbers(first, below) or heads_numbers(first, first_rows)
+        differs = differs and not (len(first.cells) == columns and _shares_a_value(first, [*first_rows, *below]))
         if is_the_same or (is_set_apart and (is_bold or is_wider or differs)):
             is_certain = is_the_same or is_bold or titles or position or len(first.cells) != columns
             return _starting([*ahead[:titles], *rest], None if is_certain else heading, is_first=False)
@@ -126,6 +131,12 @@ def _what_starts_at(ahead: Sequence[Row], heading: Heading, first_rows: Sequence
     if rest and titles == 1:
         return 1, [replace(heading, section=row, above=None)]
     return 1, [Note(row)]
+
+
+def _shares_a_value(row: Row, others: Sequence[Row]) -> bool:
+    """A column's name is none of its values."""
+    data = itertools.filterfalse(may_be_a_header, others)
+    return any(cell and cell == own for other in data for cell, own in zip(other.cells, row.cells, strict=False))
 
 
 def _is_a_title(row: Row) -> bool:

@@ -7,7 +7,7 @@ from surefoot.messages import joined, say
 from surefoot.models.offline.talk import Talk
 from surefoot.text.terms import query_terms, terms
 
-_TOTAL = re.compile(r"(?i)\b(?:totals?|sum|add up)\b|总和|总计|合计|总共|一共|总额|求和|总")
+_TOTAL = re.compile(r"(?i)\b(?:totals?|sum|add up)\b|汇总|总和|总计|合计|总共|一共|总额|求和|总")
 _COUNT = re.compile(
     r"(?i)\b(?:how many|count|number of)\b.*\b(?:rows|records|lines|entries)\b|多少[行条]|[行条]数|几行"
 )
