@@ -1,6 +1,7 @@
 """The agent graph."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import inspect
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -99,6 +100,7 @@ def build_agent(
     tables: str | Path | None = None,
     files: str | Path | None = None,
     code: bool = False,
+    attachments: str | Path | None = None,
     call_guards: Iterable[Guard] = (),
     answer_guards: Iterable[Guard] = (),
     stop_message: StopMessage | None = None,
@@ -139,6 +141,7 @@ def build_agent(
         tables: A folder of CSV files and workbooks, for the model to query with SQL.
         files: A folder that the model may write tables and charts to. It needs `tables`.
         code: Let the model run Python in a sandbox, where its tools are functions. Each call is guarded as usual.
+        attachments: A further folder, whose documents are searched and whose tables are queried beside the others.
         call_guards: Functions `(call, run)` that return `Ask`, `Reject`, `Stop`, or None to allow the call.
         answer_guards: Functions `(answer, run)` that return `Reject`, `Stop`, or None to allow the answer.
         stop_message: What the user is told when a run stops: a text, or a function of the report.
@@ -152,6 +155,10 @@ def build_agent(
         debug: Print each update of the state.
         unsupported: The other arguments of `create_agent` are accepted while they are empty.
     """
+    tools, middleware, required, call_guards, answer_guards = map(
+        _reusable, (tools, middleware, required, call_guards, answer_guards)
+    )
+    rebuilt = partial(build_agent, **{name: value for name, value in locals().items() if name in _PARAMETERS})
     refuse_unsupported(unsupported)
     if not isinstance(ledger, BaseCheckpointSaver | None):
         raise InputError("ledger must be a checkpointer, such as open_threads().")
@@ -160,6 +167,8 @@ def build_agent(
     hooks = _hooks_of(middleware)
     limits = checked_limits(limits)
     options = OptionTools(limits, skills, tool_search)
+    if attachments is not None:
+        options.add_attachments(attachments)
     options.add_tables(tables, files, limits)
     if checked_flag("code", code):
         options.add_code()
@@ -185,6 +194,7 @@ def build_agent(
         more_tools=hooks.tools if hooks else (),
         option_tools=options.tools,
         instructions=options.instructions,
+        searching=options.searching,
         name=name,
         remember=remember,
     )
@@ -206,10 +216,18 @@ def build_agent(
         compiled = graph.compile(
             checkpointer, store=store, name=name or "agent", debug=debug, transformers=transformers
         )
-        built = AgentGraph.of(compiled, parts=agent, ledger=ledger, compiled_on=compiled_on)
+        built = AgentGraph.of(compiled, parts=agent, ledger=ledger, compiled_on=compiled_on, rebuilt=rebuilt)
         return built.with_config(metadata={AGENT_NAME: name} if name else {})
 
     return compiled_on(checkpointer)
+
+
+_PARAMETERS = set(inspect.signature(build_agent).parameters) - {"unsupported"}
+
+
+def _reusable(given: Any) -> Any:
+    """A generator could be read only once."""
+    return list(given) if isinstance(given, Iterator) else given
 
 
 def _steerable(edges: Edges, agent: Agent) -> Edges:

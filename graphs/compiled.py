@@ -33,10 +33,13 @@ MAX_STEPS = 10_000_000
 class AgentGraph(ReportingGraph):
     """What `build_agent` returns. It lets one run at a time use a thread, and stores each step before the next."""
 
-    def __init__(self, *, compiled_on: Callable[[Any], "AgentGraph"], **fields: Any) -> None:
-        """`compiled_on` gives the same agent with another checkpointer, and with the nodes that need one."""
+    def __init__(
+        self, *, compiled_on: Callable[[Any], "AgentGraph"], rebuilt: Callable[..., "AgentGraph"], **fields: Any
+    ) -> None:
+        """`compiled_on` gives the same agent with another checkpointer; `rebuilt`, with other arguments of any kind."""
         super().__init__(**fields)
         self.compiled_on = compiled_on
+        self.rebuilt = rebuilt
 
     @classmethod
     def of(cls, graph: Compiled, **fields: Any) -> Self:

@@ -1,4 +1,4 @@
-"""The options that bring a tool of their own: `keep_results`, `skills`, `tool_search`, `tables`, `files` and `code`."""
+"""The options that bring a tool of their own, such as `skills`, `tables` and `code`."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -9,6 +9,8 @@ from langchain_core.tools import BaseTool
 from surefoot.config.agent import Agent, checked_flag
 from surefoot.errors import InputError, needing_extra
 from surefoot.messages import say
+from surefoot.stores.documents.folder import Folder
+from surefoot.stores.documents.retriever import Searcher
 from surefoot.tools.tool import ToolLike, as_tool
 from surefoot.types.limits import Limits
 
@@ -19,6 +21,7 @@ class OptionTools:
     def __init__(self, limits: Limits, skills: object, tool_search: object) -> None:
         self.tools: list[BaseTool] = []
         self.instructions = ""  # for the system prompt
+        self.attached: Folder | None = None
         self._catalog = None
         self._files: Path | None = None
         if limits.keep_results:
@@ -38,9 +41,28 @@ class OptionTools:
             self._catalog = Catalog()
             self.tools.append(finding_tool(self._catalog, limits.max_result_chars))
 
+    def add_attachments(self, given: str | Path) -> None:
+        from surefoot.nodes.agent.attached import using
+
+        self.attached = Folder(given)
+        self.tools.append(using.reading_tool(self.attached))
+        self.instructions = "\n\n".join(filter(None, [self.instructions, using.instruction(self.attached)]))
+
+    def searching(self, own: Searcher | None) -> Searcher | None:
+        """The agent's own documents, and any attachments."""
+        if self.attached is None:
+            return own
+        from surefoot.nodes.agent.attached.using import WithAttachments
+
+        return WithAttachments(self.attached, own)
+
     def add_tables(self, tables: Any, files: object, limits: Limits) -> None:
         if tables is None and files is not None:
             raise InputError(say("tables.files_need_tables"))
+        if self.attached:
+            from surefoot.nodes.agent.attached.using import with_tables_of
+
+            tables = with_tables_of(self.attached, tables)
         if tables is not None:
             from surefoot.nodes.agent.tables.tools import table_tools
             from surefoot.stores.tables.catalog import Tables

@@ -19,7 +19,7 @@ from surefoot.messages import LANGUAGES, entries
 ROOT = Path(__file__).resolve().parent.parent
 FOLDERS = ("surefoot", "graphs", "nodes", "stores", "scripts")
 KINDS = ("py", "js", "html", "py.txt", "md.txt")
-_IN_A_PAGE = re.compile(r"""(?:\bt\(|data-t=|data-label=|(?=«))["`«](\w+\.[^"`»]+)["`»]""")
+_IN_A_PAGE = re.compile(r"""(?:\bt\(|(?="page\.|"stepper\.word|«))["`«](\w+\.[^"`»]+)["`»]""")
 
 Use = tuple[str, str, set[str] | None]  # where, the id with * for what is filled in, and the values if they are known
 

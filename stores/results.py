@@ -4,10 +4,10 @@ So any checkpointer can hold them, no step stores them again, and deleting the t
 """
 
 import hashlib
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from surefoot.effects.ownership import Owner
-from surefoot.effects.pages import Pages
+from surefoot.effects.pages import Event, Pages
 from surefoot.errors import InputError, readable
 from surefoot.messages import say
 from surefoot.types.calls import Call
@@ -16,14 +16,20 @@ FORMAT = 1
 NAMESPACE = "surefoot_result:"
 
 
-class _Place(Pages):
-    """One page with one event, which holds the text."""
+class Place(Pages):
+    """One page with one event, which holds a long value."""
 
     metadata: ClassVar[dict[str, object]] = {"source": "update", "step": -2}  # so that no list of the ledger loads it
 
-    def __init__(self, owner: Owner, name: str) -> None:
-        assert owner.ledger is not None
-        super().__init__(owner.ledger.checkpointer, owner.ledger.thread_id, f"{NAMESPACE}{name}:")
+    def __init__(self, saver: Any, thread_id: str, name: str) -> None:
+        super().__init__(saver, thread_id, f"{NAMESPACE}{name}:")
+
+    async def put(self, event: Event, *, blocking: bool) -> None:
+        await self.create(0, blocking=blocking)
+        await self.write(0, event, blocking=blocking)
+
+    async def get(self, *, blocking: bool) -> Event | None:
+        return (await self.read(0, blocking=blocking)).get(0)
 
 
 async def keep(text: str, owner: Owner, *, blocking: bool) -> str:
@@ -32,9 +38,8 @@ async def keep(text: str, owner: Owner, *, blocking: bool) -> str:
     if owner.ledger is None:
         owner.results[name] = text
         return name
-    place = _Place(owner, name)
-    await place.create(0, blocking=blocking)
-    await place.write(0, {"format": FORMAT, "text": text}, blocking=blocking)
+    place = Place(owner.ledger.checkpointer, owner.ledger.thread_id, name)
+    await place.put({"format": FORMAT, "text": text}, blocking=blocking)
     return name
 
 
@@ -44,7 +49,8 @@ async def with_whole_result(call: Call, owner: Owner, *, blocking: bool) -> Call
         return call
     if call.kept in owner.results:
         return call.but(result=owner.results[call.kept])
-    events = await _Place(owner, call.kept).read(0, blocking=blocking) if owner.ledger else {}
-    if not events:
+    ledger = owner.ledger
+    event = await Place(ledger.checkpointer, ledger.thread_id, call.kept).get(blocking=blocking) if ledger else None
+    if not event:
         raise InputError(say("tools.result_is_gone"))
-    return call.but(result=readable(events[0], FORMAT, say("tools.a_kept_result"))["text"])
+    return call.but(result=readable(event, FORMAT, say("tools.a_kept_result"))["text"])

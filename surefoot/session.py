@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from langchain_core.messages import BaseMessage, HumanMessage
@@ -14,12 +14,17 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, Interrupt, StateSnapshot
 
 from surefoot.assembly import agent_arguments
+from surefoot.attachments import keeping
+from surefoot.attachments.agents import AgentsByThread
 from surefoot.effects.ledger import Ledger
+from surefoot.effects.record import call_of
 from surefoot.errors import InputError, StorageError, UnwritableError
 from surefoot.graphs.agent import build_agent
 from surefoot.graphs.compiled import AgentGraph, late_answer
 from surefoot.graphs.undoing import undo
 from surefoot.messages import Phrase, say
+from surefoot.nodes.agent.calls.handoffs import STEERED
+from surefoot.nodes.agent.calls.history import DONE_BEFORE
 from surefoot.nodes.agent.report.write import report_of
 from surefoot.options import Options
 from surefoot.runs.save import save_run
@@ -36,6 +41,7 @@ from surefoot.types.decisions import DECIDED_BY, resume_value, unclear
 from surefoot.types.report import Effect, Report
 
 T = TypeVar("T")
+AGAIN = "again"  # in the `response_metadata` of a question: the ids of the earlier ones that it asks again
 
 
 @dataclass
@@ -47,6 +53,7 @@ class StoredAgent:
     options: Options | None = None  # if it was built from flags
     docs: Retriever | None = None
     unwritable: StorageError | None = None  # why memory stands in for a file
+    by_thread: AgentsByThread = field(default_factory=AgentsByThread)
 
     def renewed(self) -> AgentGraph:
         """The graph. After a full disk its checkpointer writes nothing more, so later runs get a new one."""
@@ -89,6 +96,7 @@ class RunResult:
     messages: Sequence[BaseMessage]  # the whole thread
     pauses: Sequence[Interrupt]  # what waits for a person
     unsaved: Phrase | None = None  # why it was not stored. The run went on regardless, so its answer can be shown
+    notice: str | None = None
 
 
 Work = Callable[[Watcher], RunResult]  # one of a session's methods, which lacks only its watcher
@@ -101,13 +109,29 @@ class Session:
         """Decisions are put on record as made `by` that person, whatever name they bring."""
         self.agent, self.thread_id, self.user, self.by = agent, checked_thread(thread_id), user, by
         self.cancel = threading.Event()
+        self.configurable: dict[str, Any] = {}  # more for the config of its runs
 
-    def ask(
-        self, question: str, watcher: Watcher, *, message_id: str | None = None, earlier: Sequence[BaseMessage] = ()
-    ) -> RunResult:
-        """Answer a question. A new thread may start with `earlier` messages."""
-        message = HumanMessage(checked_question(question), id=message_id)
-        return self._run({"messages": [*earlier, message]}, watcher, cut_short=self._unfinished_run())
+    def ask(self, question: str, watcher: Watcher, attachments: Sequence[str] = ()) -> RunResult:
+        return self.start([self.with_attachments(HumanMessage(checked_question(question)), attachments)], watcher)
+
+    def start(self, messages: Sequence[BaseMessage], watcher: Watcher) -> RunResult:
+        """Start a run with these messages, of which the last is the question."""
+        return self._run({"messages": list(messages)}, watcher, cut_short=self.unfinished_run())
+
+    def attach(self, name: str, data: bytes) -> keeping.Attachment:
+        """Store a file, which a question can then bring."""
+        return keeping.keep(self.agent.ledgers(), self.thread_id, name, data)
+
+    def with_attachments(self, question: HumanMessage, ids: Sequence[str]) -> HumanMessage:
+        return keeping.with_attachments(question, ids, self.agent.ledgers(), self.thread_id)
+
+    def report_again(self, question: BaseMessage, watcher: Watcher) -> RunResult:
+        """How an earlier question of the thread was answered."""
+        runs = Runs(self.agent.runs, self.user, self.agent.ledgers)
+        report, _ = runs.endings(self.thread_id).get(question.id, (None, None))
+        if report is None:
+            raise InputError(say("session.answered_before"))
+        return RunResult(runs.get(report["run_id"]).report, self.snapshot().values["messages"], ())
 
     def decide(self, answers: Mapping[str, object], watcher: Watcher) -> RunResult:
         """Answer pauses. The answers go by the pauses' ids, so none can land on a later pause that nobody has seen."""
@@ -147,13 +171,16 @@ class Session:
     def ledger(self) -> Ledger:
         return open_ledger(self.agent.ledgers(), self.thread_id)
 
-    def _unfinished_run(self) -> StateSnapshot | None:
+    def unfinished_run(self) -> StateSnapshot | None:
         """The run that a new question would drop: one that waits for a person, or that a crash has cut short."""
         snapshot = self.snapshot()
         return snapshot if snapshot.tasks and "run" in snapshot.values else None
 
     def _run(self, given: Any, watcher: Watcher, cut_short: StateSnapshot | None = None) -> RunResult:
-        graph = self.agent.renewed()
+        new = given["messages"] if isinstance(given, dict) else []
+        gone = {each.id for each in new if each.type == "remove"}
+        messages = [*(each for each in self.snapshot().values.get("messages", ()) if each.id not in gone), *new]
+        graph = self.agent.by_thread.get(self.agent.renewed(), self.thread_id, keeping.documents_in(messages))
         flags = replace(self.agent.options, user=self.user).stored() if self.agent.options else None
         config: RunnableConfig = {
             "configurable": {
@@ -161,9 +188,14 @@ class Session:
                 "user_id": self.user,
                 "cancel": self.cancel,
                 DECIDED_BY: self.by,
+                DONE_BEFORE: self._done_before(messages),
+                **self.configurable,
             }
         }
-        state, pauses = watch(graph, given, config, watcher, flags)
+        try:
+            state, pauses = watch(graph, given, config, watcher, flags)
+        except UnwritableError as error:
+            return self._as_far_as_it_came(graph, error)
 
         failure = self.agent.unwritable or write_failure(graph.checkpointer)
         try:
@@ -176,6 +208,22 @@ class Session:
             failure = failure or error
         unsaved = say("session.not_saved", why=failure) if failure else None
         return RunResult(state["report"], state["messages"], pauses, unsaved)
+
+    def _done_before(self, messages: Sequence[BaseMessage]) -> list[Any]:
+        """The changes of the questions that the latest one asks again."""
+        questions = (
+            each for each in reversed(messages) if each.type == "human" and STEERED not in each.response_metadata
+        )
+        earlier = next((each.response_metadata.get(AGAIN) for each in questions), None)
+        return [call_of(row).stored() for row in self.ledger().tries_of(earlier) if row.outcome] if earlier else []
+
+    def _as_far_as_it_came(self, graph: AgentGraph, error: UnwritableError) -> RunResult:
+        """The report of a run that a full disk has ended. It can go on once there is room."""
+        snapshot = self.unfinished_run()
+        if snapshot is None:
+            raise error
+        report = report_of(graph.parts, snapshot, self.ledger(), dropped=True)
+        return RunResult(report, snapshot.values["messages"], (), say("session.not_saved", why=error))
 
 
 def is_unfinished(snapshot: StateSnapshot) -> bool:

@@ -66,11 +66,12 @@ async def _facts_still_kept(ids: list[str], agent: Agent, step: Step) -> dict[st
 
 
 def _stop(stop: Stop, asker: Asker) -> Command[Any]:
+    details = asker.details(draft=asker.draft.text) if asker.draft.text else asker.details()
     asker.draft.discard()
     if "too_long" in asker.run:
         update = {"run": {**asker.run, "stop": stopping(stop)}, "run_counters": asker.used}
         return asker.step.go("compact", stop.why, update, **asker.details(unsent=asker.run["too_long"]))
-    return to_abort(asker.step, asker.run, stop, {"run_counters": asker.used}, asker.details())
+    return to_abort(asker.step, asker.run, stop, {"run_counters": asker.used}, details)
 
 
 def _recover(failure: ModelError, asker: Asker) -> Command[Any]:

@@ -42,20 +42,21 @@ class Contents:
 class Tables:
     """A folder of CSV files and workbooks. Without a `home` for the cache, that lasts as long as this object."""
 
-    def __init__(self, folder: str | Path, home: Path | None = None) -> None:
+    def __init__(self, folder: str | Path, home: Path | None = None, beside: "Tables | None" = None) -> None:
         if not isinstance(folder, str | Path) or not str(folder).strip() or not Path(folder).expanduser().is_dir():
             raise InputError(say("tables.no_folder", folder=str(folder)))
-        self.folder = Folder(folder)
+        self.folders: list[Folder] = [*(beside.folders if beside else ()), Folder(folder)]
         self._temporary = None if home else tempfile.TemporaryDirectory(prefix="surefoot-", ignore_cleanup_errors=True)
         self._home = Path(self._temporary.name if self._temporary else home or "").absolute()
-        name = hashlib.sha256(os.fsencode(self.folder.root)).hexdigest()[:16]
+        name = hashlib.sha256(os.fsencode(self.folders[-1].root)).hexdigest()[:16]
         self.path = self._home / "tables" / f"{name}-{FORMAT}.db"
 
     def refreshed(self) -> Contents:
         """Load each file that is new or has changed, whole or not at all."""
         found = {
             name: (Path(path), f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}")
-            for name, path, status in self.folder.files()
+            for folder in self.folders
+            for name, path, status in folder.files()
             if READER_OF.get(suffix_of(name), "").startswith("sheets.")
         }
         with explained(self.path):

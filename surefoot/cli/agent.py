@@ -21,6 +21,7 @@ def ask(
     flags: Flags,
     question: Words = None,
     thread: Thread = None,
+    attach: Annotated[list[str] | None, typer.Option(metavar="FILE", help=say("attachments.help"))] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help=say("dialogue.help.dry_run"))] = False,
     json: Json = False,
 ) -> None:
@@ -31,7 +32,7 @@ def ask(
         if dry_run:
             dialogue.show_dry_run(text, flags, json=json)
         else:
-            raise typer.Exit(dialogue.Dialogue.start(flags, thread, resources, json=json).ask(text))
+            raise typer.Exit(dialogue.Dialogue.start(flags, thread, resources, json=json).ask(text, attach or ()))
 
 
 @app.command(help=say("dialogue.help.chat"))

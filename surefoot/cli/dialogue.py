@@ -8,6 +8,7 @@ from functools import partial
 from langgraph.types import Interrupt
 
 from surefoot.assembly import dry_run
+from surefoot.attachments.keeping import bytes_of
 from surefoot.cli import terminal
 from surefoot.cli.approval import Given, ask_person
 from surefoot.cli.display import Display, show_origins
@@ -77,8 +78,9 @@ class Dialogue:
         """With the options of the thread's last run, where `flags` do not replace them."""
         return cls(Options.of(threads_holding(thread).options(thread) | flags), thread, resources, json=json, by=by)
 
-    def ask(self, question: str) -> int:
-        return self._conclude(partial(self._session.ask, question))
+    def ask(self, question: str, files: Sequence[str] = ()) -> int:
+        ids = [self._session.attach(path, bytes_of(path))["id"] for path in files]
+        return self._conclude(partial(self._session.ask, question, attachments=ids))
 
     def resume(self, given: Given) -> int:
         if not given.count:

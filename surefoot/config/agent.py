@@ -23,6 +23,7 @@ from surefoot.models.quirks import Quirks
 from surefoot.models.replies import legal_name
 from surefoot.stores.documents.borrowed import Docs, searcher_for
 from surefoot.stores.documents.folder import SAMPLES
+from surefoot.stores.documents.retriever import Retriever, Searcher
 from surefoot.stores.experience.matching import Advisor, Documents
 from surefoot.text.strings import cut
 from surefoot.tools.memory import MEMORY_TOOLS
@@ -69,6 +70,7 @@ class Agent:
         more_tools: Iterable[ToolLike],
         option_tools: Sequence[BaseTool],
         instructions: str,
+        searching: Callable[[Searcher | None], Searcher | None],
         name: str | None,
     ) -> None:
         self.limits = limits
@@ -85,8 +87,9 @@ class Agent:
         self.name = name if name and name == legal_name(name) else None  # its replies bear it
 
         wants_samples = tools is None and docs is None
-        searcher = searcher_for(SAMPLES if wants_samples else docs, embeddings)
-        wanted = Wanted(calculator=tools is None, samples=wants_samples, docs=searcher, memory=remember)
+        own = searcher_for(SAMPLES if wants_samples else docs, embeddings)
+        searcher, folder = searching(own), own.folder if isinstance(own, Retriever) else None
+        wanted = Wanted(calculator=tools is None, samples=wants_samples, files=folder, docs=searcher, memory=remember)
         if allow is not None:  # whoever turns an option on has allowed its tools
             allow = [*([allow] if isinstance(allow, str) else allow), *(tool.name for tool in option_tools)]
         self.toolbox = Toolbox([*choose_tools(tools or (), wanted, more_tools), *option_tools], policies, allow)

@@ -18,7 +18,7 @@ from surefoot.models.failures import ModelError, classify
 from surefoot.models.listening import Listener
 from surefoot.models.markup import Gate
 from surefoot.models.offline.model import OfflineModel
-from surefoot.models.pictures import TOKENS_A_PICTURE, pictures_in, without_pictures
+from surefoot.models.pictures import TOKENS_A_PICTURE, not_needed_now, pictures_in, without_pictures
 from surefoot.models.prices import Prices, cost_of
 from surefoot.models.quirks import Quirks
 from surefoot.models.replies import check_ending, clean_reply
@@ -93,6 +93,7 @@ class Model:
             "", self.name, None, "", "", "the model's api_key", "the model's name", "the model's base_url"
         )
         self.seller = first.seller
+        self.alternates = first.is_provider  # its requests join neighbouring messages of one role
         self.paid_models = [] if self.offline else [each.name for each in self._bindings]
         known = [each.profile.get("max_input_tokens") for each in self._bindings]
         self.context_tokens: int | None = min(filter(None, known), default=None)  # as its profile says
@@ -185,7 +186,8 @@ class Model:
         request = history.with_own_replies(request, binding.sender, quirks)
         if not quirks.takes_pictures or binding.profile.get("image_inputs") is False:
             why = "The picture is not shown: this model takes none."
-            request = [without_pictures(each, why) if each.type == "tool" else each for each in request]
+            spare = not_needed_now(request)
+            request = [without_pictures(each, why) if n in spare else each for n, each in enumerate(request)]
         elif binding.speaks_chat_completions:
             request = history.with_pictures_moved(request)
         request = history.in_order(request)

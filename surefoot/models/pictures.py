@@ -1,5 +1,6 @@
 """Pictures in a tool's result."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage
@@ -40,3 +41,10 @@ def without_pictures(message: BaseMessage, why: str) -> BaseMessage:
     if not pictures_in(message):
         return message
     return message.model_copy(update={"content": f"{message.text}\n[{why}]"})
+
+
+def not_needed_now(request: Sequence[BaseMessage]) -> list[int]:
+    """The positions of the pictures that a request can do without: those of tools, and of earlier questions."""
+    answers = [position for position, each in enumerate(request) if each.type == "ai" and not vars(each)["tool_calls"]]
+    answered = max(answers, default=0)
+    return [n for n, each in enumerate(request) if pictures_in(each) and (each.type == "tool" or n < answered)]

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage
 from surefoot.models import extra_fields
 from surefoot.models.extra_fields import THINKING
 from surefoot.models.failures import ModelError
-from surefoot.models.pictures import pictures_in
+from surefoot.models.pictures import not_needed_now
 
 USUAL_CAP = 8192  # most models can write this much, so it is the first lower cap to try
 LOWEST_CAP = 256
@@ -48,7 +48,7 @@ class Quirks:
         if cap and cap > LOWEST_CAP and _is_cap_too_high(failure, size, cap):
             return self._lower_cap(failure, size, cap)
         is_refused = failure.kind == "invalid" and failure.status is not None
-        has_pictures = any(pictures_in(message) for message in request if message.type == "tool")
+        has_pictures = bool(not_needed_now(request))
         if has_pictures and (is_refused or _PICTURE.search(failure.complaint)) and self.takes_pictures:
             self.takes_pictures = False
             return "pictures are left out"

@@ -7,7 +7,8 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
 
 from surefoot.graphs.agent import EDGES
-from surefoot.models.history import in_order
+from surefoot.models.history import alternating, in_order
+from surefoot.models.replies import legal_name
 from surefoot.nodes.agent.calls.history import ADDED_CALLS, earlier_passages
 from surefoot.nodes.agent.prompt.compose import Background, compose
 from surefoot.nodes.agent.prompt.focus import with_focus
@@ -38,7 +39,14 @@ def request_at(run: SavedRun, position: int) -> list[BaseMessage]:
     )
     messages = without_what_has_left([*run.history, *run.messages[: record["seen"]]], leaving)
     messages, background = with_focus(messages, background, record.get("focus", {}))
-    return in_order(compose(SystemMessage(run.setup["system_prompt"]), messages, background))
+    request = in_order(compose(SystemMessage(run.setup["system_prompt"]), messages, background))
+    return alternating(request) if run.setup.get("alternates") else request
+
+
+def tools_at(run: SavedRun, position: int) -> list[dict[str, Any]]:
+    """The tools that `plan` offered in this step, before any middleware changed them."""
+    offered = run.step_records[position].get("focus", {}).get("tools", run.setup["allowed"])
+    return [tool | {"name": legal_name(tool["name"])} for tool in run.setup["tools"] if tool["name"] in offered]
 
 
 def _room(records: Sequence[StepRecord]) -> int | None:

@@ -62,6 +62,7 @@ def save_run(
         "limits": asdict(parts.limits),
         "tools": [tool.schema["function"] | {"name": tool.name} for tool in parts.toolbox.all.values()],
         "allowed": list(parts.toolbox.allowed),
+        "alternates": parts.main.alternates,
         "direct": sorted(parts.toolbox.direct),
         "policies": {name: _policy_json(tool.policy) for name, tool in parts.toolbox.all.items()},
         "guards_each_change": parts.guards_each_change,

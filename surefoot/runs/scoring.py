@@ -35,6 +35,11 @@ def keep_score(
     return about
 
 
+def score_of(store: BaseStore, user: str, thread_id: str) -> dict[str, Any] | None:
+    item = store.get(namespace(user, KIND), thread_id)
+    return {"score": item.value["score"], "family": item.value["task_family"]} if item else None
+
+
 def scored_threads(user: str, family: str | None = None) -> list[dict[str, Any]]:
     """Each as `distill` reads a run. One that has been deleted since is left out."""
     items = storage.existing_store("runs").search(namespace(user, KIND), limit=EVERYTHING)

@@ -39,6 +39,10 @@ class Draft:
         self._shown.append(text)
         push_message(AIMessageChunk(content=text, id=self._id), state_key=None)
 
+    @property
+    def text(self) -> str:
+        return "".join(self._shown)
+
     def discard(self) -> None:
         if self._shown:
             withdraw(self._id)

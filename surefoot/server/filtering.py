@@ -32,6 +32,9 @@ class RequestFilter:
     async def check_body(self, request: Request, body: bytes) -> JSONResponse | None:
         return None
 
+    def most_bytes(self, request: Request) -> int:
+        return MAX_REQUEST_BYTES
+
     def response_headers(self, request: Request) -> Mapping[str, str]:
         """What to add to the app's response."""
         return {}
@@ -65,9 +68,9 @@ class RequestFilter:
         """Any refusal, and the body. No more of it is read than the limit."""
         if refused := self.check_headers(request):
             return refused, b""
-        body = bytearray()
+        body, most = bytearray(), self.most_bytes(request)
         async for chunk in request.stream():
             body += chunk
-            if len(body) > MAX_REQUEST_BYTES:
-                return refusal(request, 413, say("server.too_large", most=MAX_REQUEST_BYTES)), b""
+            if len(body) > most:
+                return refusal(request, 413, say("server.too_large", most=most)), b""
         return await self.check_body(request, bytes(body)), bytes(body)

@@ -9,7 +9,7 @@ from langchain_core.messages import BaseMessage
 from surefoot.messages import LANGUAGES, Language, Phrase, entries, in_both, say, shown
 from surefoot.messages.labels import label
 from surefoot.messages.stops import reason_label
-from surefoot.runs.read import arguments_of, reply_at, reply_before, request_at, result_at, settled_as
+from surefoot.runs.read import arguments_of, reply_at, reply_before, request_at, result_at, settled_as, tools_at
 from surefoot.runs.receipt import signed
 from surefoot.stores.runs import SavedRun
 from surefoot.teaching.diagrams import run_edges
@@ -108,7 +108,10 @@ def _panels(run: SavedRun, position: int, arguments: dict[str | None, Any]) -> d
         panels[say("stepper.replied")] = [_entry(reply)]
     if "seen" in record:
         panels[say("stepper.sent")] = [
-            (_word("tools"), ", ".join(run.setup["allowed"]) or "-"),
+            (
+                _word("tools"),
+                "\n".join(json.dumps(each, ensure_ascii=False) for each in tools_at(run, position)) or "-",
+            ),
             *map(_entry, request_at(run, position)),
         ]
     if "note" in record:

@@ -62,8 +62,8 @@ function stepThrough(root, run, language, t) {
     }
     count.textContent = `${current + 1} / ${run.steps.length}`;
     slider.value = current;
-    back.disabled = current === 0;
-    next.disabled = current === run.steps.length - 1;
+    back.ariaDisabled = current === 0; // a disabled button would lose the focus, and the keys with it
+    next.ariaDisabled = current === run.steps.length - 1;
   }
 
   slider.oninput = () => show(Number(slider.value));

@@ -9,6 +9,7 @@ from surefoot.messages import SEMICOLON, Phrase, Said, joined, restored, stored
 from surefoot.origins.tracing import Origin
 from surefoot.types.report import CallRecord, ModelCall, Outcome, Signature, Undo
 
+CALL_ID = "__surefoot_call_id"  # in the `configurable` of a tool
 IN_CODE = "in_code_"  # the id of a call starts with this if no model has asked for it, but its code
 Stored = dict[str, Any]  # a call as plain JSON, which is how the state holds it
 Stage = Literal[

@@ -165,6 +165,7 @@ class StepDetails(TypedDict, total=False):
     model_calls: list[ModelCall]  # all that were paid, if they were several
     said: dict[str, Said]  # the ids and values of `why` and `notice`, where they are Surefoot's own texts
     notice: str  # something that the user should know, though the run goes on
+    draft: str  # plan: the text that had been shown when the run was stopped. No guard has seen it
     question: int  # recall: its position in the thread
     question_id: str | None  # recall
     passages: list[Passage]  # recall

@@ -4,5 +4,6 @@ from surefoot.errors import needing_extra
 
 with needing_extra("ui"):
     from surefoot.ui.app import create_app
+    from surefoot.ui.client_tools import ClientTools
 
-__all__ = ["create_app"]
+__all__ = ["ClientTools", "create_app"]

@@ -6,7 +6,7 @@ import sys
 from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -29,7 +29,7 @@ from surefoot.session import StoredAgent
 from surefoot.settings import environment
 from surefoot.teaching.page import texts_of
 from surefoot.text.secrets import protect
-from surefoot.ui import routes
+from surefoot.ui import routes, thread_routes
 from surefoot.ui.door import Door
 from surefoot.ui.service import LOCAL_USER, NotFoundError, Service
 
@@ -38,7 +38,12 @@ _STATUS = {NotFoundError: 404, ThreadBusyError: 409, StorageError: 503, InputErr
 
 
 def create_app(
-    agent: AgentGraph, *, runs: BaseStore | None = None, hosts: Collection[str] = (), origins: Collection[str] = ()
+    agent: AgentGraph,
+    *,
+    runs: BaseStore | None = None,
+    hosts: Collection[str] = (),
+    origins: Collection[str] = (),
+    on_disconnect: Literal["continue", "cancel"] | None = None,
 ) -> FastAPI:
     """Make the chat page and its API for your agent. Run it with uvicorn, or mount it in your own FastAPI app.
 
@@ -50,6 +55,7 @@ def create_app(
         runs: A store for the saved runs and the scores. By default the agent's own, or else memory.
         hosts: The names that the app is reached by, beside loopback's and those of `SUREFOOT_HOSTS`.
         origins: Other sites whose pages may call it, such as "http://localhost:3000", beside `SUREFOOT_ORIGINS`.
+        on_disconnect: What a run does when its client drops. By default `SUREFOOT_ON_DISCONNECT`, else it continues.
     """
     if not isinstance(agent, AgentGraph):
         raise InputError("create_app takes what build_agent returned.")
@@ -57,7 +63,8 @@ def create_app(
         raise InputError('hosts and origins must be lists, such as hosts=["chat.example.com"].')
     if not isinstance(agent.checkpointer, BaseCheckpointSaver):
         agent = agent.compiled_on(InMemorySaver()).copy({"config": agent.config, "store": agent.store})
-    app = app_for(Service(StoredAgent(agent, runs or agent.store or InMemoryStore())), hosts, origins)
+    stored = StoredAgent(agent, runs or agent.store or InMemoryStore())
+    app = app_for(Service(stored, on_disconnect=on_disconnect), hosts, origins)
     if app.state.token:
         print(f"Open Surefoot's page with this at the end of its address: #token={app.state.token}", file=sys.stderr)
         protect(app.state.token)
@@ -83,6 +90,7 @@ def app_for(service: Service, hosts: Collection[str] = (), origins: Collection[s
     app.add_exception_handler(InputError, _explain)
     app.add_exception_handler(RequestValidationError, _explain_invalid)
     app.include_router(routes.router)
+    app.include_router(thread_routes.router)
     _add_the_page(app)
     return app
 

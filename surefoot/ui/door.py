@@ -6,6 +6,7 @@ from typing import Any
 from starlette.requests import Request
 from starlette.responses import JSONResponse
 
+from surefoot.attachments.keeping import MAX_BYTES
 from surefoot.messages import say
 from surefoot.server.filtering import RequestFilter, refusal
 from surefoot.server.tokens import user_in
@@ -38,6 +39,10 @@ class Door(RequestFilter):
         if request.state.user is None:
             return refusal(request, 401, say("server.no_token"), {"WWW-Authenticate": "Bearer"})
         return None
+
+    def most_bytes(self, request: Request) -> int:
+        is_an_upload = request.method == "POST" and _path(request).endswith("/attachments")
+        return MAX_BYTES if is_an_upload else super().most_bytes(request)
 
     def response_headers(self, request: Request) -> Mapping[str, str]:
         return {

@@ -10,12 +10,14 @@ from langchain_core.messages import BaseMessage, ToolMessage
 from langgraph.types import Interrupt
 
 from surefoot.messages import in_both
+from surefoot.models.pictures import pictures_in
 from surefoot.runs.watching import Watcher
 from surefoot.session import RunResult
 from surefoot.text.strings import call_text, well_formed
 from surefoot.types.approvals import actions_in
 from surefoot.types.report import StepRecord
-from surefoot.ui.inputs import clients_id
+from surefoot.ui.client_tools import clients_call
+from surefoot.ui.questions import clients_id
 from surefoot.ui.transcript import plain, step_shown
 
 
@@ -68,21 +70,18 @@ class Narrator(Watcher):
     def fail(self, why: object, code: str) -> ag.BaseEvent:
         """Returns the last event. Its message is English, so a notice gives the page both languages."""
         self._notice(why)
-        return ag.RunErrorEvent(message=str(why), code=code)
+        return ag.RunErrorEvent(message=well_formed(str(why)), code=code)
 
     def finish(self, result: RunResult, **ids: Any) -> ag.BaseEvent:
         """Give the answer, unless it was streamed. Returns the last event, whose `result` is the report."""
         report, pauses = plain(result.report), result.pauses
-        if result.unsaved:
-            self._notice(result.unsaved)
+        for notice in filter(None, [result.notice, result.unsaved]):
+            self._notice(notice)
         self._end_text()
         if self._written != report["answer"] and not pauses:
             self.text(report["answer"], last=True)
         self._emit(ag.MessagesSnapshotEvent(messages=list(_messages(result.messages))))
-        if not pauses:
-            return ag.RunFinishedEvent(**ids, result=report)
-        outcome = ag.RunFinishedInterruptOutcome(interrupts=[*map(_interrupt, pauses)])
-        return ag.RunFinishedEvent(**ids, result=report, outcome=outcome)
+        return ag.RunFinishedEvent(**ids, result=report, outcome=_outcome(report, pauses))
 
     def _notice(self, text: object) -> None:
         self._emit(ag.CustomEvent(name="notice", value=plain(in_both(text))))
@@ -91,6 +90,16 @@ class Narrator(Watcher):
         if self._open:
             self._emit(ag.TextMessageEndEvent(message_id=self._open))
             self._open = None
+
+
+def _outcome(report: Mapping[str, Any], pauses: Sequence[Interrupt]) -> Any:
+    """To the protocol, a run that waits only for the client's own tools has succeeded."""
+    for_a_person = [_interrupt(pause) for pause in pauses if not clients_call(pause)]
+    if for_a_person:
+        return ag.RunFinishedInterruptOutcome(interrupts=for_a_person)
+    if pauses:
+        return ag.RunFinishedSuccessOutcome(pending_tool_call_ids=[str(clients_call(pause)) for pause in pauses])
+    return ag.RunFinishedCancelledOutcome() if report["stop_reason"] == "cancelled" else None
 
 
 def _interrupt(pause: Interrupt) -> ag.Interrupt:
@@ -111,13 +120,26 @@ def _messages(messages: Sequence[BaseMessage]) -> Iterator[Any]:
         if isinstance(message, ToolMessage):
             yield ag.ToolMessage(id=str(message.id), content=_text(message), tool_call_id=message.tool_call_id)
         elif message.type == "human":
-            yield ag.UserMessage(id=clients_id(message), content=_text(message))
+            yield ag.UserMessage.model_validate(
+                {"id": clients_id(message), "content": _parts(message) or _text(message)}
+            )
         elif message.type == "ai":
             calls = [
                 ag.ToolCall(id=call["id"], function=ag.FunctionCall(name=call["name"], arguments=_arguments(call)))
                 for call in getattr(message, "tool_calls", ())
             ]
-            yield ag.AssistantMessage(id=str(message.id), content=_text(message), tool_calls=calls or None)
+            yield ag.AssistantMessage(id=clients_id(message), content=_text(message), tool_calls=calls or None)
+
+
+def _parts(message: BaseMessage) -> list[dict[str, Any]]:
+    """Only if it holds a picture."""
+    sources = [
+        {"type": "data", "value": each["base64"], "mimeType": each["mime_type"]}
+        for each in pictures_in(message)
+        if "base64" in each
+    ]
+    pictures = [{"type": "image", "source": source} for source in sources]
+    return [{"type": "text", "text": _text(message)}, *pictures] if pictures else []
 
 
 def _text(message: BaseMessage) -> str:

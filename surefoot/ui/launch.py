@@ -1,7 +1,9 @@
 """Serve the page: listen, and say where."""
 
+import asyncio
 import socket
 from collections.abc import Callable
+from typing import Any
 
 import uvicorn
 
@@ -26,7 +28,15 @@ def serve(service: Service, host: str, port: int | None, announce: Callable[[str
         announce(f"{link}#token={app.state.token}" if app.state.token else link)
         protect(app.state.token)  # from now on it is shown and stored nowhere
         config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=1, proxy_headers=False)
-        uvicorn.Server(config).run([listener])
+        _Server(config).run([listener])
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """The runs end first, while their clients are still there to get the reports."""
+        app: Any = self.config.app
+        await asyncio.to_thread(app.state.service.close)
+        await super().shutdown(sockets)
 
 
 def _listening(host: str, port: int | None) -> socket.socket:

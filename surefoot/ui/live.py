@@ -32,8 +32,8 @@ class LiveRun:
         """`release` frees the thread. It comes before the last event, upon which a client may ask again at once."""
         threading.Thread(target=self._run, args=(work, release), daemon=True, name="surefoot-run").start()
 
-    async def events(self) -> AsyncIterator[str]:
-        """As server-sent events, from the first."""
+    async def events(self, *, cancels: bool = False) -> AsyncIterator[str]:
+        """As server-sent events, from the first. If it `cancels`, the run stops when this reader leaves."""
         loop, news = asyncio.get_running_loop(), asyncio.Event()
 
         def listener() -> None:
@@ -55,27 +55,41 @@ class LiveRun:
                 news.clear()
         finally:
             self._listeners.discard(listener)
+            if cancels:
+                self.cancel.set()
 
     def _run(self, work: Work, release: Callable[[], object]) -> None:
-        narrator = Narrator(self._emit)
-        self._emit(RunStartedEvent(**self._ids))
+        """Whatever fails, the thread is freed and the stream ends."""
         try:
-            last = narrator.finish(work(narrator), **self._ids)
+            try:
+                last = self._last_event(work)
+            finally:
+                release()
+            self._events.append(last)
+        finally:
+            self.ended.set()
+            self._wake()
+
+    def _last_event(self, work: Work) -> str:
+        narrator = Narrator(self._emit)
+        try:
+            self._emit(RunStartedEvent(**self._ids))
+            return _encoded(narrator.finish(work(narrator), **self._ids))
         except InputError as error:
-            last = narrator.fail(error, type(error).__name__)
+            return _encoded(narrator.fail(error, type(error).__name__))
         except Exception as error:
             log_failure("The run", error)
-            last = narrator.fail(say("server.failed"), "internal")
-        release()
-        self._emit(last)
-        self.ended.set()
-        self._wake()
+            return _encoded(narrator.fail(say("server.failed"), "internal"))
 
     def _emit(self, event: BaseEvent) -> None:
-        self._events.append(redact(_ENCODER.encode(event)))
+        self._events.append(_encoded(event))
         self._wake()
 
     def _wake(self) -> None:
         for listener in list(self._listeners):
             with suppress(RuntimeError):  # its event loop has closed
                 listener()
+
+
+def _encoded(event: BaseEvent) -> str:
+    return redact(_ENCODER.encode(event))

@@ -2,6 +2,7 @@
 
 import hashlib
 import threading
+import uuid
 from typing import Any
 
 from langgraph.types import StateSnapshot
@@ -11,9 +12,12 @@ from surefoot.messages import Language, say
 from surefoot.runs.storage import checked_thread, thread_rows
 from surefoot.runtime.locks import ThreadBusyError
 from surefoot.session import Session, StoredAgent, Work
+from surefoot.settings import environment
+from surefoot.stores.effects import unknown_calls
 from surefoot.stores.items import DEFAULT_USER
 from surefoot.stores.runs import Runs
 from surefoot.text.strings import one_line, well_formed
+from surefoot.ui import titles
 from surefoot.ui.live import LiveRun
 
 LOCAL_USER = DEFAULT_USER  # holds the token that is made at the start, and shares the command line's threads
@@ -27,7 +31,11 @@ class NotFoundError(InputError):
 
 
 class Service:
-    def __init__(self, agent: StoredAgent, language: Language | None = None) -> None:
+    def __init__(self, agent: StoredAgent, language: Language | None = None, on_disconnect: str | None = None) -> None:
+        self.on_disconnect = (on_disconnect or environment().get("SUREFOOT_ON_DISCONNECT", "continue")).lower()
+        if self.on_disconnect not in ("continue", "cancel"):
+            raise InputError(say("server.bad_on_disconnect"))
+        self._changes: dict[str, str] = {}
         self.agent = agent
         self.language = language  # of the page, until its reader chooses. Else the browser's
         self._live: dict[str, LiveRun] = {}
@@ -65,28 +73,46 @@ class Service:
             raise NotFoundError(say("server.no_thread", thread=thread_id))
         return snapshot
 
-    def threads(self, user: str) -> list[dict[str, Any]]:
-        """The newest first, each under its first question."""
+    def threads(self, user: str, words: str = "") -> list[dict[str, Any]]:
+        """The newest first, each under its name or its first question. With `words`, only those that hold them all."""
         prefix = _prefix(user)
-        titles = {entry["thread_id"]: entry["question"] for entry in self.runs(user).entries()}
+        names = {entry["thread_id"]: entry["question"] for entry in self.runs(user).entries()}
+        names |= titles.all_of(self.agent.runs, self.user_id(user))
 
         def is_theirs(key: str) -> bool:
             return key.startswith(prefix) if prefix else not key.startswith(_USERS_THREADS)
 
-        rows = thread_rows(self.checkpointer, is_theirs)
-        return [
-            {
-                "id": row["id"].removeprefix(prefix),
-                "title": titles.get(row["id"]) or self._first_words(row["id"]),
-                "updated_at": row["updated_at"],
-                "status": "running" if row["id"] in self._live else row["status"],
-            }
-            for row in rows
-        ]
+        stored = {row["id"]: row for row in thread_rows(self.checkpointer, is_theirs)}
+        starting = [key for key in list(self._live) if is_theirs(key) and key not in stored]
+        listed = []
+        for key in [*starting, *stored]:
+            title = names.get(key) or self._first_words(key)
+            if not words or self._holds(key, title, words):
+                is_running = key in self._live
+                about = {"title": title, "updated_at": stored.get(key, {}).get("updated_at")}
+                about["status"] = "running" if is_running else stored.get(key, {}).get("status", "unfinished")
+                about["unknown"] = not is_running and bool(unknown_calls(self.agent.ledgers(), key))
+                listed.append({"id": key.removeprefix(prefix), **about})
+        return listed
+
+    def latest_change(self, user: str) -> str:
+        """It differs once anything of this user's has changed here. So a page can ask often, and read only then."""
+        return self._changes.setdefault(self.user_id(user), uuid.uuid4().hex)
+
+    def note_a_change(self, user_id: str) -> None:
+        self._changes.pop(user_id, None)
+
+    def _holds(self, key: str, title: str, words: str) -> bool:
+        said = [str(each.text) for each in self._messages(key) if each.type in ("human", "ai")]
+        text = " ".join([title, *said]).casefold()
+        return all(word in text for word in words.casefold().split())
+
+    def _messages(self, key: str) -> Any:
+        return self.agent.graph.get_state({"configurable": {"thread_id": key}}).values.get("messages", ())
 
     def _first_words(self, key: str) -> str:
         """Of a thread that has no saved run, as when its first was cut short."""
-        messages = self.agent.graph.get_state({"configurable": {"thread_id": key}}).values.get("messages", ())
+        messages = self._messages(key)
         return next((one_line(well_formed(message.text), 80) for message in messages if message.type == "human"), "")
 
     def live(self, user: str, thread_id: str) -> LiveRun | None:
@@ -101,7 +127,16 @@ class Service:
             if len(self._live) >= MAX_RUNS_AT_ONCE:
                 return None
             self._live[key] = run
-        run.start(work, lambda: self._live.pop(key))
+
+        def release() -> None:
+            self._live.pop(key)
+            self.note_a_change(session.user)
+
+        try:
+            run.start(work, release)
+        except RuntimeError:  # the system has no thread to spare
+            release()
+            return None
         return run
 
     def close(self) -> None:

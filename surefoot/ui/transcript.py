@@ -8,6 +8,8 @@ from typing import Any
 from langchain_core.messages import AnyMessage, ToolMessage
 from langgraph.types import Interrupt, StateSnapshot
 
+from surefoot.attachments.keeping import ATTACHED
+from surefoot.config.toolbox import Toolbox
 from surefoot.effects.claims import as_recorded
 from surefoot.effects.ledger import Ledger, Row, message_of
 from surefoot.effects.record import as_of_now, call_of, receipt_of
@@ -16,13 +18,16 @@ from surefoot.nodes.agent.calls.handoffs import STEERED
 from surefoot.nodes.agent.calls.history import offered_passages
 from surefoot.runs.receipt import effect_lines, receipt_lines, signed
 from surefoot.runtime.private_langchain import is_summary
+from surefoot.stores.facts import Facts
 from surefoot.stores.runs import Runs
 from surefoot.text.secrets import redact
 from surefoot.text.strings import well_formed
+from surefoot.tools.memory import MEMORY_TOOLS
 from surefoot.types.approvals import actions_in, origins_in, reasons_in
 from surefoot.types.calls import Call
 from surefoot.types.passages import place
 from surefoot.types.report import StepRecord, notice_of, why_of
+from surefoot.ui.questions import clients_id
 
 
 def plain(value: Any) -> Any:
@@ -32,7 +37,7 @@ def plain(value: Any) -> Any:
 
 
 def step_shown(record: StepRecord) -> dict[str, Any]:
-    about = {name: record.get(name) for name in ("node", "edge", "call", "kind", "result")}
+    about = {name: record.get(name) for name in ("node", "edge", "call", "kind", "result", "draft")}
     notice = in_both(notice_of(record))
     lines = zip_longest(notice["en"].splitlines(), notice["zh"].splitlines(), fillvalue="")
     return {**about, "why": in_both(why_of(record)), "notice": [{"en": en, "zh": zh} for en, zh in lines]}
@@ -95,6 +100,8 @@ def _exchange(
     last = next((each for each in reversed(messages) if STEERED not in each.response_metadata), messages[-1])
     said = str(last.text) if last.type == "ai" else ""
     return {
+        "id": clients_id(messages[0]),
+        "attachments": messages[0].response_metadata.get(ATTACHED, []),
         "question": "…" if is_summary(messages[0]) else str(messages[0].text),
         "steered": _steered(messages),
         "answer": report["answer"] if report else said,
@@ -144,13 +151,25 @@ def _result(message: ToolMessage | None, ledger: Ledger) -> dict[str, Any]:
     return shown
 
 
-def pause_shown(pause: Interrupt) -> dict[str, Any]:
+def pause_shown(pause: Interrupt, toolbox: Toolbox, facts: Facts | None) -> dict[str, Any]:
     """The calls that wait for a yes, or else a tool's own question."""
     actions = actions_in(pause.value)
     if not actions:
         return {"id": pause.id, "question": pause.value}
     calls = [
         {"tool": action["name"], "args": action["args"], "why": in_both(why), "origins": origins}
+        | _for_a_form(action, toolbox, facts)
         for action, why, origins in zip(actions, reasons_in(pause.value), origins_in(pause.value), strict=True)
     ]
     return {"id": pause.id, "calls": calls}
+
+
+def _for_a_form(action: Mapping[str, Any], toolbox: Toolbox, facts: Facts | None) -> dict[str, Any]:
+    """The tool's parameters, and the fact that the call would replace or delete."""
+    tool = toolbox.reachable.get(action["name"])
+    is_about_a_fact = tool is not None and tool.given in MEMORY_TOOLS
+    kept = facts.get([str(action["args"].get("id"))]) if facts and is_about_a_fact else []
+    return {
+        "schema": tool.schema["function"]["parameters"] if tool else {},
+        "replaces": [fact.content for fact in kept],
+    }

@@ -3,61 +3,29 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import threading
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import httpx2
 import pytest
 
 from surefoot import ToolPolicy, TransientError, build_agent
 from surefoot.options import Options
 from surefoot.session import open_agent
 from surefoot.testing import ScriptedModel, call
-from surefoot.ui import create_app
+from surefoot.ui import ClientTools, create_app
 from surefoot.ui.app import app_for
 from surefoot.ui.service import Service
 from tests.helpers import write
 from tests.rules.shop import PENDING, Shop
-from tests.ui.serving import fill_the_disk, served
+from tests.ui.browsing import ask, button, shoot
+from tests.ui.serving import fill_the_disk, request, served
 
 pytestmark = pytest.mark.slow
 MARKUP = '<img src="/x" onerror="document.title=1"><script>document.title=1</script> ![a](http://127.0.0.1:9/a.png)'
-
-
-@pytest.fixture
-def page():
-    playwright = pytest.importorskip("playwright.sync_api")
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("Chromium is not on PATH")
-    with playwright.sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=chromium).new_page(viewport={"width": 1280, "height": 760})
-        page.set_default_timeout(20_000)
-        errors, page.asked = [], []
-        page.on("pageerror", errors.append)
-        page.on("request", lambda request: page.asked.append(request.url))
-        yield page
-        assert errors == []
-
-
-def shoot(page, name):
-    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
-    if "SCREENSHOTS" in os.environ:
-        page.screenshot(path=Path(os.environ["SCREENSHOTS"], f"{name}.png"))
-
-
-def ask(page, text):
-    page.wait_for_selector("#send:visible")
-    page.wait_for_selector("#log > *")
-    page.fill("#question", text)
-    page.keyboard.press("Enter")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True).last
 
 
 @contextmanager
@@ -89,10 +57,9 @@ def test_the_command_with_a_citation_an_approval_and_a_restart(page):
     with command() as link:
         page.goto(link)
         button(page, "Edit").click()
-        page.fill(".card textarea", page.input_value(".card textarea").replace("Hangzhou", "Suzhou"))
-        page.keyboard.press("Tab")
-        page.keyboard.press("Tab")
-        page.keyboard.press("Enter")
+        page.get_by_label("content").fill("I live in Suzhou.")
+        shoot(page, "form")
+        button(page, "Run as edited").click()
         assert "Suzhou" in page.inner_text(".receipt")
         button(page, "Step through").click()
         page.wait_for_selector(".stepper")
@@ -194,7 +161,29 @@ const resume = agent.pendingInterrupts.map(each => ({interruptId: each.id, ...an
 await agent.runAgent({resume});
 agent.addMessage({id: "m2", role: "user", content: "Thanks."});
 await agent.runAgent();
-console.log(JSON.stringify(agent.messages.map(each => [each.role, each.content ?? ""])));
+const show = () => console.log(JSON.stringify(agent.messages.map(each => each.content ?? "")));
+show();
+
+agent.setMessages(agent.messages.slice(0, -1)); // regenerate
+await agent.runAgent();
+const picture = {type: "image", source: {type: "data", value: btoa("GIF89a"), mimeType: "image/gif"}};
+agent.addMessage({id: "m3", role: "user", content: [{type: "text", text: "Paint this."}, picture]});
+const tools = [{name: "paint", description: "Paint it.", parameters: {type: "object"}}];
+await agent.runAgent({tools});
+agent.addMessage({id: "r", role: "tool", toolCallId: agent.messages.at(-1).toolCalls[0].id, content: "ok"});
+await agent.runAgent({tools});
+show();
+
+agent.addMessage({id: "m4", role: "user", content: "Pay 6."});
+await agent.runAgent();
+const late = agent.pendingInterrupts.map(each => ({interruptId: each.id, ...answer}));
+await new HttpAgent({url: agent.url, headers: agent.headers, threadId: agent.threadId}).runAgent({resume: late});
+await agent.runAgent({resume: late});
+agent.addMessage({id: "m5", role: "user", content: "Wait."});
+await agent.runAgent({}, {
+  onStepFinishedEvent: () => void fetch(agent.url.replace(/agent$/, `threads/${agent.threadId}/stop`), {method: "POST", headers: agent.headers}),
+  onRunFinishedEvent: ({event}) => console.log(JSON.stringify(event.outcome)),
+});
 """
 
 
@@ -202,13 +191,32 @@ def test_with_the_protocols_own_client(pay):
     if "TEST_NODE_MODULES" not in os.environ:
         pytest.skip("TEST_NODE_MODULES names no folder that holds @ag-ui/client")
     Path("node_modules").symlink_to(os.environ["TEST_NODE_MODULES"])
-    model = ScriptedModel([call("pay", amount=5), "Paid.", "Welcome."])
-    app = create_app(build_agent(model, [pay], policies={"pay": ToolPolicy(needs_approval=True)}))
+    script = [call("pay", amount=5), "Paid.", "Welcome.", "Gladly.", call("paint"), "Painted."]
+    model = ScriptedModel([*script, call("pay", amount=6), "Paid.", lambda _: threading.Event().wait(30)])
+    policies = {"pay": ToolPolicy(needs_approval=True)}
+    app = create_app(build_agent(model, [pay], policies=policies, middleware=[ClientTools(["paint"])]))
     with served(app) as url:
         arguments = ["node", write("client.mjs", CLIENT), f"{url}/agent", app.state.token]
         done = subprocess.run(arguments, capture_output=True, text=True, timeout=60, check=False)
-    assert (done.stderr, pay.ran) == ("", [5])
-    assert [text for _, text in json.loads(done.stdout)] == ["Pay 5.", "", "paid 5", "Paid.", "Thanks.", "Welcome."]
+    assert (done.stderr, pay.ran) == ("", [5, 6])
+    first, later, outcome = map(json.loads, done.stdout.splitlines())
+    assert first == ["Pay 5.", "", "paid 5", "Paid.", "Thanks.", "Welcome."]
+    assert (later[:6], later[6][1]["type"], later[-1]) == ([*first[:5], "Gladly."], "image", "Painted.")
+    assert outcome == {"type": "cancelled"}
+
+
+def test_a_client_gets_its_report_when_the_server_is_told_to_end():
+    write("slow.py", "import time\ndef nap() -> str:\n    'Nap.'\n    time.sleep(30)\nTOOLS = [nap]")
+    arguments = [sys.executable, "-m", "surefoot", "ui", "--no-browser", "--port", "0", "--tools", "slow.py"]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as process:
+        url, token = re.search(r"(http://\S+)#token=(\S+)", process.stdout.readline()).groups()
+        about = {"json": request("nap"), "headers": {"Authorization": f"Bearer {token}"}, "trust_env": False}
+        with httpx2.stream("POST", f"{url}agent", **about, timeout=30) as response:
+            lines = response.iter_lines()
+            next(line for line in lines if "TOOL_CALL_END" in line)
+            process.terminate()
+            *_, last = filter(None, lines)
+    assert json.loads(last[6:])["result"]["stop_reason"] == "cancelled"
 
 
 def test_the_rules_are_listed_and_a_run_is_undone_from_its_receipt(page):

@@ -119,8 +119,8 @@ def test_an_answer_that_comes_after_another_is_not_used(cli, monkeypatch):
     monkeypatch.setattr(terminal, "prompt", while_the_person_thinks)
     done = cli("ask", "Refund 20", "--tools", "tools.py", "--thread", "t", terminal=True, status=2)
 
-    assert refused[0].status_code == 422
-    assert refused[0].json()["detail"] in done.err
+    assert "your answer was not used" in refused[0].text
+    assert "wait" in done.err
     assert refunds() == ""
 
 

@@ -66,7 +66,8 @@ def test_an_approval_survives_a_restart_and_is_used_once(pay, payload, paid):
     assert (waiting["args"], waiting["origins"][0]["origin"]) == ({"amount": 5}, "user")
     assert run(client, resume(paused, "perhaps"))[-1]["type"] == "RUN_ERROR"
     assert run(client, resume(paused, payload))[-1]["result"]["status"] == "completed"
-    assert (client.post("/agent", json=resume(paused, payload)).status_code, pay.ran) == (422, paid)
+    again = run(client, resume(paused, payload))
+    assert (again[-1]["result"]["status"], "decided elsewhere" in str(again), pay.ran) == ("completed", True, paid)
 
 
 def test_a_request_that_is_sent_twice_runs_once_and_a_made_up_history_is_not_believed(pay):

@@ -32,7 +32,7 @@ from surefoot.stores.upgrades import upgrade_thread
 from surefoot.tools.injection import supply, tool_runtime
 from surefoot.tools.results import after_error, after_output
 from surefoot.tools.tool import Supply, Tool
-from surefoot.types.calls import Call
+from surefoot.types.calls import CALL_ID, Call
 
 LAST_CHECK = "__surefoot_last_check"  # in a step's options: may refuse a side effect as it is about to start
 GRACE_SECONDS = 2  # for a sub-agent to write its report, once its time is up
@@ -89,7 +89,7 @@ async def _start(call: Call, tool: Tool, hidden: Supply, agent: Agent, step: Ste
         if refused:
             return Attempt(refused)
 
-    options = {OUTER_SCOPE: call.scope, **step.options, "idempotency_key": call.key}
+    options = {OUTER_SCOPE: call.scope, **step.options, "idempotency_key": call.key, CALL_ID: call.id}
     options.pop(budgets.USED_IN_CALL, None)
     if tool.agent:  # it watches the deadline and the cancel event itself, and then still reports
         options |= _for_a_sub_agent(whole_state(agent, step), seconds, agent, step)

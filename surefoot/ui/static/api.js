@@ -1,10 +1,6 @@
 // Talk to the server. The token comes in the link's fragment, which no request and no log holds.
 
-import {language} from "./words.js";
-
-export function takeToken(token = new URLSearchParams(location.hash.slice(1)).get("token")) {
-  if (token) sessionStorage.setItem("token", token);
-}
+import {state} from "./state.js";
 
 // A long id would lose its last digits as a JavaScript number.
 export function parse(text) {
@@ -12,25 +8,31 @@ export function parse(text) {
   return JSON.parse(text, (_, value, about) => isTooLong(value) && JSON.rawJSON ? JSON.rawJSON(about.source) : value);
 }
 
+// An error has the response's `status`, or 0 if there was none.
 export async function request(path, {method = "GET", body, signal} = {}) {
+  const token = sessionStorage.getItem("token"), isAFile = body instanceof Blob;
   const headers = {
-    "Authorization": `Bearer ${sessionStorage.getItem("token")}`,
-    "Content-Type": "application/json",
-    "X-Surefoot-Language": language, // for the words of an error
+    "Authorization": `Bearer ${token}`,
+    "Content-Type": isAFile ? "application/octet-stream" : "application/json",
+    "X-Surefoot-Language": state.language, // for the words of an error
   };
-  const response = await fetch(path, {method, headers, signal, body: body && JSON.stringify(body)});
+  const response = await fetch(path, {method, headers, signal, body: isAFile ? body : JSON.stringify(body)}).catch(error => {
+    throw Object.assign(error, {status: 0});
+  });
+  if (token !== sessionStorage.getItem("token")) throw new DOMException("Another user has signed in.", "AbortError");
   if (response.ok) return response;
   const {detail} = await response.json().catch(() => ({}));
   throw Object.assign(new Error(detail ?? response.statusText), {status: response.status});
 }
 
-export const get = async path => parse(await (await request(path)).text());
+export const read = async response => parse(await response.text());
+export const get = path => request(path).then(read);
 export const post = (path, body) => request(path, {method: "POST", body});
 export const remove = path => request(path, {method: "DELETE"});
 export const threadPath = id => `threads/${encodeURIComponent(id)}`;
 export const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);
 
-// The events of a response, one at a time.
+// The events of a response, as many at a time as have come.
 export async function* eventsOf(response) {
   if (response.status === 204) return;
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
@@ -38,8 +40,6 @@ export async function* eventsOf(response) {
   for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
     const blocks = (unread + piece.value).split("\n\n");
     unread = blocks.pop();
-    for (const block of blocks) {
-      if (block.startsWith("data: ")) yield parse(block.slice("data: ".length));
-    }
+    yield blocks.filter(block => block.startsWith("data: ")).map(block => parse(block.slice("data: ".length)));
   }
 }

@@ -1,75 +1,114 @@
-// What opens over the chat: a passage, a run's steps, the facts, the experience, and a score.
+// What opens over the chat: a passage, a run's steps, the facts, the experience, a score and a thread's name.
 
 import * as api from "./api.js";
-import {addMarkdown} from "./markdown.js";
-import {language, t} from "./words.js";
+import {Markdown} from "./markdown.js";
+import {change, doAllNow, doSoon, html, state, takeBack} from "./state.js";
+import {act} from "./threads.js";
+import {t} from "./words.js";
 
-const dialog = document.querySelector("dialog");
-document.getElementById("close").onclick = () => dialog.close();
+const show = (title, Body, data = {}) => change({dialog: {title, Body, ...data}, isMenuOpen: false});
+const changeDialog = changes => state.dialog && change({dialog: {...state.dialog, ...changes}});
+const shownModally = element => element?.open === false && element.showModal();
 
-function open(title) {
-  document.getElementById("dialog-title").textContent = title;
-  const body = document.getElementById("dialog-body");
-  body.replaceChildren();
-  dialog.onkeydown = null;
-  if (!dialog.open) dialog.showModal();
-  return add(body, "div");
+function closed() {
+  change({dialog: null});
+  doAllNow();
 }
 
-export function showPassage(source) {
-  const text = add(open(`[${source.n}] ${source.place}`), "p", "", {className: "passage"});
-  const start = source.text.indexOf(source.quote);
-  if (start < 0) return text.append(source.text);
-  text.append(source.text.slice(0, start));
-  add(text, "mark", source.quote).scrollIntoView({block: "nearest"});
-  text.append(source.text.slice(start + source.quote.length));
+export function Dialog() {
+  const {title, Body, problem, onKey, ...data} = state.dialog;
+  return html`<dialog ref=${shownModally} aria-labelledby="dialog-title" onClose=${closed} onKeyDown=${onKey}>
+    <div class="bar">
+      <h2 id="dialog-title">${title}</h2>
+      <button id="close" onClick=${event => event.target.closest("dialog").close()}>${t("page.close")}</button>
+    </div>
+    <${Body} ...${data} />
+    <p class="doubtful" role="alert">${problem}</p>
+  </dialog>`;
 }
 
+const inView = element => queueMicrotask(() => element?.scrollIntoView({block: "nearest"}));
+
+export const showPassage = ({n, place, text, quote}) => show(`[${n}] ${place}`, () => {
+  const start = text.indexOf(quote);
+  if (start < 0) return html`<p class="passage">${text}</p>`;
+  return html`<p class="passage">${text.slice(0, start)}<mark ref=${inView}>${quote}</mark>${text.slice(start + quote.length)}</p>`;
+});
+
+// The stepper draws itself, as a run's own page has no Preact.
 export async function showRun(id) {
   const run = await api.get(`runs/${id}`);
-  const onKey = stepThrough(open(t("page.step_through")), run, language, t);
-  dialog.onkeydown = onKey;
+  const mount = root => root && changeDialog({onKey: stepThrough(root, run, state.language, t)});
+  show(t("page.step_through"), () => html`<div ref=${mount} />`);
 }
 
-export async function showFacts() {
-  const facts = await api.get("facts");
-  const body = open(t("page.facts"));
-  if (!facts.length) add(body, "p", t("page.no_facts"));
-  for (const fact of facts) {
-    add(body, "p", `${fact.id}: ${fact.content}`);
-    const row = add(body, "div", "", {className: "row quiet"});
-    add(row, "span", t("page.kept_until", {date: fact.expires_at.slice(0, 10)}));
-    const forget = () => api.remove(`facts/${encodeURIComponent(fact.id)}`).then(showFacts);
-    add(row, "button", t("page.delete"), {className: "link", ariaLabel: `${t("page.delete")}: ${fact.id}`, onclick: forget});
-  }
-  document.getElementById("close").focus();
+export const showFacts = async () => show(t("page.facts"), Facts, {facts: await api.get("facts")});
+
+function Facts({facts}) {
+  if (facts.every(fact => fact.isGone)) return html`<p>${t("page.no_facts")}</p>`;
+  return facts.map(fact => {
+    const key = `fact ${fact.id}`, due = state.soon[key];
+    const forget = () => doSoon(key, async () => {
+      await api.remove(`facts/${encodeURIComponent(fact.id)}`);
+      fact.isGone = true; // its row keeps its place, so no other slides under the pointer
+    });
+    const label = t(due ? "page.take_back" : "page.delete");
+    return html`<p key=${key}><${due || fact.isGone ? "del" : "span"}>${fact.id}: ${fact.content}<//></p>
+      <div class="row quiet">
+        <span>${t("page.kept_until", {date: fact.expires_at.slice(0, 10)})}</span>
+        <button class="link" aria-label="${label}: ${fact.id}" disabled=${fact.isGone}
+          onClick=${due ? () => takeBack(key) : forget}>${label}</button>
+      </div>`;
+  });
 }
 
 export async function showExperience() {
   const documents = await api.get("experience");
-  const body = open(t("page.experience"));
-  if (!documents.length) {
-    add(body, "p", t("page.no_experience"));
-  }
-  for (const each of documents) {
-    const box = add(body, "details", "", {open: documents.length === 1});
-    add(box, "summary", each.name);
-    addMarkdown(box, each.markdown);
-  }
+  show(t("page.experience"), () => !documents.length ? html`<p>${t("page.no_experience")}</p>` : documents.map(each => html`
+    <details open=${documents.length === 1}><summary>${each.name}</summary><${Markdown} text=${each.markdown} /></details>`));
 }
 
-export function askScore(threadId, isKept) {
-  const form = add(open(t("page.score")), "form");
-  const field = (label, about) => add(add(form, "label", label), "input", "", {required: true, ...about});
-  const score = field(t("page.score_field"), {type: "number", min: 0, max: 1, step: "any", value: 1});
-  const family = field(t("page.family_field"), {value: localStorage.getItem("family") ?? ""});
-  add(form, "button", t("page.save"), {className: "primary"});
-  form.onsubmit = async event => {
+// What the server refuses is said in the form, which stays as it was typed.
+function Fields({fields, values, save, isSaved, saved}) {
+  if (isSaved) return html`<p role="status">${saved}</p>`;
+  const submit = async event => {
     event.preventDefault();
-    await api.post(`${api.threadPath(threadId)}/score`, {score: Number(score.value), family: family.value});
-    localStorage.setItem("family", family.value);
-    add(open(t("page.score")), "p", isKept ? t("page.score_saved") : t("page.score_not_kept"));
-    document.getElementById("close").focus();
+    const form = event.target;
+    try {
+      await save(values);
+    } catch (error) {
+      return changeDialog({problem: error.status ? error.message : t("page.unreachable")});
+    }
+    if (saved) changeDialog({isSaved: true, problem: ""});
+    else form.closest("dialog")?.close();
   };
-  score.focus();
+  return html`<form onSubmit=${submit}>
+    ${Object.entries(fields).map(([name, {label, ...about}], index) => html`<label>${label}
+      <input ...${about} autofocus=${index === 0} value=${values[name]}
+        onInput=${event => changeDialog({values: {...values, [name]: event.target.value}})} />
+    </label>`)}
+    <button class="primary">${t("page.save")}</button>
+  </form>`;
 }
+
+export function askScore() {
+  const {saves, exports} = state.about;
+  show(t("page.score"), Fields, {
+    fields: {
+      score: {label: t("page.score_field"), type: "number", min: 0, max: 1, step: "any", required: true},
+      family: {label: t("page.family_field"), required: true},
+    },
+    values: state.thread.score ?? {score: 1, family: sessionStorage.getItem("family") ?? ""},
+    saved: t(!saves ? "page.score_not_kept" : exports ? "page.score_exported" : "page.score_saved"),
+    async save({score, family}) {
+      await act("score", {score: Number(score), family});
+      sessionStorage.setItem("family", family);
+    },
+  });
+}
+
+export const askName = thread => show(t("page.rename"), Fields, {
+  fields: {title: {label: t("page.name"), maxlength: 200}},
+  values: {title: thread.title},
+  save: values => act("title", values, thread.id),
+});

@@ -1,28 +1,38 @@
-// The files that a run has written. They need the token, so they are fetched here and not linked to.
+// Files that a run has written, or that a question has brought. They need the token, so they are fetched, not linked to.
 
 import {request} from "./api.js";
+import {change, html} from "./state.js";
 import {t} from "./words.js";
 
-const addresses = new Map(); // so that drawing again fetches nothing
+const fetched = new Map(); // by its path, each one's address in this browser
 
-function addressOf(report, number) {
-  const path = `runs/${report.run_id}/files/${number}`;
-  if (!addresses.has(path)) {
-    const address = request(path).then(async response => URL.createObjectURL(await response.blob()));
-    address.catch(() => addresses.delete(path));
-    addresses.set(path, address);
+function fetchOnce(path) {
+  if (!fetched.has(path)) {
+    const entry = {};
+    entry.done = request(path).then(async response => {
+      entry.address = URL.createObjectURL(await response.blob());
+      change();
+      return entry.address;
+    });
+    entry.done.catch(() => {}); // a picture is then not shown, and a download says why
+    fetched.set(path, entry);
   }
-  return addresses.get(path);
+  return fetched.get(path);
 }
 
-export function addFiles(parent, report) {
-  report.files?.forEach((path, number) => {
-    const name = path.split(/[\\/]/).at(-1);
-    if (name.endsWith(".png")) {
-      const chart = add(parent, "img", "", {className: "chart", alt: name, width: 1080, height: 660});
-      addressOf(report, number).then(address => { chart.src = address; }, () => chart.remove());
-    }
-    const save = async () => Object.assign(document.createElement("a"), {href: await addressOf(report, number), download: name}).click();
-    add(parent, "button", t("page.download", {name}), {className: "link source", onclick: save});
-  });
+export function forgetFiles() {
+  fetched.forEach(({address}) => URL.revokeObjectURL(address));
+  fetched.clear();
+}
+
+async function download(path, name) {
+  if (!fetched.get(path)?.address) fetched.delete(path);
+  Object.assign(document.createElement("a"), {href: await fetchOnce(path).done, download: name}).click();
+}
+
+export function File({path, name, picture}) {
+  const size = picture === "chart" ? {width: 1080, height: 660} : {};
+  return html`
+    ${picture && html`<img class=${picture} alt=${name} src=${fetchOnce(path).address} ...${size} />`}
+    <button class="link source" onClick=${() => download(path, name)}>${t("page.download", {name})}</button>`;
 }

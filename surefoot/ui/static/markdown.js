@@ -1,43 +1,66 @@
-// Markdown from a model or a document. Its HTML stays text, and its pictures are not loaded.
+// Markdown from a model or a document. It is drawn from its tokens, so its HTML stays text and no picture is loaded.
 
-const escaped = text => Object.assign(document.createElement("i"), {textContent: text}).innerHTML;
+import {html} from "./state.js";
+
+// "2**3 + 2**4", "__init__.py", "C:\temp\*.txt" and "5~10, 20~30" stay as they are written.
+// Here `false` leaves the text to marked, and `undefined` keeps it text.
 marked.use({
   breaks: true,
-  // "2*3*4" is a product and "5~10, 20~30" are ranges. Here `false` leaves it to marked, and `undefined` keeps it text.
   tokenizer: {
-    emStrong: (text, _, before) => /^\*+[\d(]/.test(text) && /[\d)]/.test(before ?? "") ? undefined : false,
+    emStrong: (text, _, before) => text.startsWith("_") || /[\w)*]/.test(before ?? "") ? undefined : false,
     del: text => text.startsWith("~~") ? false : undefined,
   },
-  renderer: {
-    html: ({text}) => escaped(text),
-    image: ({raw}) => escaped(raw),
-    text: token => token.escaped && !token.tokens ? escaped(token.text) : false,
-    checkbox: ({checked}) => checked ? "☑ " : "☐ ",
-  },
+  extensions: [{
+    name: "chineseBold", // Markdown does not close bold text between Chinese punctuation and a character: "**注意：**这里"
+    level: "inline",
+    tokenizer(text) {
+      const [raw, inside] = text.match(/^\*\*([^*\n]*[：，。！？；）”」])\*\*/) ?? [];
+      if (raw) return {type: "strong", raw, text: inside, tokens: this.lexer.inlineTokens(inside)};
+    },
+  }],
 });
-// Markdown does not close bold text between Chinese punctuation and a character, as in "**注意：**这里".
-const chineseBold = {
-  name: "chineseBold",
-  level: "inline",
-  tokenizer(text) {
-    const [raw, inside] = text.match(/^\*\*([^*\n]*[：，。！？；）”」])\*\*/) ?? [];
-    if (raw) return {type: "strong", raw, text: inside, tokens: this.lexer.inlineTokens(inside)};
-  },
-};
-marked.use({extensions: [chineseBold]});
-const ALLOWED = {
-  ALLOWED_TAGS: "p br hr h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong del a table thead tbody tr th td".split(" "),
-  ALLOWED_ATTR: ["href", "start", "align"],
-  ADD_URI_SAFE_ATTR: ["start", "align"],
-  ALLOWED_URI_REGEXP: /^(?:https?|mailto):/i,
-  RETURN_DOM_FRAGMENT: true,
-};
 
-export function addMarkdown(parent, text) {
-  const box = add(parent, "div", "", {className: "answer"});
-  box.append(DOMPurify.sanitize(marked.parse(text), ALLOWED));
-  for (const link of box.querySelectorAll("a")) {
-    Object.assign(link, {target: "_blank", rel: "noopener noreferrer", title: link.href});
+const TAGS = {paragraph: "p", blockquote: "blockquote", strong: "strong", em: "em", del: "del", heading: "h3"};
+const lexed = new Map(); // the page is drawn at each key press, and most answers have not changed
+const MAX_LEXED = 2000;
+
+// `citation` draws a number such as "[1]".
+export function Markdown({text, citation = piece => piece}) {
+  const all = tokens => tokens.map(one);
+  const cell = (tag, {tokens, align}) => html`<${tag} align=${align}>${all(tokens)}<//>`;
+
+  function one(token) {
+    if (token.type in TAGS) return html`<${TAGS[token.type]}>${all(token.tokens)}<//>`;
+    switch (token.type) {
+      case "text":
+        return token.tokens ? all(token.tokens) : token.raw.split(/(\[\d+\])/).map((piece, n) => n % 2 ? citation(piece) : piece);
+      case "space":
+        return null;
+      case "br":
+      case "hr":
+        return html`<${token.type} />`;
+      case "checkbox":
+        return token.checked ? "☑ " : "☐ ";
+      case "codespan":
+        return html`<code>${token.text}</code>`;
+      case "code":
+        return html`<pre tabindex="0"><code>${token.text}</code></pre>`;
+      case "list":
+        return html`<${token.ordered ? "ol" : "ul"} start=${token.start || null}>${token.items.map(item => html`<li>${all(item.tokens)}</li>`)}<//>`;
+      case "table":
+        return html`<table tabindex="0">
+          <thead><tr>${token.header.map(each => cell("th", each))}</tr></thead>
+          <tbody>${token.rows.map(row => html`<tr>${row.map(each => cell("td", each))}</tr>`)}</tbody>
+        </table>`;
+      case "link":
+        if (!/^(?:https?|mailto):/i.test(token.href)) return token.raw;
+        return html`<a href=${token.href} title=${token.href} target="_blank" rel="noopener noreferrer">${all(token.tokens)}</a>`;
+      default:
+        return token.block || token.type === "def" ? html`<p class="passage">${token.raw}</p>` : token.raw;
+    }
   }
-  return box;
+
+  if (lexed.size > MAX_LEXED) lexed.clear();
+  if (!lexed.has(text)) lexed.set(text, marked.lexer(text));
+  return html`<div class="answer">${all(lexed.get(text))}</div>`;
 }

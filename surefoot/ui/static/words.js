@@ -1,14 +1,18 @@
 // The page's language. Its texts are in `surefoot/messages`, under their ids.
 
-const {texts, chosen} = await (await fetch("static/words.json")).json();
-export let language = localStorage.getItem("language") ?? chosen ?? navigator.language;
-language = language.startsWith("zh") ? "zh" : "en";
+import {change, state} from "./state.js";
 
-export const t = (id, values) => inWords(texts, language, id, values);
+const {texts, chosen} = await (await fetch("static/words.json")).json();
+state.language = (localStorage.getItem("language") ?? chosen ?? navigator.language).startsWith("zh") ? "zh" : "en";
+
+export const t = (id, values) => inWords(texts, state.language, id, values);
+
+// A text that the server has sent in both languages, or in one.
+export const said = text => text?.[state.language] ?? text;
 
 export function switchLanguage() {
-  language = language === "zh" ? "en" : "zh";
-  localStorage.setItem("language", language);
+  change({language: state.language === "zh" ? "en" : "zh"});
+  localStorage.setItem("language", state.language);
 }
 
 // Write as its code each character that shows as nothing, or that changes how others show.

@@ -1,0 +1,1 @@
+"""`attachments=`: a further folder of files, for one conversation."""
