@@ -11,6 +11,10 @@ from pydantic import BaseModel
 from surefoot.ui.service import Service
 
 A_FILE: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {}}}}
+_EVENT = {"type": "object", "properties": {"data": {"type": "string", "contentMediaType": "application/json"}}}
+EVENTS: dict[int | str, dict[str, Any]] = {
+    200: {"description": "Each event's data is one of AG-UI's.", "content": {"text/event-stream": {"schema": _EVENT}}}
+}
 _REFUSALS = {
     400: "The body is no JSON.",
     401: "The token is missing or wrong.",

@@ -20,7 +20,7 @@ from surefoot.teaching.page import run_data
 from surefoot.teaching.picture import page_svg
 from surefoot.teaching.views import edges_of
 from surefoot.text.files import read_text
-from surefoot.ui.common import A_FILE, EventStream, Served, User, new_router
+from surefoot.ui.common import A_FILE, EVENTS, EventStream, Served, User, new_router
 from surefoot.ui.inputs import noting_late_answers, work_for
 from surefoot.ui.service import NotFoundError
 from surefoot.ui.transcript import plain
@@ -34,7 +34,7 @@ class Trial(BaseModel):
     args: dict[str, Any]
 
 
-@router.post("/agent", response_class=EventStream)
+@router.post("/agent", response_class=EventStream, responses=EVENTS)
 def run_agent(
     request: Request, given: Annotated[RunAgentInput, Body(examples=[_EXAMPLE])], service: Served, user: User
 ) -> Response:

@@ -16,7 +16,7 @@ from surefoot.session import is_unfinished
 from surefoot.stores.effects import unknown_calls
 from surefoot.stores.facts import Facts
 from surefoot.ui import titles
-from surefoot.ui.common import A_FILE, EventStream, Served, User, new_router
+from surefoot.ui.common import A_FILE, EVENTS, EventStream, Served, User, new_router
 from surefoot.ui.service import NotFoundError
 from surefoot.ui.transcript import exchanges, pause_shown, plain
 
@@ -53,7 +53,9 @@ def list_threads(service: Served, user: User, q: str = "") -> Any:
     return plain(service.threads(user, q))
 
 
-@router.get(f"{THREAD}/events", response_class=EventStream, responses={204: {"description": "No run is under way."}})
+@router.get(
+    f"{THREAD}/events", response_class=EventStream, responses=EVENTS | {204: {"description": "No run is under way."}}
+)
 def follow(thread_id: str, service: Served, user: User) -> Response:
     """The events of the run that is under way, from its start. 204 if none is."""
     run = service.live(user, thread_id)

@@ -180,8 +180,9 @@ const late = agent.pendingInterrupts.map(each => ({interruptId: each.id, ...answ
 await new HttpAgent({url: agent.url, headers: agent.headers, threadId: agent.threadId}).runAgent({resume: late});
 await agent.runAgent({resume: late});
 agent.addMessage({id: "m5", role: "user", content: "Wait."});
+const stop = agent.url.replace(/agent$/, `threads/${agent.threadId}/stop`);
 await agent.runAgent({}, {
-  onStepFinishedEvent: () => void fetch(agent.url.replace(/agent$/, `threads/${agent.threadId}/stop`), {method: "POST", headers: agent.headers}),
+  onStepFinishedEvent: () => void fetch(stop, {method: "POST", headers: agent.headers}),
   onRunFinishedEvent: ({event}) => console.log(JSON.stringify(event.outcome)),
 });
 """
@@ -290,3 +291,16 @@ def test_a_chart_is_shown_and_a_table_is_downloaded(page):
             button(page, "Download 销售.csv").click()
         assert "华东,2300,2100" in download.value.path().read_text("utf-8")
         shoot(page, "chart")
+
+
+def test_the_api_does_what_its_description_says():
+    """Two checks are left out. A 422 may follow from the thread's state, and Starlette's `Allow` names one route."""
+    if "TEST_SCHEMATHESIS" not in os.environ:
+        pytest.skip("TEST_SCHEMATHESIS does not name that program")
+    with command() as link:
+        url, token = link.split("#token=")
+        flags = ["-H", f"Authorization: Bearer {token}", "-n", "25", "--seed", "1"]
+        flags += ["--exclude-checks", "positive_data_acceptance,allow_header_conformance"]
+        arguments = [os.environ["TEST_SCHEMATHESIS"], "run", f"{url}openapi.json", *flags]
+        done = subprocess.run(arguments, capture_output=True, text=True, timeout=200, check=False)
+    assert done.returncode == 0, done.stdout

@@ -71,7 +71,7 @@ function Call({call, exchange}) {
     <summary>
       <b class=${outcome}>${t(`stepper.word.${word}`)}</b>
       ${failed.length > 0 && html`<b> · ${t("page.retried", {count: failed.length})}</b>`} ${callText(call)}
-      ${result && isTheTools && html`<span class="preview"> → ${result.slice(0, 160)}</span>`}
+      ${result && isTheTools && call.tool !== "search_docs" && html`<span class="preview"> → ${result.slice(0, 160)}</span>`}
     </summary>
     ${part(t("page.arguments"), visible(JSON.stringify(call.args, null, 2)))}
     ${failed.map((step, index) => part(t("page.attempt", {number: index + 1}), step.result))}
