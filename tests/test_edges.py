@@ -166,6 +166,7 @@ def essence(model, state):
     )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", SCENES)
 def test_a_node_inserted_on_every_edge_changes_nothing(name, monkeypatch):
     expected = essence(*play(name)[1:])

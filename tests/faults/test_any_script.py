@@ -3,6 +3,7 @@
 import contextlib
 import json
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, convert_to_openai_messages
@@ -39,6 +40,7 @@ POLICIES = st.builds(
 )
 
 
+@pytest.mark.thorough
 @settings(max_examples=150)
 @given(st.lists(REPLIES, max_size=9), st.lists(FAULTS, max_size=9), POLICIES, st.integers(1, 8), st.integers(1, 8))
 def test_the_promises_hold(script, faults, policy, max_turns, max_calls):

@@ -71,6 +71,7 @@ def failing_once(error):
     return pay
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("shape", ["alone", "subgraph", "tool"])
 def test_no_replay_from_any_checkpoint_pays_again(saver, pay, shape):
     if shape == "alone":

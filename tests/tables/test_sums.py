@@ -65,6 +65,7 @@ def saved(amount, day, layout, save):
     return content, name
 
 
+@pytest.mark.thorough
 @settings(max_examples=50)
 @given(*map(st.sampled_from, (AMOUNTS, DAYS, LAYOUTS, SAVED)))
 def test_any_way_of_saving_gives_the_same_sums(tmp_path_factory, monkeypatch, amount, day, layout, save):

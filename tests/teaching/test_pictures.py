@@ -25,6 +25,7 @@ def drawn(cli, *arguments):
     return root
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("language", ["en", "zh"])
 @pytest.mark.parametrize("picture", PICTURES, ids=lambda picture: picture[-1])
 def test_no_label_covers_another_and_a_view_fits_a_slide(cli, picture, language):

@@ -12,6 +12,7 @@ from tests.faults.test_any_script import FAULTS, POLICIES, REPLIES, Crash
 from tests.helpers import fast, question, thread, write
 
 
+@pytest.mark.thorough
 @settings(max_examples=40)
 @given(st.lists(REPLIES, max_size=7), st.lists(FAULTS, max_size=6), POLICIES, st.booleans())
 def test_any_saved_run_shows_what_was_sent_and_replays_along_the_same_path(script, faults, policy, yes):

@@ -16,6 +16,7 @@ from surefoot.ui.service import Service
 from tests.helpers import thread, write
 from tests.ui.serving import events, fill_the_disk, request, resume
 
+pytestmark = pytest.mark.thorough
 TOOLS = """
 from surefoot import ToolPolicy
 
