@@ -36,7 +36,7 @@ from surefoot.stores.effects import open_ledger
 from surefoot.stores.opening import open_store, open_threads
 from surefoot.stores.runs import Runs
 from surefoot.stores.steering import send
-from surefoot.text.strings import check_name, checked_question
+from surefoot.text.strings import call_text, check_name, checked_question
 from surefoot.types.decisions import DECIDED_BY, resume_value, unclear
 from surefoot.types.report import Effect, Report
 
@@ -180,6 +180,8 @@ class Session:
         new = given["messages"] if isinstance(given, dict) else []
         gone = {each.id for each in new if each.type == "remove"}
         messages = [*(each for each in self.snapshot().values.get("messages", ()) if each.id not in gone), *new]
+        if new and new[-1].response_metadata.get(AGAIN):
+            watcher.branched([each for each in messages if each.type != "remove"])
         graph = self.agent.by_thread.get(self.agent.renewed(), self.thread_id, keeping.documents_in(messages))
         flags = replace(self.agent.options, user=self.user).stored() if self.agent.options else None
         config: RunnableConfig = {
@@ -215,7 +217,17 @@ class Session:
             each for each in reversed(messages) if each.type == "human" and STEERED not in each.response_metadata
         )
         earlier = next((each.response_metadata.get(AGAIN) for each in questions), None)
-        return [call_of(row).stored() for row in self.ledger().tries_of(earlier) if row.outcome] if earlier else []
+        if not earlier:
+            return []
+        asked = {call["id"]: call["args"] for each in messages for call in getattr(each, "tool_calls", ())}
+        done = []
+        for row in (row for row in self.ledger().tries_of(earlier) if row.outcome):
+            done.append(call := call_of(row))
+            if (unedited := asked.get(row.call["id"], call.args)) != call.args:  # the model will ask for that again
+                done.append(
+                    call.but(args=unedited, result=f"It ran as {call_text(call.tool, call.args)}: {call.result}")
+                )
+        return [call.stored() for call in done]
 
     def _as_far_as_it_came(self, graph: AgentGraph, error: UnwritableError) -> RunResult:
         """The report of a run that a full disk has ended. It can go on once there is room."""

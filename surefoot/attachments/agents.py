@@ -38,9 +38,9 @@ class AgentsByThread:
 
 def _knowing(graph: AgentGraph, thread_id: str, documents: Mapping[str, str]) -> AgentGraph:
     """The readers need real files. These are in a private folder, which lasts as long as the copy."""
-    files = [fetch(graph.ledger or graph.checkpointer, thread_id, each) for each in documents.values()]
+    files = {name: fetch(graph.ledger or graph.checkpointer, thread_id, each)[1] for name, each in documents.items()}
     folder = tempfile.mkdtemp(prefix="surefoot-")
-    for name, data in files:
+    for name, data in files.items():
         Path(folder, name).write_bytes(data)
     agent = graph.rebuilt(attachments=folder, checkpointer=graph.checkpointer, store=graph.store)
     agent = agent.copy({"config": graph.config})

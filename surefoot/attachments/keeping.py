@@ -82,10 +82,13 @@ def with_attachments(question: HumanMessage, ids: Sequence[str], saver: Any, thr
     """A picture becomes part of the message. Any other file is only named in it."""
     if len(ids) > MAX_IN_A_THREAD:
         raise InputError(say("attachments.too_many", most=MAX_IN_A_THREAD))
-    listed, pictures = [], []
+    listed: list[dict[str, Any]] = []
+    pictures = []
     for each in dict.fromkeys(ids):
         name, data = fetch(saver, thread_id, each)
         kind = picture_type(data)
+        if any(other["name"] == name for other in listed):
+            name = f"{Path(name).stem} ({len(listed) + 1}){Path(name).suffix}"
         listed.append({"id": each, "name": name, "is_a_picture": bool(kind)})
         if kind:
             pictures.append({"type": "image", "base64": base64.b64encode(data).decode(), "mime_type": kind})

@@ -1,5 +1,6 @@
 """Run the agent, and tell a watcher what it does as it happens."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage
@@ -20,6 +21,9 @@ class Watcher:
     def text(self, piece: str, *, last: bool) -> None: ...
 
     def withdraw(self) -> None: ...
+
+    def branched(self, messages: Sequence[BaseMessage]) -> None:
+        """A question is asked again, and the conversation now holds more than its asker expects."""
 
     def message(self, message: BaseMessage) -> None:
         """A reply or a tool's result has entered the conversation."""

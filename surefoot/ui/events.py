@@ -48,6 +48,9 @@ class Narrator(Watcher):
         self._written = ""
         self._emit(ag.CustomEvent(name="withdrawn", value={}))
 
+    def branched(self, messages: Sequence[BaseMessage]) -> None:
+        self._emit(ag.MessagesSnapshotEvent(messages=list(_messages(messages))))
+
     def message(self, message: BaseMessage) -> None:
         self._end_text()
         for call in getattr(message, "tool_calls", ()):

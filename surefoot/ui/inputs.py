@@ -45,7 +45,7 @@ def work_for(request: RunAgentInput, session: Session) -> Work | None:
         question = questions.question_for(request, said[-1], session)
         new = [*([] if stored else questions.earlier_words(said[:-1])), question]
         new = questions.in_the_place_of(replaced, question, session) if replaced else new
-        return partial(_answer_and_ask, session, answer, new)
+        return partial(_answer_and_ask, session, answer, questions.with_its_own_id(new, stored))
     if answer(snapshot.interrupts):
         return partial(_answer_and_ask, session, answer, [])
     if twin and not given and twin is not [each for each in stored if each.type == "human"][-1]:

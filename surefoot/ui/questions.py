@@ -16,6 +16,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, Remove
 from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.models.pictures import SHOWN
+from surefoot.nodes.agent.calls.handoffs import STEERED
 from surefoot.session import AGAIN, Session
 from surefoot.text.strings import checked_question, well_formed
 
@@ -27,6 +28,10 @@ _SENT_AS = "sent_as"  # in the `response_metadata` of a question: the client's i
 def clients_id(message: BaseMessage) -> str:
     """The id by which a client knows a message."""
     return str(message.id).partition(_DIGEST_MARK)[0]
+
+
+def starts_an_exchange(message: BaseMessage) -> bool:
+    return message.type == "human" and STEERED not in message.response_metadata
 
 
 def sent_before(request: RunAgentInput, said: Any, stored: Sequence[BaseMessage]) -> BaseMessage | None:
@@ -47,7 +52,7 @@ def came_with(request: RunAgentInput, question: BaseMessage) -> bool:
 
 def replaced_by(request: RunAgentInput, stored: Sequence[BaseMessage], twin: BaseMessage | None) -> list[BaseMessage]:
     """The messages that the client has cut off, in order to edit a question or to ask it again."""
-    questions = [position for position, each in enumerate(stored) if each.type == "human"]
+    questions = [position for position, each in enumerate(stored) if starts_an_exchange(each)]
     named = request.forwarded_props.get("replaces") if isinstance(request.forwarded_props, dict) else None
     if named:
         starts = [position for position in questions if clients_id(stored[position]) == named]
@@ -58,7 +63,9 @@ def replaced_by(request: RunAgentInput, stored: Sequence[BaseMessage], twin: Bas
     earlier = [each.id for each in request.messages if each.role == "user"][:-1]
     if not earlier:  # many clients send no history. So that says nothing, unless this is the first question again
         return list(stored[questions[0] :]) if questions and twin is stored[questions[0]] else []
-    kept = [position for position in questions if clients_id(stored[position]) == earlier[-1]]
+    if earlier[-1] == request.messages[-1].id:  # it uses one id for all
+        return []
+    kept = [position for position, each in enumerate(stored) if clients_id(each) == earlier[-1]]
     starts = [position for position in questions if kept and position > kept[-1]]
     return list(stored[starts[0] :]) if starts else []
 
@@ -72,7 +79,7 @@ def question_for(request: RunAgentInput, said: Any, session: Session) -> HumanMe
 
 def in_the_place_of(replaced: Sequence[BaseMessage], question: HumanMessage, session: Session) -> list[BaseMessage]:
     """The input that starts a new branch. An exchange that has changed something stays, and is not done again."""
-    starts = [position for position, each in enumerate(replaced) if each.type == "human"]
+    starts = [position for position, each in enumerate(replaced) if starts_an_exchange(each)]
     ledger = session.ledger()
     changes = [each.id for each in replaced if each.type == "human" and ledger.tries_of([each.id])]
     changes += [name for each in replaced for name in each.response_metadata.get(AGAIN, ())]
@@ -81,10 +88,17 @@ def in_the_place_of(replaced: Sequence[BaseMessage], question: HumanMessage, ses
     if session.unfinished_run():  # its open calls are closed when the next run starts
         first_to_go = len(replaced)
 
-    is_taken = clients_id(question) in map(clients_id, replaced[:first_to_go])
-    question.id = f"{uuid.uuid4().hex if is_taken else clients_id(question)}{_DIGEST_MARK}{uuid.uuid4().hex[:16]}"
+    question.id = f"{clients_id(question)}{_DIGEST_MARK}{uuid.uuid4().hex[:16]}"
     question.response_metadata[AGAIN] = list(dict.fromkeys(changes))
     return [*(RemoveMessage(str(each.id)) for each in replaced[first_to_go:]), question]
+
+
+def with_its_own_id(new: list[BaseMessage], stored: Sequence[BaseMessage]) -> list[BaseMessage]:
+    """A client would take two questions of one id for one. The last of `new` is the question."""
+    gone = {each.id for each in new if each.type == "remove"}
+    if any(clients_id(each) == clients_id(new[-1]) and each.id not in gone for each in stored):
+        new[-1].id = uuid.uuid4().hex
+    return new
 
 
 def earlier_words(said: Sequence[Any]) -> list[BaseMessage]:

@@ -27,7 +27,7 @@ from surefoot.types.approvals import actions_in, origins_in, reasons_in
 from surefoot.types.calls import Call
 from surefoot.types.passages import place
 from surefoot.types.report import StepRecord, notice_of, why_of
-from surefoot.ui.questions import clients_id
+from surefoot.ui.questions import clients_id, starts_an_exchange
 
 
 def plain(value: Any) -> Any:
@@ -49,7 +49,7 @@ def exchanges(
     """One that ran outside this service may have no saved run, and then no report. Its receipt is the ledger's."""
     messages: list[AnyMessage] = snapshot.values["messages"]
     ended = runs.endings(snapshot.config["configurable"]["thread_id"])
-    starts = [position for position, message in enumerate(messages) if _starts_an_exchange(message)] or [0]
+    starts = [position for position, message in enumerate(messages) if starts_an_exchange(message)] or [0]
     records = snapshot.values.get("step_records")
     if records:  # the thread itself knows its last run best
         ended[messages[starts[-1]].id] = (snapshot.values.get("report"), records)
@@ -61,10 +61,6 @@ def exchanges(
         exchange = _exchange(own, *ended.get(own[0].id, (None, [])), passages, ledger, may_change)
         found.append(exchange | {"undo": next((message.id for message in own if message.id in to_undo), None)})
     return found
-
-
-def _starts_an_exchange(message: AnyMessage) -> bool:
-    return message.type == "human" and STEERED not in message.response_metadata
 
 
 def _exchange(
@@ -138,6 +134,7 @@ def _result(message: ToolMessage | None, ledger: Ledger) -> dict[str, Any]:
         return {}
     call = message.response_metadata.get("call", {})
     shown = {"result": restored(str(message.text), call.get("said")), "outcome": call.get("outcome", "ok")}
+    shown["is_a_repeat"] = call.get("cause") == "repeated_action"
     if "args" in call:
         shown |= {"tool": call["tool"], "args": call["args"]}
     tries = [row for row in (*ledger.tries, *ledger.undos) if row.call["id"] == message.tool_call_id]

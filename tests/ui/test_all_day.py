@@ -54,6 +54,13 @@ def test_code_and_paths_stay_as_they_are_written(page, visit):
     assert page.locator(".answer :is(strong, em, code)").all_inner_texts() == ["one", "two", "three", "a < b"]
 
 
+def test_bold_text_and_links_in_chinese(page, visit):
+    visit(build_agent(ScriptedModel(["增长**50%**以上，共**¥5**元，见https://example.com/y，谢谢"]), []))
+    ask(page, "Go.")
+    answered(page, "谢谢")
+    assert page.locator(".answer :is(strong, a)").all_inner_texts() == ["50%", "¥5", "https://example.com/y"]
+
+
 def test_a_double_click_sends_once_and_the_reader_keeps_their_place(page, visit, gate):
     long = "\n\n".join(f"Line {number}." for number in range(60))
     visit(build_agent(ScriptedModel([call("calculator", expression="1 + 1"), long, held(gate, "Later.")])))

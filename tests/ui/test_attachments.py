@@ -90,3 +90,9 @@ def test_the_command_line_does_the_same(cli):
     assert "gym.md" in cli("ask", GYM, *files, "--thread", "t").out
     assert "7" in cli("ask", "What is the total amount?", "--thread", "t").out
     assert "missing.pdf cannot be attached" in cli.refuses("ask", GYM, "--attach", "missing.pdf")
+
+
+def test_two_files_of_one_name_are_both_kept(cli):
+    files = ["--attach", write("a/n.md", "The gym opens at six."), "--attach", write("b/n.md", "The pool is cold.")]
+    assert "n.md" in cli("ask", GYM, *files, "--thread", "t").out
+    assert "n (2).md" in cli("ask", "Is the pool cold?", "--thread", "t").out

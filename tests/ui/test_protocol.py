@@ -145,3 +145,29 @@ def test_step_through_shows_the_request_that_was_sent(server, pay, api):
         for (role, text, _), (kind, _, content) in zip(shown, history(sent), strict=True):
             assert role == {"call": "assistant", "result": "tool"}.get(kind, kind)
             assert kind == "call" or text == (content if isinstance(content, str) else content[0]["text"])
+
+
+def test_asking_again_does_not_bring_back_a_call_that_a_person_had_edited(pay):
+    client = client_of(paying(pay, call("pay", amount=5), "Paid.", call("pay", amount=5), "Paid before."))
+    paused = run(client, request(messages=[user("Pay 5.")]))[-1]
+    run(client, resume(paused, {"approved": True, "editedArgs": {"amount": 4}}))
+    report = run(client, request(messages=[user("Pay 5.")]))[-1]["result"]
+    assert (report["status"], "amount=4" in report["calls"][0]["result"], pay.ran) == ("completed", True, [4])
+    assert client.get("/threads/t").json()["exchanges"][-1]["calls"][0]["is_a_repeat"]
+
+
+def test_an_exchange_that_stays_keeps_what_was_said_during_it():
+    def pay(amount: int) -> str:
+        client.post("/threads/t/steer", json={"text": "Not Bo."})
+        return "paid"
+
+    client = client_of(build_agent(ScriptedModel([call("pay", amount=5), "Paid.", "As before."]), [pay]))
+    run(client, request(messages=[user("Pay.")]))
+    assert words(run(client, request(messages=[user("Pay.")]))) == ["Pay.", "Not Bo.", "Paid.", "Pay.", "As before."]
+
+
+def test_a_client_that_uses_one_id_for_all_loses_nothing():
+    client = client_of(build_agent(ScriptedModel(["1", "2", "3"]), []))
+    for count in (1, 2, 3):
+        seen = run(client, request(messages=[user(text, "same") for text in "ABC"[:count]]))
+    assert (words(seen), len({each["id"] for each in said(seen)})) == (list("A1B2C3"), 6)

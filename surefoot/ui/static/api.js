@@ -16,7 +16,9 @@ export async function request(path, {method = "GET", body, signal} = {}) {
     "Content-Type": isAFile ? "application/octet-stream" : "application/json",
     "X-Surefoot-Language": state.language, // for the words of an error
   };
-  const response = await fetch(path, {method, headers, signal, body: isAFile ? body : JSON.stringify(body)}).catch(error => {
+  const keepalive = method === "DELETE" || path.endsWith("/settle"); // these may be sent as the page closes
+  const options = {method, headers, signal, keepalive, body: isAFile ? body : JSON.stringify(body)};
+  const response = await fetch(path, options).catch(error => {
     throw Object.assign(error, {status: 0});
   });
   if (token !== sessionStorage.getItem("token")) throw new DOMException("Another user has signed in.", "AbortError");

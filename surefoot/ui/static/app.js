@@ -4,7 +4,7 @@ import {Chat, Problem} from "./chat.js";
 import {Dialog} from "./dialogs.js";
 import {exchangesOf} from "./live.js";
 import {Side} from "./side.js";
-import {change, drawBy, html, state} from "./state.js";
+import {change, doAllNow, drawBy, html, state} from "./state.js";
 import {isRunning, lookForChanges, refresh} from "./threads.js";
 import {askForToken, signIn, start} from "./user.js";
 import {render} from "./vendor/preact.min.js";
@@ -81,8 +81,10 @@ drawBy(() => {
   const heights = new Map(ids.map($).map(list => [list, list?.scrollHeight]));
   asked = state.live?.asked;
   Object.assign(document.documentElement, {lang: state.language}).dataset.theme = state.theme;
+  const focus = document.activeElement;
   render(html`<${Page} />`, $("page"));
   if (!$("graph")) return;
+  if (!focus.isConnected && document.activeElement === document.body) $("log").focus({preventScroll: true}); // its card has gone
 
   const steps = lastSteps(), isUnderWay = isRunning() || state.thread.pauses.length;
   light($("graph"), steps, isUnderWay ? {node: steps.at(-1)?.edge ?? "recall"} : null);
@@ -113,6 +115,7 @@ addEventListener("keydown", event => {
   change({isMenuOpen: false});
   $("menu").focus();
 });
+addEventListener("pagehide", doAllNow);
 addEventListener("hashchange", start);
 addEventListener("focus", () => state.thread && refresh()); // the command line may have changed something
 

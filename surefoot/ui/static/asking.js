@@ -28,6 +28,7 @@ export const sendDraft = () => sending(async () => {
   const {id} = state.thread, text = state.drafts[id] ?? "", files = state.files[id] ?? [];
   if (!text.trim()) return files.length && change({problem: t("page.needs_words")});
   if (isRunning()) {
+    if (files.length) return change({problem: t("page.no_files_meanwhile")});
     if (!await steer(text)) return;
   } else {
     await ask(text, await Promise.all(files.map(file => upload(file, id))), null, id);

@@ -20,12 +20,20 @@ function takeFiles(event) {
   addFiles([...given.files]);
 }
 
+const views = new WeakMap(); // Preact skips a view that is the very same as before
+
+function viewOf(exchange) {
+  const {edition} = state;
+  if (views.get(exchange)?.edition !== edition) views.set(exchange, {edition, view: html`<${Exchange} exchange=${exchange} />`});
+  return views.get(exchange).view;
+}
+
 export function Chat() {
   const {thread} = state, exchanges = exchangesOf(state);
   const isQuiet = !isRunning() && !thread.isLoading;
   return html`<main onDragOver=${event => event.dataTransfer.types.includes("Files") && event.preventDefault()} onDrop=${takeFiles}>
     <div id="log" key=${thread.id} tabindex="0" role="group" aria-label=${t("page.conversation")}>
-      ${exchanges.map(exchange => html`<${Exchange} exchange=${exchange} />`)}
+      ${exchanges.map(viewOf)}
       ${isQuiet && !exchanges.length && html`<${Welcome} />`}
       ${isQuiet && html`<${Waiting} />`}
       ${isQuiet && exchanges.length > 0 && !thread.pauses.length && html`

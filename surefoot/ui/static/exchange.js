@@ -69,7 +69,7 @@ function Call({call, exchange}) {
   const part = (title, text) => html`<p class="quiet">${title}</p><pre tabindex="0">${text}</pre>`;
   return html`<details class="call">
     <summary>
-      <b class=${outcome}>${t(`stepper.word.${word}`)}</b>
+      <b class=${outcome}>${call.is_a_repeat ? t("page.done_before") : t(`stepper.word.${word}`)}</b>
       ${failed.length > 0 && html`<b> · ${t("page.retried", {count: failed.length})}</b>`} ${callText(call)}
       ${result && isTheTools && call.tool !== "search_docs" && html`<span class="preview"> → ${result.slice(0, 160)}</span>`}
     </summary>

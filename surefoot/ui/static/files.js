@@ -1,7 +1,7 @@
 // Files that a run has written, or that a question has brought. They need the token, so they are fetched, not linked to.
 
 import {request} from "./api.js";
-import {change, html} from "./state.js";
+import {change, html, state} from "./state.js";
 import {t} from "./words.js";
 
 const fetched = new Map(); // by its path, each one's address in this browser
@@ -11,7 +11,7 @@ function fetchOnce(path) {
     const entry = {};
     entry.done = request(path).then(async response => {
       entry.address = URL.createObjectURL(await response.blob());
-      change();
+      change({edition: state.edition + 1});
       return entry.address;
     });
     entry.done.catch(() => {}); // a picture is then not shown, and a download says why

@@ -12,13 +12,13 @@ function fieldsOf({schema, args}) {
     const own = kinds?.length === 1 ? {...whole, ...kinds[0]} : whole;
     const choices = own.enum ?? (own.type === "boolean" ? [true, false] : null);
     const isText = !choices && (own.type ?? typeof args[name]) === "string";
-    return {name, choices, isText, about: own.description, isRequired: schema.required?.includes(name)};
+    return {name, choices, isText, about: own.description, usual: own.default, isRequired: schema.required?.includes(name)};
   });
 }
 
 export function Form({call, typed, onType}) {
-  return fieldsOf(call).map(({name, choices, isText, about, isRequired}) => {
-    const given = call.args[name];
+  return fieldsOf(call).map(({name, choices, isText, about, usual, isRequired}) => {
+    const given = name in call.args ? call.args[name] : usual;
     const value = typed[name] ?? (given == null ? "" : isText ? given : JSON.stringify(given, null, 2));
     const onInput = event => onType(name, event.target.value);
     return html`<label key=${name}>

@@ -9,20 +9,23 @@ marked.use({
   tokenizer: {
     emStrong: (text, _, before) => text.startsWith("_") || /[\w)*]/.test(before ?? "") ? undefined : false,
     del: text => text.startsWith("~~") ? false : undefined,
+    url(text) { // Chinese puts no space after an address
+      const [address] = text.match(/^(?:https?:|www\.)[^\s，。；：！？、（）「」]+(?=[，。；：！？、（）「」])/) ?? [];
+      return address ? marked.Tokenizer.prototype.url.call(this, address) : false;
+    },
   },
   extensions: [{
-    name: "chineseBold", // Markdown does not close bold text between Chinese punctuation and a character: "**注意：**这里"
+    name: "bold", // Markdown's own rule expects spaces around it, which "增长**50%**以上" lacks
     level: "inline",
-    tokenizer(text) {
-      const [raw, inside] = text.match(/^\*\*([^*\n]*[：，。！？；）”」])\*\*/) ?? [];
-      if (raw) return {type: "strong", raw, text: inside, tokens: this.lexer.inlineTokens(inside)};
+    tokenizer(text, before) {
+      const [raw, inside] = text.match(/^\*\*([^\s*](?:[^*\n]*[^\s*])?)\*\*(?!\*)/) ?? [];
+      const isInAWord = /[\w)*]/.test(before.at(-1)?.raw.at(-1) ?? "");
+      if (raw && !isInAWord) return {type: "strong", raw, text: inside, tokens: this.lexer.inlineTokens(inside)};
     },
   }],
 });
 
 const TAGS = {paragraph: "p", blockquote: "blockquote", strong: "strong", em: "em", del: "del", heading: "h3"};
-const lexed = new Map(); // the page is drawn at each key press, and most answers have not changed
-const MAX_LEXED = 2000;
 
 // `citation` draws a number such as "[1]".
 export function Markdown({text, citation = piece => piece}) {
@@ -56,11 +59,10 @@ export function Markdown({text, citation = piece => piece}) {
         if (!/^(?:https?|mailto):/i.test(token.href)) return token.raw;
         return html`<a href=${token.href} title=${token.href} target="_blank" rel="noopener noreferrer">${all(token.tokens)}</a>`;
       default:
+        if (/^<br ?\/?>$/i.test(token.raw)) return html`<br />`; // a table's cell has no other way
         return token.block || token.type === "def" ? html`<p class="passage">${token.raw}</p>` : token.raw;
     }
   }
 
-  if (lexed.size > MAX_LEXED) lexed.clear();
-  if (!lexed.has(text)) lexed.set(text, marked.lexer(text));
-  return html`<div class="answer">${all(lexed.get(text))}</div>`;
+  return html`<div class="answer">${all(marked.lexer(text))}</div>`;
 }

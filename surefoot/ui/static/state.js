@@ -27,6 +27,10 @@ export const nobodys = () => ({
 
 export const state = {...nobodys(), signIn: null, isMenuOpen: false, isUnreachable: false, language: "en", theme: "light"};
 
+// It counts the changes that may show in a stored exchange. So typing and streaming draw no earlier one again.
+state.edition = 0;
+const TYPED = ["drafts", "cards", "search"];
+
 let draw = () => {};
 let isDrawDue = false;
 
@@ -36,6 +40,7 @@ export function drawBy(drawing) {
 
 export function change(changes = {}) {
   Object.assign(state, changes);
+  if (Object.keys(changes).some(part => !TYPED.includes(part))) state.edition++;
   if (isDrawDue) return;
   isDrawDue = true;
   queueMicrotask(() => {
