@@ -67,7 +67,7 @@ def run(app: Path, env: dict[str, str], about: dict[str, str]) -> None:
             headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
             request = urllib.request.Request(f"{url}agent", json.dumps(body).encode(), headers)
             assert b"= 42" in urllib.request.urlopen(request, timeout=60).read()
-            assert b"DOMPurify" in urllib.request.urlopen(f"{url}static/vendor/purify.min.js", timeout=60).read()
+            assert b"export" in urllib.request.urlopen(f"{url}static/vendor/preact.min.js", timeout=60).read()
             assert Path(about["VOLUME"], "threads.db").is_file(), "the thread is not in the volume"
         finally:
             server.terminate()

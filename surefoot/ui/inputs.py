@@ -48,7 +48,7 @@ def work_for(request: RunAgentInput, session: Session) -> Work | None:
         return partial(_answer_and_ask, session, answer, questions.with_its_own_id(new, stored))
     if answer(snapshot.interrupts):
         return partial(_answer_and_ask, session, answer, [])
-    if twin and not given and twin is not [each for each in stored if each.type == "human"][-1]:
+    if twin and not given and any(map(questions.starts_an_exchange, stored[stored.index(twin) + 1 :])):
         return partial(session.report_again, twin)
     return None
 

@@ -89,6 +89,7 @@ def test_the_command_line_does_the_same(cli):
     files = ["--attach", write("gym.md", "The gym opens at six."), "--attach", write("s.csv", "city,amount\na,2\nb,5")]
     assert "gym.md" in cli("ask", GYM, *files, "--thread", "t").out
     assert "7" in cli("ask", "What is the total amount?", "--thread", "t").out
+    assert "opens at six" in cli("ask", "Read gym.md", "--thread", "t").out
     assert "missing.pdf cannot be attached" in cli.refuses("ask", GYM, "--attach", "missing.pdf")
 
 
