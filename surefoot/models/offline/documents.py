@@ -58,16 +58,19 @@ def read_file(request: str, talk: Talk) -> str | None:
         not names
         or not is_wanted
         or re.match(r"(?i)how\b|why\b|.*(?:如何|怎么)", request)
-        or not (talk.has("read_file", "path") or talk.has("read_attachment"))
+        or not (talk.has("read_file", "path") or talk.has("read_attachment", "path"))
     ):
         return None
-    if not talk.has("read_attachment"):
+    if not talk.has("read_attachment", "path"):
         talk.call_each("read_file", [{"path": name} for name in names])
     return joined([_read(name, request, talk) for name in names], "\n\n")
 
 
 def _read(name: str, request: str, talk: Talk) -> str:
-    result, preface = talk.call("read_attachment" if talk.has("read_attachment") else "read_file", path=name), ""
+    result, preface = (
+        talk.call("read_attachment" if talk.has("read_attachment", "path") else "read_file", path=name),
+        "",
+    )
     if not result.ok and talk.has("read_file", "path"):
         result = talk.call("read_file", path=name)
     if result.cause == "FileNotFoundError" and talk.has("list_files"):
