@@ -188,6 +188,7 @@ def test_an_edit_is_judged_by_the_guards_again():
     assert (outcomes(agent.invoke(Command(resume=edit(amount=500)), thread())["report"]), paid) == (["rejected"], [])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("flags", "typed", "log", "words"),
     [

@@ -83,6 +83,7 @@ RUNS = [
 ] + [raw(f"s{n}", n % 2, ("book", {}, "Error: busy"), "book") for n in range(4)]
 
 
+@pytest.mark.thorough
 @given(st.permutations(RUNS), st.integers(1, len(RUNS) - 1))
 def test_the_same_runs_in_any_order_and_batches_give_the_same_text(tmp_path_factory, runs, first):
     out = tmp_path_factory.mktemp("out")

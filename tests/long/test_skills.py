@@ -63,6 +63,7 @@ def test_long_instructions_come_in_pages():
     assert report["unfinished"] == []
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("text", "cause"),
     [

@@ -74,6 +74,7 @@ def test_a_model_cannot_plant_a_fact_unseen():
     assert (ask(agent, config=thread())["status"], Facts(store).list()) == ("waiting", [])
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("telling", "asking", "forgetting", "word"),
     [
@@ -92,6 +93,7 @@ def test_the_offline_model_remembers_answers_and_forgets(database, cli, telling,
     assert word not in cli("ask", asking).out
 
 
+@pytest.mark.thorough
 def test_the_offline_model_keeps_facts_apart(cli):
     told = [
         "my dog's name is Rex",

@@ -60,6 +60,7 @@ def test_a_table_is_queried_beside_the_agents_own_and_a_file_is_read():
     assert ("[[3]]" in report["calls"][0]["result"], report["calls"][1]["outcome"]) == (True, "ok")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "size", "words"),
     [
