@@ -10,6 +10,8 @@ from surefoot.testing import ScriptedModel, call
 from tests.experience.samples import raw
 from tests.helpers import ask, question, write
 
+pytestmark = pytest.mark.thorough
+
 
 def tasks(*numbers):
     return [{"task_id": f"t{n}", "task_family": "stock", "question": f"Count the stock of shelf {n}."} for n in numbers]

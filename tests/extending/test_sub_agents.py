@@ -10,6 +10,7 @@ from surefoot.testing import ScriptedModel, call
 from tests.faults.test_any_script import Crash
 from tests.helpers import ask, fast, outcomes, question, thread
 
+pytestmark = pytest.mark.thorough
 TASK = call("clerk", task="Pay 5.")
 
 

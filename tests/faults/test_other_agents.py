@@ -15,6 +15,7 @@ from surefoot.testing import ScriptedModel, call
 from tests.helpers import ask, outcomes, question, thread
 from tests.server import objection
 
+pytestmark = pytest.mark.thorough
 PAY = call("pay", amount=40)
 STYLES = ["nothing", "result", "pair", "all", "send", "brief"]
 ASKS = {"pay": ToolPolicy(needs_approval=True)}

@@ -29,6 +29,7 @@ from surefoot.runs.read import request_at
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import ask, outcomes, question, thread
 
+pytestmark = pytest.mark.thorough
 READS = {"read": ToolPolicy(idempotent=True)}
 
 
@@ -155,7 +156,6 @@ def test_the_report_says_when_the_model_saw_only_a_part(size, limits):
     assert "saw only the start" in line
 
 
-@pytest.mark.thorough
 @settings(max_examples=15)
 @given(st.lists(st.lists(st.sampled_from([40, 900, 6000, 30_000]), min_size=1, max_size=3), max_size=7), st.booleans())
 def test_no_request_passes_the_limit_and_a_saved_run_shows_each(turns, keeps):

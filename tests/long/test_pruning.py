@@ -21,6 +21,7 @@ from surefoot.stores.threads import Threads
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import ROOT, ask, question, restore_postgres, start, thread, wait_for
 
+pytestmark = pytest.mark.thorough
 ALL = ("prune", "--older-than", "0s")
 
 
@@ -168,7 +169,6 @@ def test_where_there_is_nothing_it_creates_nothing(cli):
     assert not Path(".surefoot").exists()
 
 
-@pytest.mark.thorough
 def test_beside_live_runs_and_killed_at_any_moment(database):
     for number in range(12):
         run(f"old {number}", *range(100, 104))

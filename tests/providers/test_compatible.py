@@ -16,6 +16,7 @@ from tests.helpers import FAST, KEY, Way, ask, fast, outcomes, thread, write
 from tests.providers.test_contracts import PNG, Node
 from tests.server import Fail, Reply, calling, wire_call
 
+pytestmark = pytest.mark.thorough
 SIGNATURE = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
 DETAILS = [{"type": "reasoning.text", "text": "Hm.", "signature": "s", "format": "f", "index": 0}]
 

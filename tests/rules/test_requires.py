@@ -31,6 +31,7 @@ from surefoot.testing import ScriptedModel, call
 from tests.helpers import ask, fast, question, thread, valid
 from tests.rules.shop import ONLY_PENDING, PENDING, READS, Shop, made
 
+pytestmark = pytest.mark.thorough
 GET, CANCEL, SHIP = (call(tool, order_id=7) for tool in ("get_order", "cancel_order", "ship_order"))
 CANCEL_SHIPPED = call("cancel_order", order_id=8)
 

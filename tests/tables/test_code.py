@@ -26,6 +26,7 @@ from surefoot.runs.read import request_at
 from surefoot.testing import ScriptedModel, call
 from tests.helpers import ask, fast, outcomes, question, thread, write
 
+pytestmark = pytest.mark.thorough
 LOOP = "for n in (1, 2, 3):\n    print(pay(n))\n'all paid'"
 ASKS = {"pay": ToolPolicy(needs_approval=True)}
 

@@ -16,6 +16,7 @@ from tests.server import calling
 from tests.tables.helpers import as_csv
 from tests.ui.serving import events, request
 
+pytestmark = pytest.mark.thorough
 ALL = "SELECT * FROM t"
 TEXTS = ["=1+1", "+cmd", "-2+3", "@SUM(A1)", "华北", "#N/A", "$x^{2$"]
 

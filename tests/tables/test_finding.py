@@ -12,6 +12,8 @@ from surefoot.testing import call
 from tests.helpers import write
 from tests.tables.helpers import answer, as_csv, as_xlsx, calls
 
+pytestmark = pytest.mark.thorough
+
 
 def stores(word, *numbers):
     return [[f"{word}{n}", *(number + n for number in numbers)] for n in range(60)]

@@ -10,6 +10,7 @@ from surefoot.testing import ScriptedModel, call
 from tests.helpers import ask, write
 from tests.tables.helpers import answer, as_xlsx, calls
 
+pytestmark = pytest.mark.thorough
 SALES = "Region,Unit price\nNorth,5\nSouth,7\nNorth,1\n"
 
 

@@ -12,6 +12,7 @@ from tests.ui.serving import request
 from tests.ui.test_protocol import said
 from tests.ui.test_service import TOKENS, client_of, run, text_of
 
+pytestmark = pytest.mark.thorough
 PNG = base64.b64encode(b"\x89PNG and so on").decode()
 GYM = "When does the gym open?"
 
@@ -60,7 +61,6 @@ def test_a_table_is_queried_beside_the_agents_own_and_a_file_is_read():
     assert ("[[3]]" in report["calls"][0]["result"], report["calls"][1]["outcome"]) == (True, "ok")
 
 
-@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "size", "words"),
     [

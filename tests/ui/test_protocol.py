@@ -13,6 +13,8 @@ from tests.server import Reply, calling, history
 from tests.ui.serving import fill_the_disk, request, resume, served
 from tests.ui.test_service import client_of, paying, run, text_of
 
+pytestmark = pytest.mark.thorough
+
 
 def said(seen):
     return [each for each in seen if each["type"] == "MESSAGES_SNAPSHOT"][-1]["messages"]
