@@ -11,6 +11,7 @@ from surefoot.moved import OldPaths
 
 if TYPE_CHECKING:
     from surefoot.errors import InputError, TransientError
+    from surefoot.evals.cases.evaluation import evaluate
     from surefoot.evals.learning import learn
     from surefoot.graphs.agent import build_agent
     from surefoot.graphs.delegation import agent_tool
@@ -54,6 +55,7 @@ __all__ = [
     "build_rag",
     "calculator",
     "chat_model",
+    "evaluate",
     "learn",
     "mcp_tools",
     "open_runs",
@@ -85,6 +87,7 @@ _MODULES = {
     "calculator": "tools.calculator",
     "chat_model": "models.live",
     "Facts": "stores.facts",
+    "evaluate": "evals.cases.evaluation",
     "learn": "evals.learning",
     "mcp_tools": "tools.mcp",
     "web_search": "tools.web",

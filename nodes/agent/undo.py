@@ -23,6 +23,7 @@ from surefoot.nodes.agent.state import AgentState, Stopping, after, keeping, sto
 from surefoot.nodes.step import Step
 from surefoot.runtime.waiting import Waiter
 from surefoot.text.strings import call_text, cut
+from surefoot.tools.tool import STAND_IN
 from surefoot.tools.undoing import reverse, undo_for
 from surefoot.types.calls import Call
 from surefoot.types.report import STANDS, SUCCEEDED, CallRecord, StepDetails, brief
@@ -44,7 +45,8 @@ async def undo(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         if tool is None:
             lasting.append(say("report.cannot_be_undone", call=call_text(call.tool, call.args)))
             continue
-        ended = await reverse(call, undo_for(call, scope_of(state)), tool, agent.limits, step.owner, wait)
+        reversal = undo_for(call, scope_of(state))
+        ended = await reverse(call, reversal, tool, agent.limits, step.owner, wait, step.options.get(STAND_IN))
         calls[position] = call.after(ended)
         tried.append(calls[position])
         update["messages"] += as_a_turn(ended, agent.toolbox)  # the history is only added to, so it stays cached

@@ -17,6 +17,7 @@ import typer
 from surefoot import __version__
 from surefoot.cli import (
     agent,
+    cases,
     doctor,
     documents,
     evaluation,
@@ -38,6 +39,8 @@ from surefoot.settings import chosen_language
 app = group(say("help.surefoot"))
 for commands in (agent.app, doctor.app, experience.app, pruning.app, teaching.app, serving.app):
     app.add_typer(commands)
+evaluation.app.add_typer(cases.of_eval)
+memory.threads.add_typer(cases.of_threads)
 for name, commands in {
     "docs": documents.app,
     "memory": memory.memory,

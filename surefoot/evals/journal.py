@@ -26,6 +26,10 @@ class Journal:
             self._append(redact(json.dumps({"format": FORMAT, **record}, ensure_ascii=False)).encode() + b"\n")
             self.records[record["id"]] = record
 
+    def delete(self) -> None:
+        if self.path:
+            self.path.unlink(missing_ok=True)
+
     def _load(self, path: Path) -> None:
         whole, _, torn = path.read_bytes().rpartition(b"\n")
         try:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 from surefoot.errors import InputError
 from surefoot.evals.journal import Journal
+from surefoot.evals.outages import is_an_outage
 from surefoot.evals.progress import Progress, show_progress
-from surefoot.evals.tasks import UNSCORED
 from surefoot.evals.trials import judged
 from surefoot.messages import say
 from surefoot.nodes.distill.candidates import candidates
@@ -215,7 +215,7 @@ class _Learner:
             case _:
                 raise InputError(f"For the task {task.id}, run must return the final state and a score from 0 to 1.")
         report = state.get("report") or {}
-        if report.get("stop_reason") in UNSCORED:
+        if is_an_outage(report):
             self.unscored.add(task.id)
             return
         if advice and report.get("experience") == []:

@@ -4,7 +4,13 @@ import math
 import re
 import string
 import unicodedata
+from collections.abc import Sequence
+from typing import Any
 
+from surefoot.errors import InputError
+from surefoot.messages import say
+
+MAX_REPEAT = 1000
 ANSWER_INSTRUCTION = (
     "End your reply with one line: FINAL ANSWER: <a number without units, a few words, or a comma-separated list>."
 )
@@ -29,7 +35,33 @@ def is_correct(answer: str, truth: str) -> bool:
     return _same_item(answer, truth) if _number(truth) is not None else _bare(answer) == _bare(truth)
 
 
-def rate_interval(passed: int, total: int) -> list[float]:
+def check_repeat(repeat: object) -> None:
+    if type(repeat) is not int or not 1 <= repeat <= MAX_REPEAT:
+        raise InputError(say("cases.bad_repeat", most=MAX_REPEAT))
+
+
+def check_share(name: str, share: object) -> None:
+    if isinstance(share, bool) or not isinstance(share, int | float) or not 0 <= share <= 1:
+        raise InputError(say("cases.bad_share", name=name))
+
+
+def pass_figures(counts: Sequence[tuple[int, int]], repeat: int) -> dict[str, Any]:
+    """From how many repeats of each case have passed, and how many have a score. A rate of nothing is None.
+
+    The repeats of one case go alike, so both intervals count cases, not repeats.
+    """
+    tried = [(passes, scored) for passes, scored in counts if scored]
+    rate = sum(passes for passes, _ in tried) / sum(scored for _, scored in tried) if tried else None
+    decided = [passes == repeat for passes, scored in tried if scored == repeat or passes < scored]
+    return {
+        "pass_rate": rate,
+        "pass_interval": rate_interval((rate or 0) * len(tried), len(tried)),
+        "pass_all": sum(decided) / len(decided) if decided else None,
+        "pass_all_interval": rate_interval(sum(decided), len(decided)),
+    }
+
+
+def rate_interval(passed: float, total: int) -> list[float]:
     """Wilson's 95% interval."""
     centre = (passed + _Z**2 / 2) / (total + _Z**2)
     half = _Z * math.sqrt(passed * (total - passed) / max(total, 1) + _Z**2 / 4) / (total + _Z**2)

@@ -30,11 +30,13 @@ def run_tasks(
     out: Path | None,
     family: str | None,
     workers: int,
+    repeat: int,
+    is_a_test: bool,
     progress: Progress,
 ) -> dict[str, Any]:
     if compare and options.experience is None:
         raise InputError(say("evals.nothing_to_compare"))
-    _keep_the_answers_hidden(path, options)
+    keep_the_answers_hidden(path, options)
     tasks = read_tasks(path, family)
     conditions = conditions_for(
         tasks, None if options.experience is None else Documents(options.experience), compare=compare
@@ -42,7 +44,7 @@ def run_tasks(
     runner = Runner(agent_arguments(options, resources))
     runs = open_runs(user=options.user) if options.save else None
     out = out or (settings.home() / "evals" / f"{file_stem(path.stem)}.jsonl" if options.save else None)
-    trial = Trial(runner, Journal(out), _label(options), path.stem, runs, workers)
+    trial = Trial(runner, Journal(out), label_of(options), path.stem, runs, workers, repeat, is_a_test)
     return trial.run(tasks, conditions, progress) | {"out": out and str(out)}
 
 
@@ -60,7 +62,7 @@ def learn_tasks(
     """Tasks that name no family belong to the one that is given, or else to one named after the file."""
     if options.experience is not None:
         raise InputError(say("evals.learn_takes_out"))
-    _keep_the_answers_hidden(path, options)
+    keep_the_answers_hidden(path, options)
     tasks = read_tasks(path, family or path.stem)
     runner = Runner(agent_arguments(options, resources))
 
@@ -69,18 +71,18 @@ def learn_tasks(
         return state, answer_and_score(task, state["report"])[1]
 
     careful = partial(run, careful=True) if second_try else None
-    label = _label(options)
+    label = label_of(options)
     work = partial(learn, run, tasks, out, second_try=careful, workers=workers, label=label, progress=progress)
-    result = until_interrupted(work, runner.cancel)
-    return {"problem": runner.problem, **result}
+    result = until_interrupted(work, runner.outages.cancel)
+    return {"problem": runner.outages.problem, **result}
 
 
-def _keep_the_answers_hidden(path: Path, options: Options) -> None:
+def keep_the_answers_hidden(path: Path, options: Options) -> None:
     if options.docs is not None and path.resolve().is_relative_to(Path(options.docs).resolve()):
         raise InputError(say("evals.answers_in_docs", path=path))
 
 
-def _label(options: Options) -> str:
+def label_of(options: Options) -> str:
     """Whatever may change an answer: with any of it changed, the tasks are run anew."""
     chosen = {name: value for name, value in options.stored().items() if name not in ("experience", "save")}
     code = options.tools and Path(options.tools).expanduser().read_bytes().hex()

@@ -4,10 +4,10 @@ import hashlib
 import json
 import shutil
 import tempfile
-import threading
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -18,15 +18,22 @@ from langgraph.types import Command
 from surefoot.config.agent import SYSTEM_PROMPT
 from surefoot.config.choosing import Wanted, choose_tools
 from surefoot.evals.journal import Journal
+from surefoot.evals.outages import Outages, is_an_outage
+from surefoot.evals.pool import run_each
 from surefoot.evals.progress import Progress
-from surefoot.evals.scoring import ANSWER_INSTRUCTION, final_answer, gain_interval, is_correct, rate_interval
+from surefoot.evals.scoring import (
+    ANSWER_INSTRUCTION,
+    final_answer,
+    gain_interval,
+    is_correct,
+    pass_figures,
+    rate_interval,
+)
 from surefoot.evals.transfer import CONDITIONS, refuse_seen
 from surefoot.graphs.agent import build_agent
 from surefoot.graphs.compiled import AgentGraph
 from surefoot.messages import say
-from surefoot.messages.stops import reason_label
 from surefoot.runs.save import save_run
-from surefoot.runtime.waiting import until_interrupted
 from surefoot.stores.documents.folder import Folder
 from surefoot.stores.experience.matching import Advisor, Documents, SingleRun
 from surefoot.stores.runs import Runs, openai_messages
@@ -35,8 +42,6 @@ from surefoot.text.strings import checked_question
 from surefoot.types.report import Report
 
 CONTROL = "no_experience_again"
-# These say nothing about the agent, so such a run gets no score and is done again.
-UNSCORED = ("auth_error", "quota_exceeded", "model_error", "cancelled")
 
 
 @dataclass(frozen=True)
@@ -80,12 +85,11 @@ def conditions_for(tasks: Sequence[Task], experience: Documents | None, *, compa
 
 
 class Runner:
-    """Runs tasks on the agent that `arguments` describe to `build_agent`. Setting `cancel` stops them all."""
+    """Runs tasks on the agent that `arguments` describe to `build_agent`."""
 
     def __init__(self, arguments: Mapping[str, Any]) -> None:
         self._arguments = arguments
-        self.cancel = threading.Event()
-        self.problem: str | None = None  # why the first run that got no score got none
+        self.outages = Outages()
 
     def run(
         self, task: Task, advisor: Advisor | None, run_id: str, **changed: Any
@@ -93,7 +97,8 @@ class Runner:
         """The agent, built with any `changed` arguments, and its final state."""
         arguments, question = {**self._arguments, **changed, "experience": advisor, "remember": False}, task.question
         arguments["system_prompt"] = f"{arguments.get('system_prompt') or SYSTEM_PROMPT}\n{ANSWER_INSTRUCTION}"
-        config: Any = {"configurable": {"thread_id": run_id, "cancel": self.cancel, "task_family": task.task_family}}
+        options = {"thread_id": run_id, "cancel": self.outages.cancel, "task_family": task.task_family}
+        config: Any = {"configurable": options}
         with tempfile.TemporaryDirectory() as folder:
             if task.attachment:  # a copy, so that the file tools cannot reach the answers beside it
                 shutil.copy(task.attachment, folder)
@@ -104,12 +109,7 @@ class Runner:
             for _ in range(agent.parts.limits.max_calls):  # nobody is there to say yes
                 if pauses := state.get("__interrupt__"):
                     state = agent.invoke(Command(resume={pause.id: False for pause in pauses}), config)
-
-        reason, next_step = state["report"]["stop_reason"], state["report"]["next_step"]
-        if reason in UNSCORED:
-            self.problem = self.problem or say("marks.about", subject=reason_label(reason), text=next_step)
-            if reason != "model_error":  # the other tasks would fail alike
-                self.cancel.set()
+        self.outages.note(state["report"])
         return agent, state
 
 
@@ -128,40 +128,49 @@ class Trial:
     family: str  # of tasks that name none
     runs: Runs | None
     workers: int
+    repeat: int = 1
+    is_a_test: bool = False  # it then goes on with an interrupted round, but never reuses one that has ended
 
     def run(
         self, tasks: Sequence[Task], conditions: Mapping[str, Advisor | None], progress: Progress
     ) -> dict[str, Any]:
-        cancel = self.runner.cancel
-        wanted = {self._id(task, name, advisor): (task, name) for task in tasks for name, advisor in conditions.items()}
+        jobs = {self._id(task, name, advisor): (task, name) for task in tasks for name, advisor in conditions.items()}
+        wanted = self._round(jobs)
         pending = [run_id for run_id in wanted if run_id not in self.journal.records]
 
         def one(run_id: str) -> None:
             task, name = wanted[run_id]
-            if not cancel.is_set():
-                self._attempt(run_id, task, name, conditions[name])
+            self._attempt(run_id, task, name, conditions[name])
 
-        def everything() -> None:
-            with ThreadPoolExecutor(self.workers) as pool:
-                try:
-                    for done, _ in enumerate(pool.map(one, pending), 1):
-                        progress(say("evals.running"), done, len(pending))
-                finally:
-                    cancel.set()
-
-        until_interrupted(everything, cancel)
+        run_each(one, pending, self.workers, self.runner.outages.cancel, progress)
         records = [self.journal.records[run_id] for run_id in wanted if run_id in self.journal.records]
+        tested = _by_task(records, CONDITIONS[2] if CONDITIONS[2] in conditions else CONDITIONS[0])
+        counts = [(sum(run["environment_score"] == 1 for run in runs), len(runs)) for runs in tested.values()]
         figures = summarise(records, list(conditions))
         control = {"control": figures.pop(CONTROL)} if CONTROL in figures else {}
         shown = ("task_id", "condition", "level", "answer", "environment_score", "stop_reason")
         return {
             "conditions": figures,
             **control,
+            **pass_figures(counts, self.repeat),
+            "repeat": self.repeat,
             "results": [{name: record[name] for name in shown} for record in records],
             "resumed": len(wanted) - len(pending),
             "unscored": len(wanted) - len(records),
-            "problem": self.runner.problem,
+            "problem": self.runner.outages.problem,
         }
+
+    def _round(self, jobs: Mapping[str, tuple[Task, str]]) -> dict[str, tuple[Task, str]]:
+        """Each run, under its id. A test goes on with its latest round if that was cut short, or starts another."""
+        if not self.is_a_test:
+            return dict(jobs)
+        digest = hashlib.sha256(json.dumps([list(jobs), self.repeat]).encode()).hexdigest()[:4]
+        for first in count(1, self.repeat):
+            numbers = range(first, first + self.repeat)
+            wanted = {f"{name}-{digest}-{number}": job for name, job in jobs.items() for number in numbers}
+            if not self.journal.records.keys() >= wanted.keys():
+                break
+        return wanted
 
     def _id(self, task: Task, condition: str, advisor: Advisor | None) -> str:
         advice = advisor and advisor.advise(task.question, task.task_family)
@@ -174,7 +183,7 @@ class Trial:
     def _attempt(self, run_id: str, task: Task, condition: str, advisor: Advisor | None) -> None:
         agent, state = self.runner.run(task, advisor, run_id)
         report = state["report"]
-        if report["stop_reason"] in UNSCORED:
+        if is_an_outage(report):
             return
         answer, score = answer_and_score(task, report)
         family = task.task_family or self.family
@@ -199,28 +208,40 @@ class Trial:
             self.runs.score(save_run(agent, state, self.runs), score, family, task.task_id)
 
 
+def _by_task(records: Sequence[Mapping[str, Any]], condition: str) -> dict[str, list[Mapping[str, Any]]]:
+    runs = defaultdict(list)
+    for record in records:
+        if record["condition"] == condition:
+            runs[record["task_id"]].append(record)
+    return runs
+
+
 def summarise(records: Sequence[Mapping[str, Any]], conditions: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Over the tasks that have a score in every condition. Help and harm are against the first condition."""
-    by_condition = {name: {r["task_id"]: r for r in records if r["condition"] == name} for name in conditions}
+    """Over the tasks that have a score in every condition. A task counts once, with the mean of its repeats.
+
+    Help and harm are against the first condition.
+    """
+    by_condition = {name: _by_task(records, name) for name in conditions}
     shared = sorted(set.intersection(*map(set, by_condition.values())))
+
+    def means(condition: str, field: str) -> list[float]:
+        return [fmean(run[field] for run in by_condition[condition][task]) for task in shared]
+
     figures = {}
-    for name, runs in by_condition.items() if shared else ():
-        changes = [runs[t]["environment_score"] - by_condition[conditions[0]][t]["environment_score"] for t in shared]
-        passed, helped, harmed = (
-            sum(runs[t]["environment_score"] == 1 for t in shared),
-            changes.count(1),
-            changes.count(-1),
-        )
+    for name in conditions if shared else ():
+        scores = means(name, "environment_score")
+        pairs = list(zip(scores, means(conditions[0], "environment_score"), strict=True))
+        helped, harmed = sum(now > before for now, before in pairs), sum(now < before for now, before in pairs)
         figures[name] = {
             "tasks": len(shared),
-            "transfer_success_rate": passed / len(shared),
-            "success_interval": rate_interval(passed, len(shared)),
+            "transfer_success_rate": fmean(scores),
+            "success_interval": rate_interval(sum(scores), len(shared)),
             "negative_transfer_rate": harmed / len(shared),
             "helped": helped,
             "harmed": harmed,
             "gain_interval": gain_interval(helped, harmed, len(shared)) if name != conditions[0] else None,
             **{
-                f"average_{field}": round(fmean(runs[t][field] for t in shared), 3)
+                f"average_{field}": round(fmean(means(name, field)), 3)
                 for field in ("retrieved_characters", "tokens", "seconds")
             },
         }

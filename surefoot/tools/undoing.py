@@ -31,19 +31,22 @@ def undo_for(call: Call, scope: str, decided: Signature | None = None) -> Call:
     return undo.but(undoes={"tool": call.tool, "key": call.key}, scope=scope, decided=decided)
 
 
-async def reverse(call: Call, undo: Call, tool: Tool, limits: Limits, owner: Owner, wait: Waiter) -> Call:
+async def reverse(
+    call: Call, undo: Call, tool: Tool, limits: Limits, owner: Owner, wait: Waiter, stand_in: Any = None
+) -> Call:
     """Run `undo` for this call, unless the ledger has its outcome already. Returns it with that outcome."""
     policy = tool.policy
     call = call.but(args=tool.with_defaults(call.args))
     seconds = policy.timeout or limits.tool_timeout
-    assert policy.undo is not None
+    undoer = (stand_in or policy).undo
+    assert undoer is not None
     if owner.ledger is None:
-        return await _start(call, undo, policy.undo, owner, wait, seconds)
+        return await _start(call, undo, undoer, owner, wait, seconds)
     with Claim(undo, owner, wait) as claim:
         recorded = await claim.take(seconds, is_repeated=lambda row: False)
         if recorded:
             return recorded.but(notes=(), decided=None)
-        ended = await _start(call, undo, policy.undo, owner, wait, seconds)
+        ended = await _start(call, undo, undoer, owner, wait, seconds)
         await claim.end(ended)
     return ended
 

@@ -31,7 +31,7 @@ from surefoot.runtime.waiting import Waiter
 from surefoot.stores.upgrades import upgrade_thread
 from surefoot.tools.injection import supply, tool_runtime
 from surefoot.tools.results import after_error, after_output
-from surefoot.tools.tool import Supply, Tool
+from surefoot.tools.tool import STAND_IN, Supply, Tool
 from surefoot.types.calls import CALL_ID, Call
 
 LAST_CHECK = "__surefoot_last_check"  # in a step's options: may refuse a side effect as it is about to start
@@ -96,9 +96,10 @@ async def _start(call: Call, tool: Tool, hidden: Supply, agent: Agent, step: Ste
         wait, seconds = Waiter(wait.blocking), seconds + GRACE_SECONDS
 
     started = call.but(attempts=call.attempts + 1)
+    runner = step.options.get(STAND_IN, Tool)
     with step.span.child("execute_tool", tool.name) as span:
         try:
-            output = await tool.run(call, hidden, {**step.config, "configurable": options}, wait, seconds)
+            output = await runner.run(tool, call, hidden, {**step.config, "configurable": options}, wait, seconds)
         except Exception as error:
             if is_pause(error) and step.checkpointer:
                 raise

@@ -1,0 +1,1 @@
+"""Tests of an agent: conversations, each with what must and must not happen in it."""
