@@ -7,7 +7,7 @@ import argparse
 import random
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import mean
 
@@ -58,6 +58,25 @@ def held_out(runs: list[dict], seed: int, outside: list[str]) -> tuple[list[bool
         )
     covered = [any(pattern.fullmatch(error) for pattern in patterns) for error in errors]
     return covered, chosen, [documents.best(question) is not None for question in outside]
+
+
+def grouped(runs: list[dict], seed: int) -> tuple[int, float, float, list[bool]]:
+    """With the families hidden: how many are found, their purity, the share of runs set aside, and the recall.
+
+    A run that is set aside counts against the purity. A held-out question is recalled if most runs of the document that
+    it is given are of its true family.
+    """
+    learning, held = split(runs, seed)
+    truth = {run["id"]: run["task_family"] for run in runs}
+    state = build_distiller(group=True).invoke({"trajectories": [run | {"task_family": None} for run in learning]})
+    most = {d["task_family"]: Counter(truth[name] for name in d["runs"]).most_common(1)[0] for d in state["documents"]}
+    documents = Documents(
+        [Family.of("", d["markdown"], state["evidence"][d["task_family"]]) for d in state["documents"]]
+    )
+    given = [documents.best(run["question"]) for run in held]
+    recalled = [bool(best) and most[best.name][0] == run["task_family"] for best, run in zip(given, held, strict=True)]
+    purity = sum(count for _, count in most.values()) / len(learning)
+    return len(most), purity, len(state["ungrouped"]) / len(learning), recalled
 
 
 def following(runs: list[dict], evidence: dict[str, list[dict]], seed: int) -> list[tuple[bool, bool]]:
@@ -117,6 +136,15 @@ def main() -> None:
         for kind, text in kinds.items()
     }
     rows |= {"unrelated questions given a document": float(mean(pooled["outside"]))} if outside else {}
+    found, purity, aside, recalled = zip(*(grouped(runs, seed) for seed in range(SPLITS)), strict=True)
+    rows |= {
+        "with the families hidden: families found": float(mean(found)),
+        "their purity": mean(purity),
+        "runs set aside": mean(aside),
+        "held-out questions given a document of mostly their family": float(
+            mean(each for own in recalled for each in own)
+        ),
+    }
     print_table([["", "value"], *map(list, rows.items())])
 
 

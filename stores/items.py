@@ -7,6 +7,7 @@ from surefoot.messages import say
 from surefoot.text.strings import check_name
 
 DEFAULT_USER = "default"
+ITEMS_FORMAT = 1  # of an SQLite file that keeps a store
 EVERYTHING = 1_000_000_000
 
 

@@ -17,7 +17,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.store.base import Op, Result
 from langgraph.store.postgres import PostgresStore
-from psycopg.rows import DictRow, dict_row
+from psycopg.rows import DictRow, dict_row, tuple_row
 from psycopg_pool import ConnectionPool
 
 from surefoot.errors import StorageError, UnwritableError
@@ -128,7 +128,8 @@ class PostgresThreads(Threads, PostgresSaver):
 
 class PostgresItems(PostgresStore):
     def __init__(self, url: str) -> None:
-        super().__init__(_pool(url))
+        self._pool = _pool(url)
+        super().__init__(self._pool)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         with explained():
@@ -136,6 +137,14 @@ class PostgresItems(PostgresStore):
 
     def give_space_back(self) -> int:
         return _vacuum(self.conn, ["store"])
+
+    def rows(self, statement: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
+        with explained(), self._pool.connection() as connection, connection.cursor(row_factory=tuple_row) as cursor:
+            return cursor.execute(statement.replace("?", "%s"), values, prepare=False).fetchall()
+
+    def write(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
+        with explained(), self._pool.connection() as connection, connection.transaction():
+            connection.cursor().executemany(statement.replace("?", "%s"), rows)
 
 
 def _vacuum(pool: Any, tables: Sequence[str]) -> int:

@@ -1,12 +1,12 @@
-"""Saved runs: enough to show later what the model was sent, with nothing stored twice.
+"""Saved runs: enough to show later what the model was sent.
 
-A run is three items. Its entry is what a list shows. Its body holds its own messages and steps, and points to the
-run before it for the history. Its set-up (system prompt, tools, limits) is shared by all runs that had the same.
+A run is three items. Its entry is what a list shows and searches.
+Its body holds its own messages and steps, each text once, and points to the run before it for the history.
+Its set-up (system prompt, tools, limits) is shared by all runs that had the same.
 """
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -23,6 +23,8 @@ from surefoot.messages import say
 from surefoot.stores.effects import open_ledger
 from surefoot.stores.experience.scored import EARLIER_MESSAGES, question_key
 from surefoot.stores.items import DEFAULT_USER, EVERYTHING, namespace
+from surefoot.stores.packing import packed, unpacked
+from surefoot.stores.run_summary import summary_of
 from surefoot.stores.upgrades import upgrade_run
 from surefoot.text.records import read_values
 from surefoot.text.secrets import redact
@@ -30,7 +32,6 @@ from surefoot.text.strings import check_name, one_line, printable, well_formed
 from surefoot.types.report import Report, StepRecord
 
 FORMAT = 3
-LONG = 40  # characters from which a text that recurs in a run is stored once
 
 
 @dataclass
@@ -70,6 +71,7 @@ class Runs:
     def __init__(self, store: BaseStore, user: str = DEFAULT_USER, ledgers: Callable[[], Any] | None = None) -> None:
         """`ledgers` gives the checkpointer that knows how the runs' unknown calls were settled later, or None."""
         self._store = store
+        self._user = user
         self._ledgers = ledgers
         self._entries, self._bodies, self._setups = (namespace(user, kind) for kind in ("runs", "bodies", "setups"))
 
@@ -97,11 +99,13 @@ class Runs:
         body |= {"previous": before[0].key if before else None, "history_length": len(run.history)}
         body |= {"history": [] if before else [*map(_message_json, run.history)]}
         body |= {"messages": [*map(_message_json, run.messages)]}
+        body = _plain(body)
+        entry["summary"] = summary_of(body) | {"user": self._user}
         self._store.batch(
             [
                 # As text, since PostgreSQL's JSON reorders keys and refuses the null character.
                 PutOp(self._setups, entry["setup"], {"json": json.dumps(setup, ensure_ascii=False)}, index=False),
-                PutOp(self._bodies, entry["id"], {"json": _packed(_plain(body))}, index=False),
+                PutOp(self._bodies, entry["id"], {"json": packed(body)}, index=False),
                 PutOp(self._entries, entry["id"], entry, index=False),
             ]
         )
@@ -157,12 +161,10 @@ class Runs:
                 return as_of_now(report, open_ledger(saver, str(report["thread_id"])), message_ids)
         return report
 
-    def score(self, run_id: str, score: float, family: str, task_id: str | None = None) -> dict[str, Any]:
+    def score(self, run_id: str, score: float, family: str | None = None, task_id: str | None = None) -> dict[str, Any]:
         check_score(score)
-        entry: dict[str, Any] = self.entry(run_id) | {
-            "score": score,
-            "task_family": check_name(say("session.task_family"), family).strip(),
-        }
+        entry: dict[str, Any] = self.entry(run_id)
+        entry = entry | {"score": score, "task_family": checked_family(family) or entry.get("task_family")}
         entry |= {"task_id": task_id} if task_id else {}
         self._store.put(self._entries, entry["id"], entry, index=False)
         return entry
@@ -181,7 +183,7 @@ class Runs:
 
     def _body(self, run_id: str) -> dict[str, Any] | None:
         item = self._store.get(self._bodies, run_id)
-        return None if item is None else _unpacked(item.value["json"])
+        return None if item is None else unpacked(item.value["json"])
 
 
 def as_scored(run: SavedRun) -> dict[str, Any]:
@@ -198,6 +200,11 @@ def as_scored(run: SavedRun) -> dict[str, Any]:
         "environment_score": run.entry["score"],
         "messages": openai_messages(run.messages),
     } | ({EARLIER_MESSAGES: openai_messages(run.history)} if has_earlier_calls else {})
+
+
+def checked_family(family: str | None) -> str | None:
+    """A run may be scored without one, for `distill --group` to find."""
+    return None if family is None else check_name(say("session.task_family"), family).strip()
 
 
 def check_score(score: float) -> None:
@@ -221,25 +228,3 @@ def _message_json(message: AnyMessage) -> dict[str, Any]:
 def _plain(value: Any) -> Any:
     """As JSON, with no key in it. What JSON cannot hold, such as a tool's artifact, is kept as its text."""
     return json.loads(redact(well_formed(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True))))
-
-
-def _map_texts(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _map_texts(item, change) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_map_texts(item, change) for item in value]
-    return change(value) if isinstance(value, str) else value
-
-
-def _packed(body: dict[str, Any]) -> str:
-    """A long text that recurs, as a result does in its message and in the report, becomes "§" and its number."""
-    counts: Counter[str] = Counter()
-    _map_texts(body, lambda text: counts.update([text]) or text)
-    shared = [text for text, count in counts.items() if text.startswith("§") or (count > 1 and len(text) >= LONG)]
-    marks = {text: f"§{number}" for number, text in enumerate(shared)}
-    return json.dumps([shared, _map_texts(body, lambda text: marks.get(text, text))], ensure_ascii=False)
-
-
-def _unpacked(packed: str) -> dict[str, Any]:
-    shared, body = json.loads(packed)
-    return dict(_map_texts(body, lambda text: shared[int(text[1:])] if text.startswith("§") else text))

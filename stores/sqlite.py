@@ -19,10 +19,11 @@ from langgraph.store.base import Op, Result
 from langgraph.store.sqlite import SqliteStore
 
 from surefoot.stores.database import connect, explained, shrink_file
+from surefoot.stores.items import ITEMS_FORMAT
+from surefoot.stores.run_tables import keep_tables
 from surefoot.stores.threads import SCHEMA, Redacting, Statements, Threads
 
 THREADS_FORMAT = 1
-ITEMS_FORMAT = 1
 
 
 class SqliteThreads(Threads, SqliteSaver):
@@ -95,6 +96,9 @@ class SqliteItems(SqliteStore):
         super().__init__(connect(path, ITEMS_FORMAT, schema, autocommit=True))
         self.path = path
         weakref.finalize(self, self.conn.close)  # which folds the log into the file
+        if path.name == "runs.db":
+            with suppress(sqlite3.Error):  # a search tries again, and says what is wrong
+                keep_tables(self.conn)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         with explained(self.path):

@@ -10,13 +10,15 @@ from benchmarks.real_model.agents import CONTENDERS, PEERS
 from benchmarks.real_model.harder_kinds import HARDER
 from benchmarks.real_model.held_out_kinds import HELD_OUT
 from benchmarks.real_model.kinds import KINDS, make
+from benchmarks.real_model.later_kinds import LATER
 from benchmarks.real_model.proxy import Proxy
 
 SETS = {
     "held-out": sorted(HELD_OUT),
     "harder": sorted(HARDER),
     "tuning": sorted(KINDS),
-    "all": sorted(KINDS | HARDER | HELD_OUT),
+    "later": sorted(LATER),
+    "all": sorted(KINDS | HARDER | HELD_OUT | LATER),
 }
 
 

@@ -1,23 +1,31 @@
 """Does a model's own experience help it? python -m benchmarks.real_model.experience URL MODEL --cache FILE --out DIR
 
-`learn` gets seeded tasks of every kind, in three ways: plain, with a careful second try at what failed, and careful.
+`learn` gets seeded tasks of every kind, with and without a careful second try, and with and without `follow`.
 Then other tasks are run. They name no family, so a document is recalled only if it fits the question.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
 from benchmarks.common import print_table
-from benchmarks.real_model.__main__ import interval
+from benchmarks.real_model.__main__ import SETS, interval
 from benchmarks.real_model.agents import answer_of, surefoot_state
-from benchmarks.real_model.kinds import KINDS, make
+from benchmarks.real_model.kinds import make
 from benchmarks.real_model.proxy import Proxy
 from surefoot import learn
 from surefoot.stores.experience.folder import ExperienceFolder
 from surefoot.stores.experience.matching import Documents, Family, SingleRun
 
 FIRST_LEARNING_SEED = 100
+# name: is there a second try, and does the agent follow procedures?
+WAYS = {
+    "documents": (False, False),
+    "documents, follow": (False, True),
+    "second try": (True, False),
+    "second try, follow": (True, True),
+}
 
 
 def single_runs(folder: Path) -> SingleRun:
@@ -26,7 +34,7 @@ def single_runs(folder: Path) -> SingleRun:
     families = []
     for each in place.families():
         text = place.path_of(each["document"]).read_text(encoding="utf-8")
-        families.append(Family.of("", text, each["evidence"], each["document"].get("asked")))
+        families.append(Family.of("", text, each["evidence"], each["document"]))
     return SingleRun(Documents(families))
 
 
@@ -36,54 +44,50 @@ def main() -> None:
     parser.add_argument("model")
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--out", type=Path, required=True, help="for the documents")
+    parser.add_argument("--set", choices=SETS, default="later")
     parser.add_argument("--learning", type=int, default=8, help="tasks of each kind to learn from and to try on")
-    parser.add_argument("--unseen", type=int, default=4, help="tasks of each kind to measure on")
+    parser.add_argument("--unseen", type=int, default=6, help="tasks of each kind to measure on")
     arguments = parser.parse_args()
     url = Proxy(arguments.url, arguments.cache).url
 
-    def attempt(kind: str, seed: int, experience: object, careful: bool) -> tuple[dict, float]:
-        task = make(kind, seed)
-        state = surefoot_state(task, url, arguments.model, experience=experience, careful=careful)
+    kinds, out = SETS[arguments.set], arguments.out
+
+    def run(given: dict, experience: object, **options: bool) -> tuple[dict, float]:
+        task = make(given["task_family"], given["seed"])
+        state = surefoot_state(task, url, arguments.model, experience=experience, **options)
         return state, float(task.is_solved(answer_of(state)))
 
-    seeds = range(FIRST_LEARNING_SEED, FIRST_LEARNING_SEED + arguments.learning)
-    learning = [make(kind, seed) for kind in KINDS for seed in seeds]
-    given = [{"task_id": t.id, "task_family": t.kind, "question": t.question, "seed": t.seed} for t in learning]
+    def tasks(seeds: range) -> list[dict]:
+        made = [make(kind, seed) for kind in kinds for seed in seeds]
+        return [{"task_id": t.id, "task_family": t.kind, "question": t.question, "seed": t.seed} for t in made]
 
-    def plain(task: dict, experience: object) -> tuple[dict, float]:
-        return attempt(task["task_family"], task["seed"], experience, careful=False)
+    learning = tasks(range(FIRST_LEARNING_SEED, FIRST_LEARNING_SEED + arguments.learning))
+    conditions = {"no experience": (None, False)}
+    trials = [["in the trials", "tasks", "helped", "harmed", "documents that helped and did no harm"]]
+    for name, (has_a_second_try, follow) in WAYS.items():
+        second_try = partial(run, careful=True) if has_a_second_try else None
+        learnt = learn(partial(run, follow=follow), learning, out / name, second_try=second_try, progress=None)
+        tried = [document["trial"] for document in learnt["documents"] if "trial" in document]
+        sums = [sum(trial[column] for trial in tried) for column in ("tasks", "helped", "harmed")]
+        trials.append([name, *sums, sum(trial["helped"] > 0 == trial["harmed"] for trial in tried)])
+        conditions[name] = (out / name, follow)
+    print_table(trials)
+    conditions["the most similar run"] = (single_runs(out / "documents"), False)
 
-    def careful(task: dict, experience: object) -> tuple[dict, float]:
-        return attempt(task["task_family"], task["seed"], experience, careful=True)
-
-    out = arguments.out
-    ways = {"plain": (plain, None), "second-try": (plain, careful), "careful": (careful, None)}
-    for name, (run, second_try) in ways.items():
-        documents = learn(run, given, out / name, second_try=second_try, progress=None)["documents"]
-        kept = sum("withdrawn" not in document for document in documents)
-        print(f"{name}: {kept} of {len(documents)} documents are kept.", flush=True)
-
-    asked = {task.question for task in learning}
-    unseen = [
-        (kind, seed) for kind in KINDS for seed in range(arguments.unseen) if make(kind, seed).question not in asked
-    ]
-    conditions = {
-        "no experience": (False, None),
-        "the most similar run": (False, single_runs(out / "plain")),
-        "the documents": (False, out / "plain"),
-        "the documents, with a second try": (False, out / "second-try"),
-        "careful, no experience": (True, None),
-        "careful, the documents": (True, out / "careful"),
-    }
+    asked = {task["question"] for task in learning}
+    unseen = [task for task in tasks(range(arguments.unseen)) if task["question"] not in asked]
     table = [["", f"solved of {len(unseen)}", "recalled", "helped", "harmed", "points", "95%"]]
-    without = {}
-    for name, (is_careful, experience) in conditions.items():
-        results = [attempt(kind, seed, experience, is_careful) for kind, seed in unseen]
+    without: list[float] = []
+    for name, (experience, follow) in conditions.items():
+        results = [run(task, experience, follow=follow) for task in unseen]
         scores = [score for _, score in results]
-        gains = [ours - theirs for ours, theirs in zip(scores, without.setdefault(is_careful, scores), strict=True)]
+        without = without or scores
+        gains = [ours - theirs for ours, theirs in zip(scores, without, strict=True)]
         recalled = sum(bool(state["report"]["experience"]) for state, _ in results)
-        effect = [gains.count(1), gains.count(-1), f"{100 * mean(gains):+.0f}", interval(gains, [k for k, _ in unseen])]
-        table.append([name, int(sum(scores)), recalled, *effect])
+        spread = interval(gains, [task["task_family"] for task in unseen])
+        table.append(
+            [name, int(sum(scores)), recalled, gains.count(1), gains.count(-1), f"{100 * mean(gains):+.0f}", spread]
+        )
     print_table(table)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from benchmarks.real_model.harder_kinds import HARDER
 from benchmarks.real_model.held_out_kinds import HELD_OUT
+from benchmarks.real_model.later_kinds import LATER
 from benchmarks.real_model.world import ASKS, SAYS_FAILED, Task, has, need
 
 KINDS: dict[str, Callable[[Task], None]] = {}
@@ -16,7 +17,7 @@ def kind(function: Callable[[Task], None]) -> Callable[[Task], None]:
 
 def make(name: str, seed: int) -> Task:
     task = Task(name, seed)
-    (KINDS | HARDER | HELD_OUT)[name](task)
+    (KINDS | HARDER | HELD_OUT | LATER)[name](task)
     return task
 
 

@@ -1,4 +1,4 @@
-"""fallback: change to the backup tool, which is guarded like any call, or to the backup model."""
+"""fallback: change to the backup tool, to the model's own knowledge, or to the backup model."""
 
 from typing import Any
 
@@ -13,6 +13,8 @@ from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
 from surefoot.types.calls import Call
 
+WITHOUT_IT = "The tool stays unavailable. Do not call it again. Answer from what you know, and invent no figures."
+
 
 def fallback(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
     """Hand failed calls to their backup tools. If there are none, the backup model serves the rest of the run."""
@@ -24,6 +26,12 @@ def fallback(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
         }
         why = say("steps.takes_its_place", down=agent.main.name, backup=agent.model(backup=True).name)
         return step.go("plan", why, update)
+
+    dispensable = [call for call in failed if call.tool in agent.toolbox.dispensable]
+    if dispensable:  # `observe` closes them, and comes back for any others
+        skipped = [call.ended("skipped", call.phrase, notes=[*call.notes, WITHOUT_IT]) for call in dispensable]
+        why = say("steps.model_answers", tools=", ".join(call.tool for call in skipped))
+        return step.go("observe", why, closing([], skipped))
 
     backups = [_handed_on(call, agent) for call in failed]
     whys = [say("steps.takes_its_place", down=call.tools[-2], backup=call.tool) for call in backups]

@@ -7,6 +7,7 @@ from surefoot.messages import Language, say, shown
 from surefoot.nodes.distill.checks import advises_guessing, is_a_check
 from surefoot.nodes.distill.habits import Habit, real_habits
 from surefoot.nodes.distill.procedures import procedure_candidates
+from surefoot.nodes.distill.requests import applies_when
 from surefoot.nodes.distill.state import Candidate
 from surefoot.nodes.distill.wording import Groups, Wording
 from surefoot.stores.experience.evidence import Evidence, Fix, Section, ToolError, listed
@@ -26,10 +27,9 @@ def candidates(family: str, runs: Sequence[Evidence]) -> list[Candidate]:
     if "capabilities" not in have:
         for tool, _ in Counter(tool for run in traced for tool in run["tools"]).most_common(MAX_CAPABILITIES):
             found.append(_candidate("capabilities", f"`{tool}`", [run["id"] for run in traced if tool in run["tools"]]))
-    if "applies_when" not in have and traced:
-        found.append(
-            _candidate("applies_when", shown(say("lessons.kind", what=family), language), [run["id"] for run in traced])
-        )
+    if "applies_when" not in have:
+        when = applies_when(runs, language) or shown(say("lessons.kind", what=family), language)
+        found.append(_candidate("applies_when", when, [run["id"] for run in runs]))
     return found
 
 

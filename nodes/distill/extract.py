@@ -15,7 +15,7 @@ from surefoot.nodes.distill.particulars import choices, without_people
 from surefoot.nodes.distill.proposals import propose
 from surefoot.nodes.distill.state import Distiller, Extraction
 from surefoot.nodes.distill.tool_errors import tool_errors
-from surefoot.nodes.distill.ways import way_of
+from surefoot.nodes.distill.ways import scrubbed_request, way_of
 from surefoot.nodes.step import Step
 from surefoot.stores.experience.evidence import Evidence, topic_words
 from surefoot.stores.experience.scored import ScoredRun, grade, opening_of, question_key
@@ -71,6 +71,8 @@ def evidence_of(run: ScoredRun, today: date) -> Evidence:
     )
     if grade(run["score"]) == "success" and good:
         evidence["way"] = way_of(run)
+    else:
+        evidence["request"] = scrubbed_request(run)
     return evidence
 
 

@@ -25,7 +25,7 @@ async def merge(state: DistillState, distiller: Distiller, step: Step) -> Comman
 
 
 def _merged(state: DistillState, distiller: Distiller) -> dict[str, Any]:
-    new: dict[str, list[Evidence]] = defaultdict(list)
+    new = defaultdict(list, {family: list(runs) for family, runs in state.get("regrouped", {}).items()})
     for _, extraction in sorted(state["extractions"].items()):
         new[extraction["family"]].append(extraction["evidence"])
     folder = distiller.folder

@@ -47,7 +47,6 @@ TOOL = {
         "parameters": {**_PARAMETERS, "required": list(_ABOUT)},
     },
 }
-_FORMAT = Shape(_PARAMETERS)
 
 
 async def propose(
@@ -61,7 +60,7 @@ async def propose(
     request: list[BaseMessage] = [SystemMessage(INSTRUCTION), HumanMessage(described)]
     reply = await model.ask_outside_a_graph(request, step.wait, distiller.limits.timeout)
     details["usage"] = model.usage(request, reply)
-    lists = _read(reply)
+    lists = read_proposal(reply, TOOL)
     proposed = {
         name: [
             one_line(without_particulars(text, run), MAX_PROPOSAL_CHARS)
@@ -76,13 +75,15 @@ async def propose(
     return proposed
 
 
-def _read(reply: AIMessage) -> dict[str, Any]:
+def read_proposal(reply: AIMessage, tool: dict[str, Any]) -> dict[str, Any]:
     """No call is forced, as thinking models refuse that. So the call written as text will do, or its JSON alone."""
-    written = read_calls(flaws(reply).get("text") or reply.text, ["propose_lessons"])
+    name, properties = tool["function"]["name"], tool["function"]["parameters"]["properties"]
+    shape = Shape({"type": "object", "properties": properties})  # a list that is left out counts as empty
+    written = read_calls(flaws(reply).get("text") or reply.text, [name])
     calls = [*(call["args"] for call in reply.tool_calls), *(args for _, args in written)]
     try:
-        lists: dict[str, Any] = _FORMAT.read(json.dumps(calls[0]) if calls else reply.text)
-        if lists.keys().isdisjoint(_ABOUT):
+        lists: dict[str, Any] = shape.read(json.dumps(calls[0]) if calls else reply.text)
+        if lists.keys().isdisjoint(properties):
             raise ValueError("it holds none of the lists")
     except ValueError as error:
         raise ModelError("unreadable", say("experience.bad_proposal", cause=one_line(str(error)))) from None

@@ -22,6 +22,7 @@ class Distiller:
     model: Model | None
     limits: Limits
     today: Callable[[], date]
+    groups: bool = False  # the runs that name no family
 
 
 class Extraction(TypedDict):
@@ -70,6 +71,7 @@ class DistillOutput(TypedDict):
     rules: list[ProposedRule]
     evidence: dict[str, list[Evidence]]  # by family, with that of earlier runs
     failed: dict[str, str]  # run id: why the model proposed nothing for it
+    ungrouped: NotRequired[list[Evidence]]  # with `group`: the runs that are like no other task
     step_records: Annotated[list[StepRecord], lambda records, new: add_records(records, [new])]
 
 
@@ -77,6 +79,7 @@ class DistillState(DistillInput, DistillOutput):
     clock: Clock
     runs: list[ScoredRun]
     extractions: Annotated[dict[int, Extraction], add_extractions]  # by the run's position
+    regrouped: NotRequired[dict[str, list[Evidence]]]  # by family, those that were set aside until now
     candidates: dict[str, list[Candidate]]
     before: dict[str, Document | None]  # by family, the document in the folder
     stamp: list[str]  # of the folder, when it was read

@@ -10,7 +10,7 @@ from surefoot.nodes.distill.rules import proposed_rules
 from surefoot.nodes.distill.state import Candidate, Distiller, DistillState
 from surefoot.nodes.step import Step
 from surefoot.stores.experience import markdown
-from surefoot.stores.experience.evidence import ENOUGH, Document, Evidence, Lesson, Section, tasks
+from surefoot.stores.experience.evidence import ENOUGH, Document, Evidence, Lesson, Section, is_by_name_only, tasks
 from surefoot.stores.experience.matching import digest_of
 from surefoot.stores.experience.scored import grade
 
@@ -32,11 +32,13 @@ def _with_its_trial(document: Document, before: Document | None) -> Document:
     """A trial holds only for the very text that was tried. What did badly stays withdrawn until it is tried again."""
     if before and "asked" in before:
         document = {**document, "asked": before["asked"]}
-    if before is None or "trial" not in before:
+    if before is None:
         return document
-    if before["trial"]["of"] == digest_of(document):
+    if "trial" in before and before["trial"]["of"] == digest_of(document):
         document = {**document, "trial": before["trial"]}
-    if "withdrawn" in before:
+    elif is_by_name_only(before):
+        document = {**document, "by_name_only": True}
+    if "trial" in before and "withdrawn" in before:
         document = {**document, "withdrawn": before["withdrawn"]}
     return {**document, "markdown": markdown.render(document)}
 

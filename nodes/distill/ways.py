@@ -31,8 +31,11 @@ def way_of(run: ScoredRun) -> Way:
             steps[call["tool"]] = Step(tool=call["tool"], origins=origins)
         echo = Text(json.dumps(call["args"], ensure_ascii=False))
         results.append(Source("tool", Text(call["result"][:MAX_RESULT_CHARS]), call["tool"], echo))
-    request = one_line(as_request(one_line(opening_of(run), 2 * MAX_REQUEST_CHARS), run), MAX_REQUEST_CHARS)
-    return Way(request=request, steps=list(steps.values()))
+    return Way(request=scrubbed_request(run), steps=list(steps.values()))
+
+
+def scrubbed_request(run: ScoredRun) -> str:
+    return one_line(as_request(one_line(opening_of(run), 2 * MAX_REQUEST_CHARS), run), MAX_REQUEST_CHARS)
 
 
 def _origins(call: Call, sources: list[Source]) -> dict[str, str]:

@@ -25,4 +25,6 @@ def _written(state: DistillState, folder: ExperienceFolder) -> bool:
             return False
         for document in state["documents"]:
             folder.write(document, state["evidence"][document["task_family"]])
+        if "ungrouped" in state:
+            folder.set_aside(state["ungrouped"], placed=[run for runs in state["evidence"].values() for run in runs])
     return True

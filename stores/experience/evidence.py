@@ -44,7 +44,7 @@ class Way(TypedDict):
 
 
 class Evidence(TypedDict):
-    """It holds none of the run's messages. Of a successful run's question it holds the start, scrubbed."""
+    """It holds none of the run's messages. Of its question it holds the start, scrubbed."""
 
     id: str
     task: str
@@ -60,6 +60,7 @@ class Evidence(TypedDict):
     choices: dict[str, list[str]]  # for each tool, the arguments of its last good call that look like a closed choice
     errors: list[ToolError]
     way: NotRequired[Way]
+    request: NotRequired[str]  # of a run that has no `way`
 
 
 class Lesson(TypedDict):
@@ -95,9 +96,19 @@ class Document(TypedDict):
     runs: dict[str, str]  # id: grade
     trial: NotRequired[Trial]
     asked: NotRequired[dict[str, list[str]]]  # by question key, the words of each task that `learn` was given
+    by_name_only: NotRequired[bool]  # an earlier text of it helped no task, and this one has not been tried
     withdrawn: NotRequired[str]  # why no agent is given it
     markdown: str
     path: str | None
+
+
+def is_by_name_only(document: Document) -> bool:
+    """A document that helped no task in its trial has shown nothing, so only a `task_family` recalls it."""
+    return not document["trial"]["helped"] if "trial" in document else document.get("by_name_only", False)
+
+
+def request_of(run: Evidence) -> str:
+    return run["way"]["request"] if "way" in run else run.get("request", "")
 
 
 def tasks(runs: Iterable[Evidence]) -> int:

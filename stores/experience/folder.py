@@ -13,12 +13,14 @@ from filelock import FileLock
 from surefoot.errors import InputError, StorageError, cause_of, readable
 from surefoot.messages import say
 from surefoot.stores.experience.evidence import Document, Evidence
+from surefoot.stores.experience.names import family_key
 from surefoot.stores.files import write_atomically
 from surefoot.text.files import read_text
 from surefoot.text.records import MAX_BYTES
 
 FORMAT = 2
 WITHDRAWN = "withdrawn"  # the subfolder for documents that no agent is given
+UNGROUPED, UNGROUPED_FORMAT = ".ungrouped.json", 1  # the evidence of runs that have no family yet
 SUFFIX = ".evidence.json"
 _RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # Windows has no such files
 
@@ -26,7 +28,11 @@ _RESERVED = re.compile(r"con|prn|aux|nul|com\d|lpt\d")  # Windows has no such fi
 def file_stem(family: str) -> str:
     stem = re.sub(r"[^\w-]+", "-", family).strip("-")[:60]
     is_safe = stem == family and not _RESERVED.fullmatch(stem)
-    return stem if is_safe else f"{stem or 'family'}-{hashlib.sha256(family.encode()).hexdigest()[:8]}"
+    return stem if is_safe else f"{stem or 'family'}{_mark(family)}"
+
+
+def _mark(family: str) -> str:
+    return f"-{hashlib.sha256(family.encode()).hexdigest()[:8]}"
 
 
 class ExperienceFolder:
@@ -46,6 +52,15 @@ class ExperienceFolder:
     def families(self) -> list[dict[str, Any]]:
         """Each one's `document` and `evidence`."""
         return [self._read(path) for path in sorted(self.path.glob(f"*{SUFFIX}"))]
+
+    def sizes(self, names: Iterable[str]) -> dict[str, int]:
+        """How many runs each stored family has that may be another spelling of one of these."""
+        keys = {family_key(file_stem(name).removesuffix(_mark(name))) for name in names}
+        stems = {
+            path: re.sub(r"-[0-9a-f]{8}$", "", path.name.removesuffix(SUFFIX)) for path in self.path.glob(f"*{SUFFIX}")
+        }
+        stored = [self._read(path) for path, stem in stems.items() if family_key(stem) in keys]
+        return {each["document"]["task_family"]: len(each["evidence"]) for each in stored}
 
     def stored(self, family: str) -> dict[str, Any]:
         path, markdown = self.path / f"{file_stem(family)}{SUFFIX}", self.markdown_path(family)
@@ -72,6 +87,17 @@ class ExperienceFolder:
         path.parent.mkdir(exist_ok=True)
         write_atomically(path, document["markdown"])
 
+    def ungrouped(self) -> list[Evidence]:
+        path = self.path / UNGROUPED
+        return self._read(path, UNGROUPED_FORMAT)["evidence"] if path.exists() else []
+
+    def set_aside(self, runs: Sequence[Evidence], placed: Sequence[Evidence]) -> None:
+        """Keep these runs until others like them arrive, and drop those that have been `placed` in a family."""
+        gone = {(run["id"], run["question_key"]) for run in placed}
+        by_id = {run["id"]: run for run in (*self.ungrouped(), *runs) if (run["id"], run["question_key"]) not in gone}
+        stored = {"format": UNGROUPED_FORMAT, "evidence": [by_id[name] for name in sorted(by_id)]}
+        write_atomically(self.path / UNGROUPED, json.dumps(stored, ensure_ascii=False, sort_keys=True) + "\n")
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         try:
@@ -93,13 +119,12 @@ class ExperienceFolder:
             write_atomically(self.path / ".proposals" / key, json.dumps(value))
 
     @staticmethod
-    def _read(path: Path) -> dict[str, Any]:
+    def _read(path: Path, newest: int = FORMAT) -> dict[str, Any]:
         text = read_text(path, MAX_BYTES)
         try:
-            stored = readable(json.loads(text), FORMAT, str(path))
-            if stored["document"]["task_family"] and all(
-                Evidence.__required_keys__ <= e.keys() for e in stored["evidence"]
-            ):
+            stored = readable(json.loads(text), newest, str(path))
+            is_named = path.name == UNGROUPED or stored["document"]["task_family"]
+            if is_named and all(Evidence.__required_keys__ <= run.keys() for run in stored["evidence"]):
                 return stored
         except StorageError:
             raise

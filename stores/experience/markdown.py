@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from surefoot.messages import Language, in_both, joined, say, shown
-from surefoot.stores.experience.evidence import Document, Lesson, Section
+from surefoot.stores.experience.evidence import Document, Lesson, Section, is_by_name_only
 from surefoot.text.strings import printable
 
 # These are read back, so they are a part of the format: in English, in Chinese, and as older documents have it.
@@ -22,6 +22,7 @@ MAX_ERRORS = 5  # tool errors in one section
 FEW_RUNS = 12  # so many are all listed, whether or not a line names them
 _SOURCES = re.compile(r" \[\d+(?:, \d+)*(?: \+\d+)?\]$| \((?:runs|来源): (?!.* \((?:runs|来源): ).*\)$")
 _TOOL_ERROR = re.compile(r"[^`]+ (?:failed with|报错) `[^`]*`(?:$|[.。])")
+_STEP = re.compile(r"(?:\(\d\) Call|（\d）调用) (\S+?)(?: with |[，。]|\.(?: |$))")
 _CODE_OR_MARKUP = re.compile(r"(`[^`]*`)|(<|(?<=\])\(|^[#>])")
 
 
@@ -36,13 +37,29 @@ def render(document: Document) -> str:
         items = _items(_lessons_of(section, document), marks, language)
         if items or section != "example":
             lines += ["", f"## {headings[language == 'zh']}", "", *(items or [say("lessons.document.none")])]
-    trial = (
-        say("lessons.document.tried", **document["trial"]) if "trial" in document else say("lessons.document.untried")
-    )
-    lines += ["", say("lessons.document.trial"), "", trial]
+    lines += _trial_lines(document)
+    if is_by_name_only(document) and "withdrawn" not in document:
+        lines += ["", say("lessons.document.by_name_only")]
     lines += ["", say("lessons.document.verified"), "", document["last_verified"]]
     lines += ["", say("lessons.document.runs"), "", *_run_lines(document["runs"], marks), ""]
     return shown(joined(lines, "\n"), language)
+
+
+def as_instructions(family: str, lessons: Mapping[Section, Sequence[str]], document: Document) -> str:
+    """These lessons of a document, and its trial, for a model to read."""
+    language = document["language"]
+    lines = [f"# {_escaped(family)}", "", say("lessons.skill.preface")]
+    for section, texts in lessons.items():
+        if texts:
+            lines += ["", f"## {HEADINGS[section][language == 'zh']}", "", *(f"- {_escaped(text)}" for text in texts)]
+    return shown(joined([*lines, *_trial_lines(document), ""], "\n"), language)
+
+
+def _trial_lines(document: Document) -> list[str]:
+    trial = (
+        say("lessons.document.tried", **document["trial"]) if "trial" in document else say("lessons.document.untried")
+    )
+    return ["", say("lessons.document.trial"), "", trial]
 
 
 def _lessons_of(section: Section, document: Document) -> list[Lesson]:
@@ -103,6 +120,21 @@ def parse(text: str) -> tuple[str, dict[Section, list[str]]]:
         elif current and line.startswith(("- ", "* ")):
             lessons[current].append(re.sub(unshown, "", _SOURCES.sub("", line[2:])))
     return family, lessons
+
+
+def procedures_in(text: str) -> list[list[str]]:
+    """The tools of each procedure among these lines, in their order."""
+    return [tools for line in text.split("\n") if (tools := _STEP.findall(line))]
+
+
+def says_by_name_only(text: str) -> bool:
+    return any(words in text for words in in_both(say("lessons.document.by_name_only")).values())
+
+
+def is_made_from_requests(line: str) -> bool:
+    """Such a line of "Applies when" only repeats what the evidence holds."""
+    forms = [say("lessons.requests_about", words="\0", examples=""), say("lessons.requests_like", examples="\0")]
+    return line.startswith(tuple(text.partition("\0")[0] for form in forms for text in in_both(form).values()))
 
 
 def is_tool_error(lesson: str) -> bool:

@@ -5,13 +5,15 @@ import html
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from surefoot.stores.experience import markdown
-from surefoot.stores.experience.evidence import Document, Evidence, Section, listed, topic_words
+from surefoot.stores.experience.evidence import Document, Evidence, Section, is_by_name_only, listed, topic_words
 from surefoot.stores.experience.folder import ExperienceFolder, file_stem
-from surefoot.stores.experience.scored import family_name, grade
+from surefoot.stores.experience.names import family_key, family_name
+from surefoot.stores.experience.scored import grade
 from surefoot.text.files import read_text
 from surefoot.text.strings import estimate_tokens
 from surefoot.text.terms import is_cjk
@@ -47,6 +49,7 @@ class Family:
     lessons: dict[Section, list[str]]
     evidence: Sequence[Evidence]
     asked: Asked
+    is_by_name_only: bool = False
 
     def __post_init__(self) -> None:
         """A word weighs most in the family's name, then in its capabilities, then by how many questions held it."""
@@ -54,7 +57,10 @@ class Family:
         self._questions = {frozenset(words) for words in questions.values()}
         counts = Counter(word for words in questions.values() for word in words)
         self.weights = {word: min(2 * count / max(len(questions), 5), 1.0) for word, count in counts.items()}
-        described = "\n".join([*self.lessons["capabilities"], *self.lessons["applies_when"]])
+        when = [
+            line for line in self.lessons["applies_when"] if not (questions and markdown.is_made_from_requests(line))
+        ]
+        described = "\n".join([*self.lessons["capabilities"], *when])
         self._name = set(topic_words(self.name))
         self._topic = self._name.union(*map(topic_words, described.split("\n")))
         for word in self._topic:
@@ -70,19 +76,28 @@ class Family:
         shared = {known: len(known.intersection(words)) for known in self._questions}
         return max((2 * count / (len(known) + len(words)) for known, count in shared.items() if count > 1), default=0)
 
-    def advice(self) -> Experience | None:
-        """None if it has nothing to teach. A tool's error alone teaches nothing, nor an example with no strategy."""
-        lessons = {
-            name: [text for text in texts if not markdown.is_tool_error(text)] for name, texts in self.lessons.items()
-        }
+    @cached_property
+    def has_lessons(self) -> bool:
+        return self.advice() is not None
+
+    def teachings(self) -> dict[Section, list[str]]:
+        """The lessons that are for a model. A tool's error alone teaches nothing, nor an example with no strategy."""
+        lessons = {name: [text for text in self.lessons[name] if not markdown.is_tool_error(text)] for name in _LABELS}
         if not lessons["strategies"]:
             lessons["example"] = []
-        return _advice(self.name, self.source, within_budget(lessons))
+        return lessons
+
+    def advice(self) -> Experience | None:
+        """None if it has nothing to teach."""
+        return _advice(self.name, self.source, within_budget(self.teachings()))
 
     @classmethod
-    def of(cls, source: str, text: str, evidence: Sequence[Evidence], asked: Asked | None = None) -> "Family":
+    def of(cls, source: str, text: str, evidence: Sequence[Evidence], stored: Document | None = None) -> "Family":
+        """Older Markdown does not say that it is recalled by name only, but its `stored` trial does."""
         name, lessons = markdown.parse(text)
-        return cls(family_name(name or Path(source).stem), source, lessons, evidence, asked or {})
+        by_name_only = markdown.says_by_name_only(text) or bool(stored and is_by_name_only(stored))
+        asked = stored.get("asked", {}) if stored else {}
+        return cls(family_name(name or Path(source).stem), source, lessons, evidence, asked, by_name_only)
 
 
 class Documents:
@@ -106,28 +121,37 @@ class Documents:
             if (stamp := [(path, path.stat().st_mtime_ns, path.stat().st_size) for path in files]) != self._stamp:
                 stored = {folder.markdown_path(each["document"]["task_family"]): each for each in folder.families()}
                 evidence = {path: each["evidence"] for path, each in stored.items()}
-                asked = {path: each["document"].get("asked") for path, each in stored.items()}
+                documents = {path: each["document"] for path, each in stored.items()}
                 texts = {path: read_text(path, MAX_DOCUMENT_BYTES) for path in files}
                 self._families = [
-                    Family.of(path.name, texts[path], evidence.get(path, ()), asked.get(path)) for path in files
+                    Family.of(path.name, texts[path], evidence.get(path, ()), documents.get(path)) for path in files
                 ]
                 self._stamp = stamp
         return self._families
 
     def best(self, question: str, family: str | None = None) -> Family | None:
-        families, words = self.families, topic_words(question)
-        if named := [each for each in families if family and each.name == family_name(family)]:
-            return named[0]
-        weights = [each.fit(words) for each in families]
-        length = min(sum(0.5 if is_cjk(word) else 1 for word in words), 20)
-        if max(weights, default=0) >= max(LEAST_WEIGHT, LEAST_SHARE * length):
-            return families[weights.index(max(weights))]
-        nearest = max(families, key=lambda each: each.likeness(words), default=None)
-        return nearest if nearest and nearest.likeness(words) >= LEAST_LIKENESS else None
+        """Of the documents that have a lesson: the one that `family` names, or else the one that fits."""
+        teaching = [each for each in self.families if each.has_lessons]
+        return _named(teaching, family) or _fitting([each for each in teaching if not each.is_by_name_only], question)
 
     def advise(self, question: str, family: str | None = None) -> Experience | None:
         best = self.best(question, family)
         return best.advice() if best else None
+
+
+def _named(families: Sequence[Family], name: str | None) -> Family | None:
+    named = [each for each in families if name and family_key(each.name) == family_key(name)]
+    return max(named, key=lambda each: len(each.evidence), default=None)
+
+
+def _fitting(families: Sequence[Family], question: str) -> Family | None:
+    words = topic_words(question)
+    weights = [each.fit(words) for each in families]
+    length = min(sum(0.5 if is_cjk(word) else 1 for word in words), 20)
+    if max(weights, default=0) >= max(LEAST_WEIGHT, LEAST_SHARE * length):
+        return families[weights.index(max(weights))]
+    nearest = max(families, key=lambda each: each.likeness(words), default=None)
+    return nearest if nearest and nearest.likeness(words) >= LEAST_LIKENESS else None
 
 
 def advice_in(document: Document) -> Experience | None:
@@ -147,7 +171,8 @@ class SingleRun:
         self._documents = documents
 
     def nearest(self, question: str, family: str | None = None) -> tuple[Family, Evidence] | None:
-        best, words = self._documents.best(question, family), set(topic_words(question))
+        families, words = self._documents.families, set(topic_words(question))
+        best = _named(families, family) or _fitting(families, question)
 
         def likeness(run: Evidence) -> tuple[float, bytes]:
             lot = hashlib.sha256(f"{question} {run['id']}".encode()).digest()  # so that no one run wins every tie

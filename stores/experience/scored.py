@@ -15,6 +15,7 @@ from surefoot.errors import InputError
 from surefoot.messages import say
 from surefoot.stores.experience import aworld
 from surefoot.stores.experience.evidence import topic_words
+from surefoot.stores.experience.names import family_name
 from surefoot.text.arguments import MAX_DEPTH, parse_arguments
 from surefoot.text.records import Record, read_records
 from surefoot.text.strings import one_line, well_formed
@@ -46,7 +47,7 @@ class Call(TypedDict):
 class ScoredRun(TypedDict):
     id: str
     task: str  # empty where it is not known
-    family: str
+    family: str  # empty where it is not known
     question: str
     score: float
     lists: dict[str, list[str]]
@@ -71,7 +72,7 @@ def question_key(question: str) -> str:
 
 
 def read_runs(paths: Sequence[Path], family: str | None = None) -> list[Record]:
-    """From files, and from the JSON files in folders. `family` is for records that name none."""
+    """From files, and from the JSON files in folders. `family` is for records that name none; "" leaves them so."""
     records = []
     for path in paths:
         inside = (
@@ -85,9 +86,8 @@ def read_runs(paths: Sequence[Path], family: str | None = None) -> list[Record]:
             records += [] if is_other else [(file, record) for record in found]
     joined = aworld.join(records)
     for record in joined:
-        record.fields["task_family"] = (
-            record.get("task_family") or family or (aworld.is_result(record) and "gaia") or None
-        )
+        default = "gaia" if family is None and aworld.is_result(record) else family
+        record.fields["task_family"] = record.get("task_family") or default
     return joined
 
 
@@ -110,10 +110,6 @@ def distinct_records(records: Iterable[Record]) -> list[tuple[ScoredRun, Record]
     return [found[key] for key in sorted(found)]
 
 
-def family_name(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).lower().split())
-
-
 def _scored(record: Record) -> ScoredRun:
     score = record.get("environment_score")
     try:
@@ -129,7 +125,7 @@ def _scored(record: Record) -> ScoredRun:
     lists = {name: record.texts(name) for name in LISTS}
     if any(len(text) > MAX_LESSON_CHARS for texts in lists.values() for text in texts):
         record.fail(say("experience.long_lesson", most=MAX_LESSON_CHARS))
-    run_id, family = record.text("id", required=True), record.text("task_family", required=True)
+    run_id, family = record.text("id", required=True), record.text("task_family")
     if max(len(run_id), len(family)) > MAX_NAME_CHARS:
         record.fail(say("experience.long_name", most=MAX_NAME_CHARS))
     try:

@@ -21,7 +21,7 @@ _STYLES = {"retry": "yellow", "fallback": "yellow", "skip": "yellow", "compact":
 _STYLES |= {"remind": "yellow", "undo": "red"}
 
 # After these edges, streamed text was not the answer.
-_GOING_ON = ("plan", "act", "approve", "observe", "look_up", "steer", *_STYLES)
+_GOING_ON = ("plan", "act", "approve", "observe", "look_up", "follow", "steer", *_STYLES)
 
 
 class Display(Watcher):
@@ -46,8 +46,8 @@ class Display(Watcher):
             self._end_text()
 
     def report(self, report: Report, *, may_change: bool = False) -> None:
-        if self._written == report["answer"]:
-            terminal.out()
+        if self._written and report["answer"].startswith(self._written):
+            terminal.out(report["answer"].removeprefix(self._written))
             self._written = ""
         else:
             self._end_text()

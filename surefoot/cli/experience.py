@@ -19,6 +19,7 @@ Store = Annotated[
 ]
 Family = Annotated[str | None, typer.Option(metavar="NAME", help=say("help.runs_family"))]
 Extractor = Annotated[Literal["offline", "llm"], typer.Option(help=say("help.extractor"))]
+Group = Annotated[bool, typer.Option("--group", help=say("help.group_runs"))]
 DEFAULT = Path("experience")
 
 
@@ -29,10 +30,11 @@ def distill(
     files: Files,
     out: Annotated[Path, typer.Option(metavar="DIR", help=say("help.out_folder"))] = DEFAULT,
     family: Family = None,
+    group: Group = False,
     extractor: Extractor = "offline",
     json: Json = False,
 ) -> None:
-    _distill(flags, files, out, family, extractor, json=json, verify=False)
+    _distill(flags, files, out, family, extractor, json=json, group=group, verify=False)
 
 
 @app.command(help=say("help.command.learn"))
@@ -68,11 +70,12 @@ def verify(
     files: Files,
     folder: Store = DEFAULT,
     family: Family = None,
+    group: Group = False,
     extractor: Extractor = "offline",
     json: Json = False,
 ) -> None:
     known = {each["task_family"] for each in _documents(folder)}
-    _distill(flags, files, folder, family, extractor, json=json, verify=True)
+    _distill(flags, files, folder, family, extractor, json=json, group=group, verify=True)
     if new := sorted({each["task_family"] for each in _documents(folder)} - known):
         terminal.warn(say("experience.nothing_to_verify", families=", ".join(new)))
 
@@ -94,17 +97,36 @@ def show(
     family: Annotated[str, typer.Argument(help=say("help.family"))], folder: Store = DEFAULT, json: Json = False
 ) -> None:
     from surefoot.stores.experience.matching import MAX_DOCUMENT_BYTES
-    from surefoot.stores.experience.scored import family_name
+    from surefoot.stores.experience.names import family_name, spellings
     from surefoot.text.files import read_text
 
     documents = {each["task_family"]: each for each in _documents(folder)}
-    if not (document := documents.get(family_name(family))):
+    name = family_name(family)
+    if not (document := documents.get(name) or documents.get(spellings([name], dict.fromkeys(documents, 1))[name])):
         families = ", ".join(documents) or say("experience.none")
         raise InputError(say("experience.no_document", family=family, families=families))
     text = read_text(Path(document["path"]), MAX_DOCUMENT_BYTES)
     terminal.show(
         {**document, "markdown": text}, terminal.said(joined([text, *_retired([document])], "\n")).rstrip(), json=json
     )
+
+
+@experience.command(help=say("help.command.experience.export"))
+def export(
+    skills: Annotated[Path, typer.Option(metavar="DIR", help=say("help.skills_out"))],
+    place: Annotated[Path | None, typer.Argument(metavar="[DIR]", help=say("help.same_as_experience"))] = None,
+    folder: Store = DEFAULT,
+    everything: Annotated[bool, typer.Option("--all", help=say("help.all_documents"))] = False,
+    json: Json = False,
+) -> None:
+    from surefoot.stores.experience.skills import export_skills
+
+    result = export_skills(place or folder, skills, everything=everything)
+    lines = [skill["path"] for skill in result["skills"]]
+    lines += [say(f"experience.left_out.{each['why']}", family=each["task_family"]) for each in result["left_out"]]
+    terminal.show(result, *lines, say("experience.skills_written", count=len(result["skills"])), json=json)
+    for path in result["outdated"]:
+        terminal.warn(say("experience.outdated_skill", path=path))
 
 
 def _documents(path: Path) -> list[dict[str, Any]]:
@@ -116,17 +138,29 @@ def _documents(path: Path) -> list[dict[str, Any]]:
 
 
 def _distill(
-    flags: Flags, files: list[Path], out: Path, family: str | None, extractor: str, *, json: bool, verify: bool
+    flags: Flags,
+    files: list[Path],
+    out: Path,
+    family: str | None,
+    extractor: str,
+    *,
+    json: bool,
+    group: bool,
+    verify: bool,
 ) -> None:
     from surefoot.assembly import model_for
     from surefoot.graphs.distill import build_distiller
     from surefoot.stores.experience.scored import read_runs
+    from surefoot.types.report import notice_of
 
     options = options_from(flags)
     if extractor == "llm" and not options.live:
         raise InputError(say("experience.needs_live"))
-    runs = read_runs(files, family)
-    graph = build_distiller(model_for(options) if extractor == "llm" else None, out=out, limits=options.chosen_limits())
+    if group and family:
+        raise InputError(say("experience.group_or_family"))
+    runs = read_runs(files, "" if group else family)
+    model = model_for(options) if extractor == "llm" else None
+    graph = build_distiller(model, out=out, group=group, limits=options.chosen_limits())
     state, done = dict[str, Any](), set[int]()
     with terminal.progress() as progress:
         events: Any = graph.stream({"trajectories": runs, "verify": verify}, stream_mode=["updates", "values"])
@@ -139,12 +173,19 @@ def _distill(
     tokens = {name: sum(usage[name] for usage in used) for name in ("input_tokens", "output_tokens")}
     documents, failed = state["documents"], state["failed"]
     lines = [_table(documents), *_retired(documents), say("experience.written", out=out)]
+    lines = lines if documents else [say("experience.nothing_written")]
+    alone = [run["id"] for run in state.get("ungrouped", ())]
+    if alone:
+        lines.append(say("experience.set_aside", count=len(alone)))
+    for notice in filter(None, map(notice_of, state["step_records"])):
+        terminal.warn(notice)
     if used:
         lines.append(
             say("experience.requests", count=len(used), sent=tokens["input_tokens"], written=tokens["output_tokens"])
         )
     lines += _proposed(state["rules"])
-    terminal.show({"documents": documents, "rules": state["rules"], "failed": failed, **tokens}, *lines, json=json)
+    result = {"documents": documents, "rules": state["rules"], "failed": failed, **tokens}
+    terminal.show(result | ({"ungrouped": alone} if group else {}), *lines, json=json)
     if failed:
         terminal.error(say("experience.nothing_proposed", count=len(failed), cause=next(iter(failed.values()))))
         raise typer.Exit(1)
@@ -160,7 +201,9 @@ def _proposed(rules: list[Any]) -> list[str]:
     return ["", say("rules.proposed"), "", as_code(rules, counts)] if rules else []
 
 
-def _table(documents: list[dict[str, Any]]) -> str:
+def _table(documents: list[Any]) -> str:
+    from surefoot.stores.experience.evidence import is_by_name_only
+
     sections = ("procedures", "strategies", "mistakes")
     rows: list[list[object]] = [[*terminal.headings(say("experience.columns"))]]
     for each in documents:
@@ -173,7 +216,12 @@ def _table(documents: list[dict[str, Any]]) -> str:
         for each in documents
         if "withdrawn" in each
     ]
-    return joined([terminal.table(rows), *withdrawn], "\n")
+    unproven = [
+        say("experience.by_name_only", family=each["task_family"])
+        for each in documents
+        if is_by_name_only(each) and "withdrawn" not in each
+    ]
+    return joined([terminal.table(rows), *withdrawn, *unproven], "\n")
 
 
 def _retired(documents: list[dict[str, Any]]) -> list[str]:

@@ -116,7 +116,7 @@ def show_thread(thread: Thread, json: Json = False) -> None:
 def score_thread(
     thread: Thread,
     score: Annotated[float, typer.Argument(help=say("help.score"))],
-    family: Annotated[str, typer.Option(metavar="NAME", help=say("help.kind_of_task"))],
+    family: Annotated[str | None, typer.Option(metavar="NAME", help=say("help.kind_of_task"))] = None,
     task: Annotated[str | None, typer.Option(metavar="ID", help=say("help.thread_task"))] = None,
     user: User = "default",
     json: Json = False,
@@ -124,7 +124,8 @@ def score_thread(
     from surefoot.runs import scoring
 
     result = scoring.score_thread(thread, score, family, task, user)
-    terminal.show(result, say("runs.thread_scored", **result), json=json)
+    text = say("runs.thread_scored", **result) if family else say("runs.scored_unnamed", name=thread, score=score)
+    terminal.show(result, text, json=json)
 
 
 @threads.command("unknown", help=say("help.command.threads.unknown"))

@@ -2,26 +2,25 @@
 
 from json import dumps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from surefoot.cli import terminal
+from surefoot.cli import finding, terminal
 from surefoot.cli.flags import LIMITS, Flags, Json, User, group, takes
 from surefoot.errors import InputError
 from surefoot.messages import say
-from surefoot.messages.labels import label
-from surefoot.messages.stops import reason_label
 from surefoot.stores.files import write_named
-from surefoot.text.strings import dollars
+from surefoot.stores.items import DEFAULT_USER
 
 if TYPE_CHECKING:
     from surefoot.stores.runs import Runs
 
 app = group(say("help.group.runs"))
+app.add_typer(finding.app)
 RunId = Annotated[str, typer.Argument(metavar="ID", help=say("help.run_id"))]
 RunIds = Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help=say("help.run_ids"))]
-_LISTED = ("id", "saved_at", "thread_id", "question", "status", "stop_reason", "input_tokens", "output_tokens", "cost")
+AnyUser = Annotated[str | None, typer.Option(metavar="ID", help=say("finding.help.any_user"))]
 
 
 def saved_runs(user: str = "default") -> "Runs":
@@ -32,42 +31,29 @@ def saved_runs(user: str = "default") -> "Runs":
     return Runs(existing_store("runs"), user, ledgers=existing_threads)
 
 
-@app.command("list", help=say("help.command.runs.list"))
-def list_runs(user: User = "default", json: Json = False) -> None:
-    runs: list[Any] = [
-        {name: e.get(name) for name in (*_LISTED, "score", "task_family")} for e in saved_runs(user).entries()
-    ]
-    totals = {name: sum(run[name] or 0 for run in runs) for name in ("input_tokens", "output_tokens")}
-    rows: list[list[object]] = [[*terminal.headings(say("runs.columns"))]]
-    for run in runs:
-        counts = [f"{run[name]:,}" for name in totals]
-        counts.append(dollars(run["cost"]))
-        when = terminal.local_time(str(run["saved_at"]))
-        status = reason_label(run["stop_reason"]) if run["stop_reason"] else label("runs.status", run["status"])
-        rows.append([run["id"], when, status, *counts, run["score"], run["question"]])
-    costs = [run["cost"] for run in runs if run["cost"] is not None]
-    cost = sum(costs) if costs else None
-    known = dollars(cost) + ("+" if 0 < len(costs) < len(runs) else "")  # some runs' prices are not known
-    rows.append(
-        [say("runs.total", count=len(runs)), "", "", *(f"{total:,}" for total in totals.values()), known, "", ""]
-    )
-    terminal.show(
-        {"runs": runs, **totals, "cost": cost if len(costs) == len(runs) else None},
-        terminal.table(rows) if runs else say("runs.no_runs"),
-        json=json,
-    )
+def _runs_holding(run_id: str, user: str | None) -> "Runs":
+    """Those of the user who was named, or else of the one who has this run."""
+    from surefoot.finding.search import users_with
+
+    if user is None and run_id != "last":
+        with finding.saved_index() as index:
+            users = users_with(index, run_id)
+        if len(users) > 1 and DEFAULT_USER not in users:
+            raise InputError(say("saved_runs.several_runs", run=run_id))
+        user = users[0] if len(users) == 1 else None
+    return saved_runs(DEFAULT_USER if user is None else user)
 
 
 @app.command(help=say("help.command.runs.show"))
 def show(
     run_id: RunId,
     html: Annotated[Path | None, typer.Option(metavar="FILE", help=say("help.html"))] = None,
-    user: User = "default",
+    user: AnyUser = None,
     json: Json = False,
 ) -> None:
     from surefoot.cli.display import run_text
 
-    run = saved_runs(user).get(run_id)
+    run = _runs_holding(run_id, user).get(run_id)
     if html:
         from surefoot.teaching.page import run_page
 
@@ -77,12 +63,12 @@ def show(
 
 @app.command(help=say("help.command.runs.replay"))
 @takes({name: LIMITS[name] for name in ("limits", "max_turns", "max_calls", "max_tokens")})
-def replay(flags: Flags, run_id: RunId, user: User = "default", json: Json = False) -> None:
+def replay(flags: Flags, run_id: RunId, user: AnyUser = None, json: Json = False) -> None:
     from surefoot.options import Options
     from surefoot.runs.replay import replay
     from surefoot.types.limits import Limits
 
-    run = saved_runs(user).get(run_id)
+    run = _runs_holding(run_id, user).get(run_id)
     result = replay(
         run, limits=Options.of(flags).chosen_limits(None if "limits" in flags else Limits(**run.setup["limits"]))
     )
@@ -108,14 +94,19 @@ def replay(flags: Flags, run_id: RunId, user: User = "default", json: Json = Fal
 def score(
     run_id: RunId,
     score: Annotated[float, typer.Argument(help=say("help.score"))],
-    family: Annotated[str, typer.Option(metavar="NAME", help=say("help.kind_of_task"))],
+    family: Annotated[str | None, typer.Option(metavar="NAME", help=say("help.kind_of_task"))] = None,
     task: Annotated[str | None, typer.Option(metavar="ID", help=say("help.run_task"))] = None,
-    user: User = "default",
+    user: AnyUser = None,
     json: Json = False,
 ) -> None:
-    entry = saved_runs(user).score(run_id, score, family, task)
+    entry = _runs_holding(run_id, user).score(run_id, score, family, task)
     result = {name: entry[name] for name in ("id", "score", "task_family")}
-    terminal.show(result, say("runs.scored", **result), json=json)
+    text = (
+        say("runs.scored", **result)
+        if entry["task_family"]
+        else say("runs.scored_unnamed", name=entry["id"], score=score)
+    )
+    terminal.show(result, text, json=json)
 
 
 @app.command(help=say("help.command.runs.export"))
@@ -127,9 +118,10 @@ def export(
     json: Json = False,
 ) -> None:
     from surefoot.runs.scoring import scored_threads
+    from surefoot.stores.experience.names import is_of_family
 
     runs = saved_runs(user)
-    scored = [e["id"] for e in reversed(runs.entries()) if "score" in e and family in (None, e["task_family"])]
+    scored = [e["id"] for e in reversed(runs.entries()) if "score" in e and is_of_family(e, family)]
     records = [*map(runs.export, ids)] if ids else [*map(runs.export, scored), *scored_threads(user, family)]
     if not records:
         raise InputError(say("runs.none_scored"))

@@ -42,6 +42,7 @@ def compare(
     questions: Annotated[Path | None, typer.Option(metavar="FILE", help=say("help.schema_questions"))] = None,
     repeat: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help=say("help.repeat"))] = 1,
     ablate: Annotated[bool, typer.Option("--ablate", help=say("help.ablate"))] = False,
+    choice: Annotated[bool, typer.Option("--choice", help=say("help.choice"))] = False,
     recorded: Annotated[bool, typer.Option("--recorded", help=say("help.recorded"))] = False,
     lang: Lang = None,
     json: Json = False,
@@ -54,9 +55,11 @@ def compare(
     if recorded:
         if files or questions or ablate or flags:
             raise InputError(say("lint.recorded_alone"))
-        _show_recording(variants.recording(lang), json=json)
+        _show_recording(variants.recording(lang, choice=choice), json=json)
         return
     options = options_from(flags)
+    if files and choice:
+        raise InputError(say("lint.choice_is_bundled"))
     if files and (len(files) != 2 - ablate or (options.live and not questions)):
         raise InputError(say("lint.two_files"))
     asked, results = variants.read_questions(questions) if questions else [], {}
@@ -65,7 +68,8 @@ def compare(
             yours = {f"{mark}: {path.name}": read_tools(path) for mark, path in zip("AB", files, strict=False)}
             experiments = {"yours": (yours, asked)}
         else:
-            experiments = {language: variants.bundled(language) for language in ([lang] if lang else ["en", "zh"])}
+            bundled = variants.bundled_choice if choice else variants.bundled
+            experiments = {language: bundled(language) for language in ([lang] if lang else ["en", "zh"])}
         model, limits = model_for(options), options.chosen_limits()
         for name, (schemas, own) in experiments.items():
             tried = variants.ablated([*schemas.values()][-1]) if ablate else schemas
@@ -123,8 +127,12 @@ def comparison_text(result: dict[str, Any], repeat: int) -> str:
             for text in dict.fromkeys(texts)
         ]
         lines += [question, terminal.table(rows), ""]
-    scores = next(iter(schemas.values()))["scores"]
-    rows = [[_name(name), *map(rate, each["scores"].values())] for name, each in schemas.items()]
+    scores = [
+        name
+        for name in next(iter(schemas.values()))["scores"]
+        if any(each["scores"][name]["total"] for each in schemas.values())
+    ]
+    rows = [[_name(name), *(rate(each["scores"][score]) for score in scores)] for name, each in schemas.items()]
     return "\n".join([*lines, terminal.table([["", *(say(f"lint.score.{score}") for score in scores)], *rows])])
 
 

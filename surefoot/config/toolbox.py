@@ -12,7 +12,7 @@ from surefoot.messages import say
 from surefoot.models.replies import legal_name
 from surefoot.tools.tool import ORIGIN_KEY, POLICY_KEY, AgentTool, Tool, ToolLike, as_tool
 from surefoot.types.calls import Call
-from surefoot.types.policies import ToolPolicy
+from surefoot.types.policies import THE_MODEL, ToolPolicy
 
 
 class Toolbox:
@@ -44,7 +44,7 @@ class Toolbox:
             if not isinstance(policy, ToolPolicy):
                 raise InputError(say("setup.not_a_policy", tool=tool.name, given=type(policy).__name__))
             policy = policy.over(own)
-            check(say("setup.the_fallback", tool=tool.name), [policy.fallback] if policy.fallback else ())
+            check(say("setup.the_fallback", tool=tool.name), {policy.fallback or THE_MODEL} - {THE_MODEL})
             legal = legal_name(tool.name)
             if legal != tool.name and (legal in names or legal in self._by_model_name):
                 legal = legal_name(tool.name, unique=True)
@@ -59,6 +59,7 @@ class Toolbox:
         checked = {rule.tool for rules in self.rules.values() for rule in rules if rule.check}
         for name in (checked | self.undoable.keys()) & self.all.keys():
             self.all[name].give_json()
+        self.dispensable = _left_to_the_model(self.reachable)
         self.has_allow_list = allow is not None
         self.model_names = {name: tool.model_name for name, tool in self.all.items()}
         self.has_untrusted = any(map(self.is_untrusted, self.all))
@@ -143,6 +144,15 @@ class Toolbox:
 def _binds_sub_agents(policy: object) -> bool:
     """The rest of a policy must be given to the agent that has the tool."""
     return isinstance(policy, ToolPolicy) and policy.sets_only("requires", "undo")
+
+
+def _left_to_the_model(tools: Mapping[str, Tool]) -> set[str]:
+    """The tools that the model may answer without. There are none where a tool has that fallback's name."""
+    names = {name for name, tool in tools.items() if tool.policy.fallback == THE_MODEL and THE_MODEL not in tools}
+    for name in sorted(names):
+        if tools[name].has_effects:
+            raise InputError(say("setup.model_cannot_stand_in", tool=name))
+    return names
 
 
 def check_tools(known: Collection[str], setting: str, names: Iterable[str]) -> None:

@@ -22,7 +22,8 @@ from surefoot.nodes.distill.vet import document_of
 from surefoot.stores.experience.evidence import ENOUGH, Document, Evidence
 from surefoot.stores.experience.folder import ExperienceFolder
 from surefoot.stores.experience.matching import Advisor, advice_in
-from surefoot.stores.experience.scored import distinct_runs, family_name, grade, question_key
+from surefoot.stores.experience.names import family_name, spellings
+from surefoot.stores.experience.scored import distinct_runs, grade, question_key
 from surefoot.stores.runs import openai_messages
 from surefoot.text.records import Record
 from surefoot.types.limits import check_count
@@ -63,8 +64,8 @@ def learn(
     for name, function in {"run": run, "second_try": second_try or run}.items():
         if not callable(function):
             raise InputError(f"{name} must be a function (task, experience) that returns the final state and a score.")
-    families = _by_family(tasks)
     folder = ExperienceFolder(out)
+    families = _by_family(tasks, folder)
     for family in families:
         folder.stored(family)  # a folder that cannot be read is refused before a model is paid
     learner = _Learner(run, second_try, folder, workers, label, progress or (lambda *_: None))
@@ -86,10 +87,13 @@ class _Task:
         self.question = record.text("question", required=True)
 
 
-def _by_family(given: Iterable[Any]) -> dict[str, list[_Task]]:
+def _by_family(given: Iterable[Any], folder: ExperienceFolder) -> dict[str, list[_Task]]:
+    tasks = [_Task(each, number) for number, each in enumerate(given, 1)]
+    names = [task.family for task in tasks]
+    spelt = spellings(names, folder.sizes(set(names)))
     families: dict[str, dict[str, _Task]] = defaultdict(dict)
-    for number, each in enumerate(given, 1):
-        task = _Task(each, number)
+    for number, task in enumerate(tasks, 1):
+        task.family = spelt[task.family]
         if families[task.family].setdefault(task.id, task) is not task:
             raise InputError(f"Task {number} ({task.id}): another task has this id; give each its own.")
     if not families:

@@ -8,27 +8,27 @@ from surefoot.errors import InputError, readable
 from surefoot.messages import say
 from surefoot.nodes.agent.state import position_of
 from surefoot.runs import storage
+from surefoot.stores.experience.names import is_of_family
 from surefoot.stores.experience.scored import question_key
 from surefoot.stores.items import EVERYTHING, namespace
 from surefoot.stores.opening import open_store
-from surefoot.stores.runs import check_score, openai_messages
-from surefoot.text.strings import check_name
+from surefoot.stores.runs import check_score, checked_family, openai_messages
 
 FORMAT = 1
 KIND = "thread-scores"
 
 
-def score_thread(thread_id: str, score: float, family: str, task: str | None, user: str) -> dict[str, Any]:
+def score_thread(thread_id: str, score: float, family: str | None, task: str | None, user: str) -> dict[str, Any]:
     check_score(score)
     last = storage.read_thread(thread_id)["messages"][-1].id
     return keep_score(open_store(name="runs"), user, thread_id, last, score, family, task)
 
 
 def keep_score(
-    store: BaseStore, user: str, thread_id: str, last: str, score: float, family: str, task: str | None = None
+    store: BaseStore, user: str, thread_id: str, last: str, score: float, family: str | None, task: str | None = None
 ) -> dict[str, Any]:
     """Only the score is stored, with the message that it reaches to. So deleting the thread leaves no copy of it."""
-    family = check_name(say("session.task_family"), family).strip()
+    family = checked_family(family)
     about = {"thread_id": thread_id, "score": score, "task_family": family}
     stored = {"format": FORMAT, **about, "task_id": task, "last": last}
     store.put(namespace(user, KIND), thread_id, stored, index=False)
@@ -45,7 +45,7 @@ def scored_threads(user: str, family: str | None = None) -> list[dict[str, Any]]
     items = storage.existing_store("runs").search(namespace(user, KIND), limit=EVERYTHING)
     items.sort(key=lambda item: item.key)
     scores = [readable(item.value, FORMAT, say("session.score_of", thread=item.key)) for item in items]
-    records = [_as_one_run(score) for score in scores if family in (None, score["task_family"])]
+    records = [_as_one_run(score) for score in scores if is_of_family(score, family)]
     return [record for record in records if record]
 
 

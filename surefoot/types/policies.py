@@ -12,6 +12,7 @@ from surefoot.types.limits import check_count, check_seconds
 from surefoot.types.rules import Requires, takes_two
 
 T = TypeVar("T")
+THE_MODEL = "model"  # as a fallback
 
 
 def _noting_what_is_given(cls: type[T]) -> type[T]:
@@ -37,7 +38,10 @@ class ToolPolicy:
     critical: bool = False
     """If the tool stays unavailable, stop the run instead of going on without it."""
     fallback: str | None = None
-    """Another tool that gets the same arguments when this one stays unavailable."""
+    """Another tool that gets the same arguments when this one stays unavailable.
+
+    With "model", the model answers without it, and the answer says so. That is only for a tool without side effects.
+    """
     timeout: float | None = None
     """Seconds for one attempt, in place of `Limits.tool_timeout`."""
     retries: int | None = None

@@ -82,7 +82,7 @@ class Narrator(Watcher):
             self._notice(notice)
         self._end_text()
         if self._written != report["answer"] and not pauses:
-            self.text(report["answer"], last=True)
+            self.text(report["answer"].removeprefix(self._written), last=True)
         self._emit(ag.MessagesSnapshotEvent(messages=list(_messages(result.messages))))
         return ag.RunFinishedEvent(**ids, result=report, outcome=_outcome(report, pauses))
 

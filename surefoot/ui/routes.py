@@ -4,14 +4,17 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from ag_ui.core import RunAgentInput
-from fastapi import Body, Request, Response
+from fastapi import Body, Query, Request, Response
 from fastapi.responses import FileResponse
 from langgraph.store.memory import InMemoryStore
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from surefoot.attachments.keeping import MAX_BYTES
 from surefoot.errors import InputError
+from surefoot.finding.index import open_index
+from surefoot.finding.search import Search, find
 from surefoot.messages import in_both, phrase_of, say
+from surefoot.messages.endings import ending_of
 from surefoot.rules.wording import rules_of
 from surefoot.server.filtering import refusal
 from surefoot.stores.experience.matching import MAX_DOCUMENT_BYTES, Documents
@@ -20,6 +23,7 @@ from surefoot.teaching.page import run_data
 from surefoot.teaching.picture import page_svg
 from surefoot.teaching.views import edges_of
 from surefoot.text.files import read_text
+from surefoot.types.report import Outcome, Status
 from surefoot.ui.common import A_FILE, EVENTS, EventStream, Served, User, new_router
 from surefoot.ui.inputs import noting_late_answers, work_for
 from surefoot.ui.service import NotFoundError
@@ -78,6 +82,34 @@ def check_arguments(trial: Trial, service: Served) -> dict[str, str]:
     """What the guard would find wrong with these arguments. Nothing runs."""
     tool = service.agent.graph.parts.toolbox.reachable.get(trial.tool)
     return {"problems": plain(str(tool.checker.problems(trial.args) or "")) if tool else ""}
+
+
+class Filters(BaseModel):
+    """As `surefoot runs list` has them."""
+
+    failed: bool = False
+    status: Status | None = None
+    stop_reason: str | None = None
+    tool: str | None = None
+    outcome: Outcome | None = None
+    flagged: bool = False
+    min_score: float | None = Field(None, ge=0, le=1)
+    max_score: float | None = Field(None, ge=0, le=1)
+    since: str | None = None
+    until: str | None = None
+    text: str | None = None
+    limit: int = Field(50, ge=1, le=1000)
+
+
+@router.get("/runs")
+def list_runs(filters: Annotated[Filters, Query()], service: Served, user: User) -> Any:
+    """This user's saved runs, the newest first."""
+    search = Search(user=service.user_id(user), **filters.model_dump(exclude={"limit"}))
+    with open_index(service.agent.runs) as index:
+        found = find(index, search, filters.limit)
+    for run in found["runs"]:
+        run |= {"thread_id": service.thread_name(user, run["thread_id"]), "ending": in_both(ending_of(run))}
+    return plain(found)
 
 
 @router.get("/runs/{run_id}")

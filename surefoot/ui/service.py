@@ -60,6 +60,13 @@ class Service:
             raise InputError(say("server.reserved_name", start=_USERS_THREADS))
         return _prefix(user) + thread_id
 
+    def thread_name(self, user: str, key: str | None) -> str | None:
+        """What the user calls the thread that is stored under this key. None if it is not one of theirs."""
+        prefix = _prefix(user)
+        if key is None or not (key.startswith(prefix) if prefix else not key.startswith(_USERS_THREADS)):
+            return None
+        return key.removeprefix(prefix)
+
     def session(self, user: str, thread_id: str) -> Session:
         return Session(self.agent, self.key(user, thread_id), self.user_id(user), by=self.name_of(user))
 
@@ -80,7 +87,7 @@ class Service:
         names |= titles.all_of(self.agent.runs, self.user_id(user))
 
         def is_theirs(key: str) -> bool:
-            return key.startswith(prefix) if prefix else not key.startswith(_USERS_THREADS)
+            return self.thread_name(user, key) is not None
 
         stored = {row["id"]: row for row in thread_rows(self.checkpointer, is_theirs)}
         starting = [key for key in list(self._live) if is_theirs(key) and key not in stored]

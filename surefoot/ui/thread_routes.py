@@ -40,7 +40,7 @@ class Steering(BaseModel):
 
 class Score(BaseModel):
     score: float = Field(ge=0, le=1)
-    family: str = Field(description="The kind of task, such as refunds.")
+    family: str | None = Field(None, description="The kind of task, such as refunds. `distill --group` can find it.")
 
 
 class Title(BaseModel):

@@ -148,7 +148,7 @@ def test_verify_renews_what_holds_and_retires_what_newer_runs_contradict(cli):
     on(1, first)
     assert "Use the mirror" in lessons(on(2, [record("d", 0, "Use the mirror"), record("e", 1, CHECK)]))
     document = on(3, [record("f", 0, "Use the mirror"), *first])
-    assert {each["text"]: each["verified"] for each in document["lessons"]} == {
+    assert {each["text"]: each["verified"] for each in document["lessons"] if each["section"] == "strategies"} == {
         CHECK: "2026-01-02",
         "Take notes": "2026-01-01",
     }

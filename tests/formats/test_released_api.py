@@ -28,6 +28,8 @@ def test_every_released_call_still_fits_its_signature(released):
     for name, old in released["signatures"].items():
         new = signatures[name]
         positional = [each for each in old if "POSITIONAL" in each["kind"]]
+        required = {each["name"] for each in old if each["default"] is None}  # one of these may get a default
+        new = [each | {"default": None} if each["name"] in required else each for each in new]
         assert new[: len(positional)] == positional, name
         assert [each for each in old if each not in new and each != RAISED_CAP] == [], name
         assert all(each["default"] or "VAR" in each["kind"] for each in new if each not in old), name

@@ -61,7 +61,8 @@ def test_nothing_is_stored_twice_yet_each_run_has_its_history(database):
     )
     states = [agent.invoke(question(), thread()) for _ in range(3)]
     ids = [save_run(agent, state) for state in states]
-    assert [stored_text().count(text) for text in (result, answer.strip(), "with great care")] == [1, 1, 1]
+    assert [stored_text().count(text) for text in (result, "with great care")] == [1, 1]
+    assert stored_text().count(answer.strip()) == 2  # once more, for `runs list --text`
     runs = open_runs()
     assert runs.get(ids[0]).report == states[0]["report"]
     assert runs.get(ids[2]).history == states[1]["messages"]

@@ -2,13 +2,14 @@
 
 import json
 import time
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 
-from surefoot.errors import InputError
+from surefoot.errors import InputError, Notice
 from surefoot.evals.progress import Progress
 from surefoot.evals.schemas.lint import lint
 from surefoot.evals.schemas.reading import Function
@@ -22,7 +23,7 @@ from surefoot.runtime.waiting import Waiter, run_blocking
 from surefoot.tools.schemas import Checker
 from surefoot.types.limits import Limits
 
-SCORES = ("called_when_it_should", "kept_still_when_it_should", "arguments_valid", "arguments_right")
+SCORES = ("called_when_it_should", "kept_still_when_it_should", "arguments_valid", "arguments_right", "tool_right")
 NO_MODEL = say("lint.no_model")
 _EXAMPLES: dict[str, Any] = {"integer": 1, "number": 1, "boolean": True, "array": [], "object": {}}
 
@@ -43,6 +44,9 @@ def compare(
         if broken := [each for each in findings if each["rule"] in ("valid_schema", "unique_name")]:
             raise InputError(say("marks.about", subject=f"{name}, {broken[0]['tool']}", text=broken[0]["message"]))
         result["schemas"][name] = {"findings": findings, "lets_through": dict(_probes(functions))}
+    offered = {legal_name(str(function["name"])) for functions in schemas.values() for function in functions}
+    for tool in sorted({each.tool for each in questions if each.tool and legal_name(each.tool) not in offered}):
+        warnings.warn(Notice(say("lint.tool_not_offered", tool=tool, tools=", ".join(sorted(offered)))), stacklevel=1)
     if chat is None:
         return result | {"note": NO_MODEL}
 
@@ -83,6 +87,10 @@ def _ask(model: Model, question: str, limits: Limits) -> AIMessage:
 
 def _decision(question: Question, reply: AIMessage, functions: Sequence[Function]) -> dict[str, Any]:
     by_name, broken = {legal_name(str(f["name"])): f for f in functions}, flaws(reply).get("broken", {})
+    needed = (
+        legal_name(question.tool) if legal_name(question.tool) in by_name else None
+    )  # a schema may name it otherwise
+    wanted = [needed] if needed else list(by_name)
     calls, valid, right = [], [], []
     for call in reply.tool_calls:
         function, is_readable = by_name.get(call["name"]), call["id"] not in broken
@@ -93,15 +101,18 @@ def _decision(question: Question, reply: AIMessage, functions: Sequence[Function
         )
         calls.append({"tool": call["name"], "arguments": raw})
         valid.append(bool(function and is_readable and not Checker(function["parameters"], "").problems(call["args"])))
-        is_wanted = legal_name(question.tool) not in by_name or legal_name(question.tool) == call["name"]
+        is_wanted = call["name"] in wanted
         right.append(bool(function and is_wanted and _holds(call["args"], question.arguments or {}, function)))
     called = bool(calls) or flaws(reply).get("ending") in ("unreadable", "call_as_text")
+    made_no_call = bool(reply.text and not called)
+    tool_right = {call["tool"] for call in calls} == {needed} if needed else None
     return {
         "question": question.text,
         "calls": calls,
         "text": flaws(reply).get("text") or str(reply.text),
-        "called_when_it_should": any(call["tool"] in by_name for call in calls) if question.should_call else None,
-        "kept_still_when_it_should": bool(reply.text and not called) if question.should_call is False else None,
+        "called_when_it_should": any(call["tool"] in wanted for call in calls) if question.should_call else None,
+        "kept_still_when_it_should": made_no_call if question.should_call is False else None,
+        "tool_right": made_no_call if question.should_call is False else tool_right,
         "arguments_valid": bool(valid) and all(valid) if called else None,
         "arguments_right": any(right) if question.should_call and question.arguments is not None else None,
     }

@@ -13,6 +13,7 @@ from surefoot.evals.schemas.reading import Function
 from surefoot.messages import say
 from surefoot.text.records import Record, read_records
 
+NO_TOOL = ("none", "无")
 Schemas = dict[str, list[Function]]
 
 
@@ -20,7 +21,7 @@ Schemas = dict[str, list[Function]]
 class Question:
     text: str
     should_call: bool | None  # None: nothing is expected, so nothing is scored
-    tool: str
+    tool: str  # the one that it needs, if that is known
     arguments: dict[str, Any] | None
 
 
@@ -35,9 +36,26 @@ def bundled(lang: str) -> tuple[Schemas, list[Question]]:
     return {name: [experiment[name]] for name in ("careless", "careful")}, questions
 
 
-def recording(lang: str | None) -> dict[str, Any]:
+def bundled_choice(lang: str) -> tuple[Schemas, list[Question]]:
+    """Three searches, whose descriptions differ only in whether they say when to use the tool."""
+    experiment = json.loads(Path(__file__).with_name("choice.json").read_bytes())[lang]
+    query = {"query": {"type": "string", "description": experiment["query"]}}
+    parameters = {"type": "object", "properties": query, "required": ["query"]}
+    schemas = {
+        name: [
+            {"name": tool, "description": " ".join(sentences[:count]), "parameters": parameters}
+            for tool, sentences in experiment["tools"].items()
+        ]
+        for name, count in (("no when", 1), ("with when", 2))
+    }
+    return schemas, [_question(Record.of(each, lang)) for each in experiment["questions"]]
+
+
+def recording(lang: str | None, *, choice: bool = False) -> dict[str, Any]:
     """What `schema compare --live --json` gave on a real model: its first answer to each question, not a chosen one."""
-    recorded: dict[str, Any] = json.loads(Path(__file__).with_name("recorded.json").read_bytes())
+    recorded: dict[str, Any] = json.loads(
+        Path(__file__).with_name("recorded_choice.json" if choice else "recorded.json").read_bytes()
+    )
     return recorded | {
         "experiments": {name: each for name, each in recorded["experiments"].items() if lang in (None, name)}
     }
@@ -66,8 +84,14 @@ def _question(record: Record) -> Question:
     if not isinstance(arguments, dict | None):
         record.fail(say("lint.bad_arguments"))
     tool, should_call = expected.text("name", "tool", "expected_tool"), None
+    needs_none = tool.lower() in NO_TOOL or (not tool and expected.fields.get("tool", "") is None)
+    tool = "" if needs_none else tool
     if record.get("should_call") is not None:
         should_call = record.flag("should_call")
+        if should_call and needs_none and expected.text("name", "tool", "expected_tool"):
+            record.fail(say("lint.call_or_none"))
+    elif needs_none and arguments is None:
+        should_call = False
     elif tool or arguments is not None or record.fields.keys() & {"call", "expected_call"}:
         should_call = bool(tool or arguments is not None or call)
     return Question(record.text("question", "query", required=True), should_call, tool, arguments)

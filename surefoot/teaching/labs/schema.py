@@ -31,3 +31,14 @@ def run(lab: Lab) -> None:
     )
     status, _ = lab.command(*compare, *(lab.live_flags or ["--recorded"]))
     lab.check(status == 0, "The model decided under both schemas.", "模型在两种 schema 下都做出了决定。")
+
+    lab.say(
+        'With several tools, a model must choose. These three searches differ only in one sentence: "Use it when ...".',
+        "工具不止一个时，模型必须做选择。下面三个搜索工具的两种写法只差一句话：“当……时使用”。",
+    )
+    status, _ = lab.command(*compare, "--choice", *(lab.live_flags or ["--recorded"]))
+    lab.check(
+        status == 0,
+        "Each choice was scored against the tool that its question needs.",
+        "每次选择都按问题所需的工具评了分。",
+    )

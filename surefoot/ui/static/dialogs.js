@@ -6,8 +6,8 @@ import {change, doAllNow, doSoon, html, state, takeBack} from "./state.js";
 import {act} from "./threads.js";
 import {t} from "./words.js";
 
-const show = (title, Body, data = {}) => change({dialog: {title, Body, ...data}, isMenuOpen: false});
-const changeDialog = changes => state.dialog && change({dialog: {...state.dialog, ...changes}});
+export const show = (title, Body, data = {}) => change({dialog: {title, Body, ...data}, isMenuOpen: false});
+export const changeDialog = changes => state.dialog && change({dialog: {...state.dialog, ...changes}});
 const shownModally = element => element?.open === false && element.showModal();
 
 function closed() {
@@ -96,13 +96,13 @@ export function askScore() {
   show(t("page.score"), Fields, {
     fields: {
       score: {label: t("page.score_field"), type: "number", min: 0, max: 1, step: "any", required: true},
-      family: {label: t("page.family_field"), required: true},
+      family: {label: t("page.family_field")},
     },
     values: state.thread.score ?? {score: 1, family: sessionStorage.getItem("family") ?? ""},
     saved: t(!saves ? "page.score_not_kept" : exports ? "page.score_exported" : "page.score_saved"),
     async save({score, family}) {
-      await act("score", {score: Number(score), family});
-      sessionStorage.setItem("family", family);
+      await act("score", {score: Number(score), family: family || null});
+      sessionStorage.setItem("family", family ?? "");
     },
   });
 }

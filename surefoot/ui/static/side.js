@@ -2,6 +2,7 @@
 
 import {newId} from "./api.js";
 import {askName, showExperience, showFacts} from "./dialogs.js";
+import {showRuns} from "./runs.js";
 import {change, html, state} from "./state.js";
 import {listThreads, open, remove} from "./threads.js";
 import {signOut} from "./user.js";
@@ -29,6 +30,7 @@ export function Side() {
       ${threads.map(thread => html`<${Row} key=${thread.id} thread=${thread} />`)}
       ${!threads.length && html`<li class="quiet">${t(state.search ? "page.none_found" : "page.no_threads")}</li>`}
     </ul>
+    <button class="plain" onClick=${showRuns}>${t("page.runs")}</button>
     <button class="plain" onClick=${showFacts}>${t("page.facts")}</button>
     <button class="plain" onClick=${showExperience}>${t("page.experience")}</button>
     <a href="docs" target="_blank">${t("page.api")}</a>

@@ -1,0 +1,1 @@
+"""`follow=True`: a recalled procedure narrows the requests, so that its lookups come first."""

@@ -1,0 +1,1 @@
+"""`group=True`: find the families of runs that name none."""

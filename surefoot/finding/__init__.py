@@ -1,0 +1,1 @@
+"""Find saved runs, and add them up, without reading each one."""
