@@ -89,7 +89,6 @@ def build_agent(
     docs: Docs | None = None,
     embeddings: Embeddings | str | None = None,
     experience: str | Path | Advisor | None = None,
-    follow: bool = False,
     response_format: Any = None,
     summarize: bool = False,
     careful: bool = False,
@@ -130,7 +129,6 @@ def build_agent(
         docs: A folder, a `Retriever` or a LangChain retriever, to answer from and to cite.
         embeddings: Search a `docs` folder by meaning too: a LangChain embedding model, or "local".
         experience: A folder that `surefoot distill` wrote.
-        follow: Offer only the recalled procedure's next lookup, until it is made. This may cost one more request.
         response_format: The shape of a structured answer, or one of LangChain's strategies.
         summarize: Fold the messages that leave the window into a summary.
         careful: Send invented values back, read calls written as text, flag false claims, and give a model that gives
@@ -206,7 +204,7 @@ def build_agent(
     agent.call_rules = call_rules(agent)
     agent.answer_rules = [cites_real_passages] if agent.retriever else []
 
-    edges = _with_options(EDGES, agent, hooks, required, code=code, follow=checked_flag("follow", follow))
+    edges = _with_options(EDGES, agent, hooks, required, code=code)
     options.wire(agent, hooks.tools if hooks else ())
 
     def compiled_on(checkpointer: Checkpointer) -> AgentGraph:
@@ -246,9 +244,7 @@ def _hooks_of(middleware: Iterable[Any] | None) -> Any:
     return Middleware(middleware)
 
 
-def _with_options(
-    edges: Edges, agent: Agent, hooks: Any, required: Iterable[str] | None, *, code: bool, follow: bool
-) -> Edges:
+def _with_options(edges: Edges, agent: Agent, hooks: Any, required: Iterable[str] | None, *, code: bool) -> Edges:
     """Wire in each option that was asked for. The plain loop knows of none of them."""
     if agent.limits.keep_results:
         from surefoot.nodes.agent.kept.keeping import keep_whole
@@ -272,10 +268,6 @@ def _with_options(
         from surefoot.graphs.careful import with_careful
 
         edges = with_careful(edges, agent)
-    if follow:
-        from surefoot.graphs.procedures import with_follow
-
-        edges = with_follow(edges)
     if agent.toolbox.rules:
         from surefoot.graphs.rules import with_requires
 

@@ -74,7 +74,6 @@ def agent_arguments(options: Options, resources: ExitStack, *, with_models: bool
         # Nobody should pay for embedding the samples just by asking a live question.
         "docs": retriever_for(options, embed=with_models and not has_samples) if has_docs else None,
         "experience": options.experience,
-        "follow": options.follow,
         "policies": options.with_untrusted(file.policies or {}),
         "careful": options.careful,
         "required": [*file.required, *options.required()],

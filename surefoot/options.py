@@ -36,7 +36,6 @@ class Options:
     chunk_size: int | None = None
     chunk_overlap: int = 0
     experience: str | None = None
-    follow: bool = False
     tools: str | None = None
     mcp: str | None = None
     trust_mcp: bool = False

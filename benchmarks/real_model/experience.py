@@ -1,6 +1,6 @@
 """Does a model's own experience help it? python -m benchmarks.real_model.experience URL MODEL --cache FILE --out DIR
 
-`learn` gets seeded tasks of every kind, with and without a careful second try, and with and without `follow`.
+`learn` gets seeded tasks of every kind, with and without a careful second try.
 Then other tasks are run. They name no family, so a document is recalled only if it fits the question.
 """
 
@@ -19,13 +19,6 @@ from surefoot.stores.experience.folder import ExperienceFolder
 from surefoot.stores.experience.matching import Documents, Family, SingleRun
 
 FIRST_LEARNING_SEED = 100
-# name: is there a second try, and does the agent follow procedures?
-WAYS = {
-    "documents": (False, False),
-    "documents, follow": (False, True),
-    "second try": (True, False),
-    "second try, follow": (True, True),
-}
 
 
 def single_runs(folder: Path) -> SingleRun:
@@ -62,24 +55,23 @@ def main() -> None:
         return [{"task_id": t.id, "task_family": t.kind, "question": t.question, "seed": t.seed} for t in made]
 
     learning = tasks(range(FIRST_LEARNING_SEED, FIRST_LEARNING_SEED + arguments.learning))
-    conditions = {"no experience": (None, False)}
+    conditions = {"no experience": None}
     trials = [["in the trials", "tasks", "helped", "harmed", "documents that helped and did no harm"]]
-    for name, (has_a_second_try, follow) in WAYS.items():
-        second_try = partial(run, careful=True) if has_a_second_try else None
-        learnt = learn(partial(run, follow=follow), learning, out / name, second_try=second_try, progress=None)
+    for name, second_try in {"documents": None, "second try": partial(run, careful=True)}.items():
+        learnt = learn(run, learning, out / name, second_try=second_try, progress=None)
         tried = [document["trial"] for document in learnt["documents"] if "trial" in document]
         sums = [sum(trial[column] for trial in tried) for column in ("tasks", "helped", "harmed")]
         trials.append([name, *sums, sum(trial["helped"] > 0 == trial["harmed"] for trial in tried)])
-        conditions[name] = (out / name, follow)
+        conditions[name] = out / name
     print_table(trials)
-    conditions["the most similar run"] = (single_runs(out / "documents"), False)
+    conditions["the most similar run"] = single_runs(out / "documents")
 
     asked = {task["question"] for task in learning}
     unseen = [task for task in tasks(range(arguments.unseen)) if task["question"] not in asked]
     table = [["", f"solved of {len(unseen)}", "recalled", "helped", "harmed", "points", "95%"]]
     without: list[float] = []
-    for name, (experience, follow) in conditions.items():
-        results = [run(task, experience, follow=follow) for task in unseen]
+    for name, experience in conditions.items():
+        results = [run(task, experience) for task in unseen]
         scores = [score for _, score in results]
         without = without or scores
         gains = [ours - theirs for ours, theirs in zip(scores, without, strict=True)]

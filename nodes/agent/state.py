@@ -179,13 +179,13 @@ def schemas_with(fields: Fields) -> tuple[Any, Any, Any]:
 
 def after(state: AgentState, update: dict[str, Any], *, reach: int = 0) -> AgentState:
     """The state as it will be once this update is applied. With `reach`, only so many messages back may change."""
-    changed: Any = state | {name: new.value if isinstance(new, Overwrite) else new for name, new in update.items()}
+    changed: Any = {**state, **update}
     if "messages" in update:
         older, newer = state["messages"][:-reach], state["messages"][-reach:]
         changed["messages"] = older + merge_messages(newer, [update["messages"]])
     changed["open_calls"] = merge_calls(state["open_calls"], update.get("open_calls", {}))
-    if not isinstance(update.get("closed_calls"), Overwrite):
-        changed["closed_calls"] = state["closed_calls"] + update.get("closed_calls", [])
+    closed = update.get("closed_calls", [])
+    changed["closed_calls"] = closed.value if isinstance(closed, Overwrite) else state["closed_calls"] + closed
     changed["step_records"] = state["step_records"] + update.get("step_records", [])
     result: AgentState = changed
     return result

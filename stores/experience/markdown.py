@@ -22,7 +22,6 @@ MAX_ERRORS = 5  # tool errors in one section
 FEW_RUNS = 12  # so many are all listed, whether or not a line names them
 _SOURCES = re.compile(r" \[\d+(?:, \d+)*(?: \+\d+)?\]$| \((?:runs|来源): (?!.* \((?:runs|来源): ).*\)$")
 _TOOL_ERROR = re.compile(r"[^`]+ (?:failed with|报错) `[^`]*`(?:$|[.。])")
-_STEP = re.compile(r"(?:\(\d\) Call|（\d）调用) (\S+?)(?: with |[，。]|\.(?: |$))")
 _CODE_OR_MARKUP = re.compile(r"(`[^`]*`)|(<|(?<=\])\(|^[#>])")
 
 
@@ -120,11 +119,6 @@ def parse(text: str) -> tuple[str, dict[Section, list[str]]]:
         elif current and line.startswith(("- ", "* ")):
             lessons[current].append(re.sub(unshown, "", _SOURCES.sub("", line[2:])))
     return family, lessons
-
-
-def procedures_in(text: str) -> list[list[str]]:
-    """The tools of each procedure among these lines, in their order."""
-    return [tools for line in text.split("\n") if (tools := _STEP.findall(line))]
 
 
 def says_by_name_only(text: str) -> bool:

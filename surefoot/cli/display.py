@@ -21,7 +21,7 @@ _STYLES = {"retry": "yellow", "fallback": "yellow", "skip": "yellow", "compact":
 _STYLES |= {"remind": "yellow", "undo": "red"}
 
 # After these edges, streamed text was not the answer.
-_GOING_ON = ("plan", "act", "approve", "observe", "look_up", "follow", "steer", *_STYLES)
+_GOING_ON = ("plan", "act", "approve", "observe", "look_up", "steer", *_STYLES)
 
 
 class Display(Watcher):

@@ -61,7 +61,6 @@ AGENT: dict[str, Flag] = {
     "system": (str, "TEXT", say("help.system")),
     **DOCS,
     "experience": (str, "DIR", say("help.experience")),
-    "follow": (bool, "--follow", say("help.follow")),
     "tools": (str, "FILE.py", say("help.tools")),
     "mcp": (str, "FILE", say("help.mcp")),
     "trust_mcp": (bool, "--trust-mcp", say("help.trust_mcp")),

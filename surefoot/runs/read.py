@@ -17,8 +17,6 @@ from surefoot.nodes.agent.state import Correction
 from surefoot.stores.runs import SavedRun
 from surefoot.types.report import CallRecord, StepRecord
 
-_JUDGES = ("guard", "review", "remind", "undo", "follow")  # the nodes that may take a reply back
-
 
 def request_at(run: SavedRun, position: int) -> list[BaseMessage]:
     """What `plan` sent in this step, before any middleware changed it."""
@@ -78,7 +76,7 @@ def reply_at(run: SavedRun, position: int) -> AIMessage | None:
         return None
     judging = takewhile(lambda later: later["node"] not in ("plan", "act"), run.step_records[position + 1 :])
     rejections = (later for later in judging if "rejected" in later and "kind" in later)
-    verdict = next((later for later in rejections if later["node"] in _JUDGES), None)
+    verdict = next((later for later in rejections if later["node"] in ("guard", "review", "remind", "undo")), None)
     if verdict:
         flaws = {"flaws": {"ending": verdict["kind"], "text": verdict["rejected"]}} if verdict["kind"] else {}
         return AIMessage(verdict["rejected"], response_metadata=flaws)

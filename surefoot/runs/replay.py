@@ -81,7 +81,6 @@ def _arguments(run: SavedRun, changes: dict[str, Any]) -> dict[str, Any]:
         "docs": stand_ins.RecordedRetriever(run) if setup["has_docs"] else None,
         "response_format": setup["response_format"],
         "experience": stand_ins.RecordedAdvisor(run),
-        "follow": setup.get("follow", False),
         "careful": setup.get("careful", False),
         "required": [name for name in setup.get("required", ()) if name in setup["policies"]],
         "rollback": setup.get("rollback", False),

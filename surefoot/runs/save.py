@@ -71,7 +71,6 @@ def save_run(
         "has_backup": parts.backup is not None,
         "careful": parts.careful,
         "required": parts.required,
-        "follow": "follow" in agent.nodes,
         "code": "run_code" in agent.nodes,
         "rollback": parts.rolls_back,
         "has_docs": parts.retriever is not None,
