@@ -1,8 +1,8 @@
 """Say what the requests of some runs have in common, in the users' own words."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from difflib import SequenceMatcher
 from itertools import islice
 
@@ -31,7 +31,7 @@ def applies_when(runs: Sequence[Evidence], language: Language) -> str:
     if not typical:
         return ""
     usual = sorted((word for word in shares if shares[word] >= USUAL), key=lambda word: (-shares[word], word))
-    words = as_written(usual, typical)[:MAX_WORDS]
+    words = as_written(usual, shares, typical)[:MAX_WORDS]
     others = (text for text in typical[1:200] if SequenceMatcher(None, typical[0], text).ratio() < 0.7)
     quoted = [f"`{one_line(text, MAX_EXAMPLE_CHARS)}`" for text in (typical[0], *islice(others, 1))]
     examples = joined(quoted, say("lessons.or"))
@@ -56,15 +56,18 @@ def most_typical(runs: Sequence[Evidence], shares: dict[str, float]) -> list[str
     return list(dict.fromkeys(filter(None, map(request_of, sorted(runs, key=oddness)))))
 
 
-def as_written(words: Sequence[str], requests: Sequence[str]) -> list[str]:
-    """Search terms as people wrote them, in the same order: "reserv" as "reservation", 取消 and 消订 as 取消订."""
-    spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    for request in requests[:200]:
-        for written in _pieces(request, set(words)):
-            for term in terms(written):
-                spellings[term][written] += 1
-    found = [spellings[word].most_common(1)[0][0] for word in words if word in spellings and word not in _VAGUE]
-    return [word for word in dict.fromkeys(found) if not any(is_cjk(word) and word in other != word for other in found)]
+def as_written(words: Sequence[str], shares: Mapping[str, float], requests: Sequence[str]) -> list[str]:
+    """Search terms as people wrote them, in the same order: "reserv" as "reservation", 开发 and 发票 as 开发票."""
+    found: list[str] = []
+    for word in [word for word in words if word not in _VAGUE][: 3 * MAX_WORDS]:
+        as_usual = {other for other in words if shares[other] >= shares[word]}
+        pieces = [piece for request in requests[:50] for piece in _pieces(request, as_usual) if word in terms(piece)]
+        for written, _ in Counter(pieces).most_common(1):
+            if not any(
+                other == written or (is_cjk(other) and (other in written or written in other)) for other in found
+            ):
+                found.append(written)
+    return found
 
 
 def _pieces(request: str, wanted: Collection[str]) -> list[str]:

@@ -137,8 +137,8 @@ def test_each_decision_is_scored_under_its_own_schema(cli, server, monkeypatch):
     ]
     schemas = cli(*command, "--repeat", 2).json["experiments"]["en"]["schemas"]
     assert [[score["rate"] for score in each["scores"].values()] for each in schemas.values()] == [
-        [1, 0, 1, 0],
-        [1] * 4,
+        [1, 0, 1, 0, 1 / 3],
+        [1] * 5,
     ]
     assert (len(server.requests), "tool_choice" in server.sent()) == (12, False)
     ablation = cli(*command, "--ablate").json["experiments"]["en"]["schemas"]
@@ -159,3 +159,18 @@ def test_a_users_pair_shows_raw_arguments_and_runs_no_tool(cli, server):
         True,
         False,
     )
+
+
+def test_a_question_names_the_tool_that_it_needs_or_none(cli, server):
+    tools = write("tools.json", json.dumps([{"name": name, "description": "Search."} for name in ("kb", "web")]))
+    needs = {"right": "kb", "wrong": "web", "chat": "None", "eager": None, "misspelt": "webb"}
+    questions = write("questions.json", json.dumps([{"question": text, "tool": tool} for text, tool in needs.items()]))
+    server.play(lambda body: "Hello." if body["messages"][0]["content"] == "chat" else calling("kb"))
+    live = ["--live", "--base-url", server.url, "--model", "m", "--api", "chat"]
+
+    done = cli("schema", "compare", tools, tools, "--questions", questions, *live, "--json")
+
+    schema, _ = done.json["experiments"]["yours"]["schemas"].values()
+    assert [decision["tool_right"] for decision in schema["decisions"]] == [True, False, True, False, None]
+    assert [decision["called_when_it_should"] for decision in schema["decisions"][:2]] == [True, False]
+    assert "'webb', which no schema has" in done.err

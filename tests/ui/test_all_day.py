@@ -274,3 +274,22 @@ def test_signing_in_and_out_on_a_phone(page, visit, monkeypatch):
     button(page, "Sign out").click()
     page.reload()
     assert page.get_by_label("Token").input_value() == ""
+
+
+def test_a_user_finds_a_bad_run_and_opens_it(page, visit):
+    visit(build_agent())
+    for text in ("What is 1 / 0?", "What is 6 * 7?"):
+        ask(page, text)
+        answered(page, text)
+    button(page, "Runs").click()
+    page.wait_for_selector("text=2 of 2 run(s)")
+    shoot(page, "runs")
+
+    page.check("[name=failed]")
+    page.wait_for_selector("text=1 of 1 run(s)")
+    assert "calculator: error" in page.inner_text("#runs")
+    page.fill("[name=since]", "2999-01-01")
+    page.wait_for_selector("text=0 of 0 run(s)")
+    page.fill("[name=since]", "")
+    page.click("#runs >> text=Step through")
+    page.wait_for_selector("dialog .stepper")

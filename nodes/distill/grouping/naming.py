@@ -39,7 +39,7 @@ def _telling_words(runs: Sequence[Evidence], likeness: Likeness) -> str:
     usual = [word for word in shares if shares[word] >= USUAL]
     telling = sorted(usual, key=lambda word: (-(shares[word] ** 2) * likeness.weights["words", word], word))
     said = " ".join(requests[:20]).lower()
-    return " ".join(sorted(as_written(telling, requests)[:WORDS], key=said.find))
+    return " ".join(sorted(as_written(telling, shares, requests)[:WORDS], key=said.find))
 
 
 def _usual(tools_by_run: Sequence[Sequence[str]]) -> str:

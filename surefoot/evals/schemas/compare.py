@@ -87,10 +87,8 @@ def _ask(model: Model, question: str, limits: Limits) -> AIMessage:
 
 def _decision(question: Question, reply: AIMessage, functions: Sequence[Function]) -> dict[str, Any]:
     by_name, broken = {legal_name(str(f["name"])): f for f in functions}, flaws(reply).get("broken", {})
-    needed = (
-        legal_name(question.tool) if legal_name(question.tool) in by_name else None
-    )  # a schema may name it otherwise
-    wanted = [needed] if needed else list(by_name)
+    is_offered = legal_name(question.tool) in by_name  # the other schema may name it otherwise
+    wanted = [legal_name(question.tool)] if is_offered else list(by_name)
     calls, valid, right = [], [], []
     for call in reply.tool_calls:
         function, is_readable = by_name.get(call["name"]), call["id"] not in broken
@@ -105,7 +103,7 @@ def _decision(question: Question, reply: AIMessage, functions: Sequence[Function
         right.append(bool(function and is_wanted and _holds(call["args"], question.arguments or {}, function)))
     called = bool(calls) or flaws(reply).get("ending") in ("unreadable", "call_as_text")
     made_no_call = bool(reply.text and not called)
-    tool_right = {call["tool"] for call in calls} == {needed} if needed else None
+    tool_right = {call["tool"] for call in calls} == set(wanted) if question.should_call and len(wanted) == 1 else None
     return {
         "question": question.text,
         "calls": calls,
