@@ -10,6 +10,7 @@ from surefoot.messages import say
 from surefoot.text.strings import one_line
 
 MAX_VALUES = 2_000_000  # as aliases let a short file stand for a huge one
+_HASH_SIGN = re.compile(r" #[^\s#]")  # as in "order #7", which YAML would cut short
 _AS_IN_JSON = re.compile(r"true|false|null|-?(?:0|[1-9]\d{0,99})(?:\.\d+)?", re.IGNORECASE | re.ASCII)
 
 
@@ -25,6 +26,8 @@ def yaml_values(text: str) -> list[Any]:
         if isinstance(node, yaml.SequenceNode):
             return [value_of(item) for item in node.value]
         if isinstance(node, yaml.ScalarNode):
+            if not node.style and _HASH_SIGN.match(text, node.end_mark.index):
+                raise ValueError(say("files.yaml_comment", line=node.end_mark.line + 1))
             return _scalar(node)
         found: dict[str, Any] = {}
         for key, item in node.value:
@@ -36,7 +39,8 @@ def yaml_values(text: str) -> list[Any]:
     try:
         values = [value_of(document) for document in yaml.compose_all(text, yaml.BaseLoader)]
     except yaml.YAMLError as error:
-        raise ValueError(one_line(re.sub(r'in "<unicode string>", |:\n.*\n *\^', " ", str(error)), 300)) from None
+        cause = one_line(re.sub(r'in "<unicode string>", |:\n.*\n *\^', " ", str(error)), 300)
+        raise ValueError(say("files.bad_yaml", cause=cause)) from None
     return [value for value in values if value is not None]
 
 

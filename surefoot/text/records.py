@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import pyjson5
 
 from surefoot.errors import InputError
-from surefoot.messages import phrase_of, say
+from surefoot.messages import Phrase, phrase_of, say
 from surefoot.text.delimited import numbered_rows
 from surefoot.text.files import read_text
 from surefoot.text.strings import one_line, well_formed
@@ -106,7 +106,9 @@ def read_values(path: Path, *, strict: bool = False) -> list[Any]:
     except json.JSONDecodeError as error:
         raise InputError(say("files.not_json", path=path, line=error.lineno, cause=error.msg)) from None
     except (RecursionError, ValueError) as error:
-        raise InputError(say("files.cannot_parse", path=path, cause=phrase_of(error))) from None
+        if isinstance(phrase_of(error), Phrase):  # it names its own fix
+            raise InputError(say("files.unreadable", path=path, cause=error)) from None
+        raise InputError(say("files.cannot_parse", path=path, cause=error)) from None
     if not values:
         raise InputError(say("files.empty", path=path))
     return values

@@ -117,6 +117,7 @@ def test_the_file_is_read_as_people_save_it(cli, name):
         ("a.json", "{turns: 'a: {', expect: {never: 'calculator',\n 'never': 'read_file',}}", "on line 2"),
         ("a.yaml", "turns: a\nexpect:\n  never: calculator\n  never: read_file\n", "on line 4"),
         ("a.yaml", "turns: [a\nexpect: {}\n", "line 2"),
+        ("a.yaml", "turns: Where is order #7?\nexpect: {effects: []}  # none\n", "on line 1 would start a comment"),
         ("a.yaml", "&a [*a]", "a.yaml"),
         ("a.json", '{"expect": {"never": "calculator"}, "cases": [{"turns": "a"}]}', "would be ignored"),
         ("a.csv", "question,answer_contains\nSay a, b,c\n", "under no heading"),
