@@ -10,6 +10,7 @@ from surefoot.models.blocks import blocks_of
 from surefoot.nodes.agent.calls.history import closed_calls, latest_reply
 from surefoot.nodes.agent.state import AgentState
 from surefoot.nodes.step import Step
+from surefoot.runtime.streaming import Draft
 
 
 def disclose(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
@@ -24,6 +25,9 @@ def disclose(state: AgentState, agent: Agent, step: Step) -> Command[Any]:
             if isinstance(reply.content, str)
             else [*blocks_of(reply), {"type": "text", "text": ending}]
         )
+        draft = Draft(reply.id)
+        draft.start()
+        draft.show(ending)
         update["messages"] = [reply.model_copy(update={"content": content})]
     return step.go("finish", say("steps.disclosed", tools=tools), update)
 

@@ -69,6 +69,8 @@ def evidence_of(run: ScoredRun, today: date) -> Evidence:
         choices={call["tool"]: choices(call["args"]) for call in good},
         errors=tool_errors(run),
     )
+    if "grouped" in run:
+        evidence["grouped"] = True
     if grade(run["score"]) == "success" and good:
         evidence["way"] = way_of(run)
     else:

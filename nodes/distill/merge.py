@@ -10,7 +10,7 @@ from surefoot.nodes.distill.candidates import candidates
 from surefoot.nodes.distill.extract import next_wave
 from surefoot.nodes.distill.state import Distiller, DistillState
 from surefoot.nodes.step import Step
-from surefoot.stores.experience.evidence import Evidence
+from surefoot.stores.experience.evidence import Evidence, identity
 
 
 async def merge(state: DistillState, distiller: Distiller, step: Step) -> Command[Any]:
@@ -29,12 +29,17 @@ def _merged(state: DistillState, distiller: Distiller) -> dict[str, Any]:
     for _, extraction in sorted(state["extractions"].items()):
         new[extraction["family"]].append(extraction["evidence"])
     folder = distiller.folder
+    named = {identity(run): family for family, runs in new.items() for run in runs if "grouped" not in run}
+    for family in folder.grouped_families(named) if folder else ():
+        new.setdefault(family, [])
     stamp = folder.stamp(new) if folder else []
     stored: dict[str, Any] = {
         family: folder.stored(family) if folder else {"evidence": [], "document": None} for family in new
     }
     verify = state.get("verify", False)
     evidence = {family: joined(stored[family]["evidence"], runs, verify=verify) for family, runs in new.items()}
+    for family, runs in evidence.items():  # a run that was grouped moves to the family that a person names for it
+        runs[:] = [run for run in runs if "grouped" not in run or named.get(identity(run), family) == family]
     return {
         "stamp": stamp,
         "before": {family: each["document"] for family, each in stored.items()},
@@ -49,6 +54,8 @@ def joined(old: list[Evidence], new: list[Evidence], *, verify: bool) -> list[Ev
     for run in new:
         if known := runs.get(run["id"]):
             runs[run["id"]] = {**known, **run, "date": known["date"], "round": known["round"]}
+            if "grouped" not in known or "grouped" not in run:  # a person has named this family for it
+                runs[run["id"]].pop("grouped", None)
         else:
             runs[run["id"]] = {**run, "round": latest + bool(verify and old)}
     return [runs[run_id] for run_id in sorted(runs)]

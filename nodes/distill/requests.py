@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from itertools import islice
 
 from surefoot.messages import Language, joined, say, shown
-from surefoot.stores.experience.evidence import ENOUGH, Evidence, request_of
+from surefoot.stores.experience.evidence import ENOUGH, Evidence, request_of, tasks
 from surefoot.text.strings import CJK, one_line
 from surefoot.text.terms import is_cjk, terms
 
@@ -44,7 +44,8 @@ def word_shares(runs: Sequence[Evidence]) -> dict[str, float]:
     """For each word that several different questions hold, their share. Any other word may be one person's."""
     questions = {run["question_key"]: run["words"] for run in runs}
     counts = Counter(word for words in questions.values() for word in words)
-    return {word: count / len(questions) for word, count in counts.items() if count >= ENOUGH}
+    least = 1 if len(questions) == 1 and tasks(runs) >= ENOUGH else ENOUGH  # a question that is asked again and again
+    return {word: count / len(questions) for word, count in counts.items() if count >= least}
 
 
 def most_typical(runs: Sequence[Evidence], shares: dict[str, float]) -> list[str]:

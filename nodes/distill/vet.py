@@ -20,8 +20,9 @@ MAX_NAMED = 10  # runs in the reason for a retirement
 def vet(state: DistillState, distiller: Distiller, step: Step) -> Command[Any]:
     documents = []
     for family, runs in state["evidence"].items():
-        document = document_of(family, state["candidates"][family], runs)
-        documents.append(_with_its_trial(document, state["before"][family]))
+        if runs:  # else all have moved to other families
+            document = document_of(family, state["candidates"][family], runs)
+            documents.append(_with_its_trial(document, state["before"][family]))
     kept, retired = (sum(len(each["lessons" if live else "retired"]) for each in documents) for live in (True, False))
     why = f"{kept} lesson(s) kept, {sum(each['waiting'] for each in documents)} waiting, {retired} retired"
     rules = proposed_rules(state["evidence"].values(), state["runs"])

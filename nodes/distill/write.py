@@ -25,6 +25,9 @@ def _written(state: DistillState, folder: ExperienceFolder) -> bool:
             return False
         for document in state["documents"]:
             folder.write(document, state["evidence"][document["task_family"]])
-        if "ungrouped" in state:
-            folder.set_aside(state["ungrouped"], placed=[run for runs in state["evidence"].values() for run in runs])
+        for family in (family for family, runs in state["evidence"].items() if not runs):
+            folder.remove(family)
+        if "ungrouped" in state or folder.has_been_grouped():
+            placed = [run for runs in state["evidence"].values() for run in runs]
+            folder.set_aside(state.get("ungrouped", ()), placed)
     return True

@@ -60,6 +60,7 @@ class Evidence(TypedDict):
     choices: dict[str, list[str]]  # for each tool, the arguments of its last good call that look like a closed choice
     errors: list[ToolError]
     way: NotRequired[Way]
+    grouped: NotRequired[bool]  # its family was found, and not given
     request: NotRequired[str]  # of a run that has no `way`
 
 
@@ -105,6 +106,11 @@ class Document(TypedDict):
 def is_by_name_only(document: Document) -> bool:
     """A document that helped no task in its trial has shown nothing, so only a `task_family` recalls it."""
     return not document["trial"]["helped"] if "trial" in document else document.get("by_name_only", False)
+
+
+def identity(run: Evidence) -> tuple[str, str]:
+    """What tells a run from all others, whatever its family."""
+    return run["id"], run["question_key"]
 
 
 def request_of(run: Evidence) -> str:

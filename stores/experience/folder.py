@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from filelock import FileLock
 
 from surefoot.errors import InputError, StorageError, cause_of, readable
 from surefoot.messages import say
-from surefoot.stores.experience.evidence import Document, Evidence
+from surefoot.stores.experience.evidence import Document, Evidence, identity
 from surefoot.stores.experience.names import family_key
 from surefoot.stores.files import write_atomically
 from surefoot.text.files import read_text
@@ -87,14 +87,30 @@ class ExperienceFolder:
         path.parent.mkdir(exist_ok=True)
         write_atomically(path, document["markdown"])
 
+    def remove(self, family: str) -> None:
+        in_use = self.markdown_path(family)
+        for path in (in_use, self.path / WITHDRAWN / in_use.name, self.path / f"{file_stem(family)}{SUFFIX}"):
+            path.unlink(missing_ok=True)
+
+    def has_been_grouped(self) -> bool:
+        return (self.path / UNGROUPED).exists()
+
+    def grouped_families(self, runs: Collection[tuple[str, str]]) -> list[str]:
+        """Those that any of these runs was sorted into."""
+        families = self.families() if runs and self.has_been_grouped() else []
+        holding = [
+            each for each in families if any("grouped" in run and identity(run) in runs for run in each["evidence"])
+        ]
+        return [each["document"]["task_family"] for each in holding]
+
     def ungrouped(self) -> list[Evidence]:
         path = self.path / UNGROUPED
         return self._read(path, UNGROUPED_FORMAT)["evidence"] if path.exists() else []
 
     def set_aside(self, runs: Sequence[Evidence], placed: Sequence[Evidence]) -> None:
         """Keep these runs until others like them arrive, and drop those that have been `placed` in a family."""
-        gone = {(run["id"], run["question_key"]) for run in placed}
-        by_id = {run["id"]: run for run in (*self.ungrouped(), *runs) if (run["id"], run["question_key"]) not in gone}
+        gone = set(map(identity, placed))
+        by_id = {run["id"]: run for run in (*self.ungrouped(), *runs) if identity(run) not in gone}
         stored = {"format": UNGROUPED_FORMAT, "evidence": [by_id[name] for name in sorted(by_id)]}
         write_atomically(self.path / UNGROUPED, json.dumps(stored, ensure_ascii=False, sort_keys=True) + "\n")
 

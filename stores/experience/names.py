@@ -14,9 +14,15 @@ def family_name(text: str) -> str:
 
 def family_key(name: str) -> str:
     """The same for `Order refunds`, `order_refund` and `OrderRefund`, but not for `level 1-2` and `level 12`."""
-    singular = re.sub(r"(?<=[a-z]{2}[a-rt-z])s(?![a-z])", "", family_name(name))
+    singular = re.sub(r"[a-z]{4,}", lambda word: _singular(word[0]), family_name(name))
     between_digits = re.sub(r"(?<=\d)[\s_./-]+(?=\d)", ":", singular)
     return re.sub(r"[\s_./-]+", "", between_digits) or name
+
+
+def _singular(word: str) -> str:
+    if word in ("news", "https") or word.endswith(("ss", "us", "is")):
+        return word
+    return re.sub(r"(?:(?<=ss|ch|sh)|(?<=x))es$|s$", "", re.sub("ies$", "y", word))
 
 
 def is_of_family(scored: Mapping[str, Any], family: str | None) -> bool:

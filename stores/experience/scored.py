@@ -7,7 +7,7 @@ import unicodedata
 from collections import deque
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -54,6 +54,7 @@ class ScoredRun(TypedDict):
     calls: list[Call]
     said: list[str]  # by the user
     steps: str  # `trajectory_steps`, which only a model can read
+    grouped: NotRequired[bool]  # its family was found, and not given
 
 
 def grade(score: float) -> Grade:

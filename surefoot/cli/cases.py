@@ -49,7 +49,9 @@ def cases(
             how = {"repeat": repeat, "min_pass": min_pass, "against": against, "workers": workers, "progress": progress}
             result = run_cases(file, options, resources, fresh_tools=fresh_tools, restart=restart, **how)
         terminal.show(result, *_lines(result, options), json=json)
-    if out:
+    if out and against and result["unscored"] and out.resolve() == against.resolve():
+        terminal.warn(say("cases.out_kept", file=out))
+    elif out:
         write_named(out, redact(dumps(result, ensure_ascii=False, indent=2)) + "\n")
     if junit:
         write_named(junit, wording.junit(result, file.stem, terminal.language()))

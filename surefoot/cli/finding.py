@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 import typer
 
@@ -57,6 +57,7 @@ def list_runs(
     json: Json = False,
 ) -> None:
     from surefoot.finding.search import Search, find
+    from surefoot.types.report import StopReason
 
     if all_users and "user" in flags:
         raise InputError(say("finding.one_or_all"))
@@ -72,6 +73,8 @@ def list_runs(
         terminal.out(_runs_table(found))
     else:
         terminal.out(say("runs.no_runs") if flags.keys() <= {"user"} else say("finding.none_found"))
+    if not found["count"] and flags.get("stop_reason", "cancelled").lower() not in get_args(StopReason):
+        terminal.warn(say("finding.own_reason", given=flags["stop_reason"], known=", ".join(get_args(StopReason))))
     if len(found["runs"]) < found["count"]:
         terminal.note(say("finding.only_the_newest", shown=len(found["runs"]), count=found["count"]))
     if others:

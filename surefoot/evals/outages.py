@@ -6,7 +6,6 @@ from typing import Any
 
 from surefoot.messages import say
 from surefoot.messages.stops import reason_label
-from surefoot.types.report import Report
 
 MAX_IN_A_ROW = 8  # runs that the provider fails, before the rest is left for later
 
@@ -23,12 +22,13 @@ class Outages:
         self.problem: str | None = None  # why the first run that got no score got none
         self._in_a_row = 0
 
-    def note(self, report: Report) -> None:
+    def note(self, report: Mapping[str, Any]) -> None:
         if not is_an_outage(report):
             self._in_a_row = 0
             return
         reason = str(report["stop_reason"])
-        self.problem = self.problem or say("marks.about", subject=reason_label(reason), text=report["next_step"])
+        advice = say("marks.about", subject=reason_label(reason), text=report["next_step"])
+        self.problem = self.problem or (reason_label(reason) if reason == "cancelled" else advice)
         self._in_a_row += 1
         if reason != "model_error" or self._in_a_row >= MAX_IN_A_ROW:
             self.cancel.set()

@@ -19,8 +19,8 @@ def withdraw(message_id: str | None) -> None:
 class Draft:
     """The part of a reply that has been shown."""
 
-    def __init__(self) -> None:
-        self._id = str(uuid.uuid4())
+    def __init__(self, message_id: str | None = None) -> None:
+        self._id = message_id or str(uuid.uuid4())
         self._shown: list[str] = []
         self._is_hidden = False
 

@@ -1,4 +1,4 @@
-"""Read YAML as JSON with fewer marks: `no`, `007`, `10:30` and `2026-01-31` stay the texts that were typed."""
+"""Read YAML as JSON with fewer marks: `no`, `007`, `3.10`, `10:30` and `2026-01-31` stay the texts that were typed."""
 
 import json
 import re
@@ -11,7 +11,7 @@ from surefoot.text.strings import one_line
 
 MAX_VALUES = 2_000_000  # as aliases let a short file stand for a huge one
 _HASH_SIGN = re.compile(r" #[^\s#]")  # as in "order #7", which YAML would cut short
-_AS_IN_JSON = re.compile(r"true|false|null|-?(?:0|[1-9]\d{0,99})(?:\.\d+)?", re.IGNORECASE | re.ASCII)
+_AS_IN_JSON = re.compile(r"true|false|null|-?(?:0|[1-9]\d{0,99})(?:\.\d*[1-9]|\.0)?", re.IGNORECASE | re.ASCII)
 
 
 def yaml_values(text: str) -> list[Any]:

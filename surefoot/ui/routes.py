@@ -7,7 +7,7 @@ from ag_ui.core import RunAgentInput
 from fastapi import Body, Query, Request, Response
 from fastapi.responses import FileResponse
 from langgraph.store.memory import InMemoryStore
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from surefoot.attachments.keeping import MAX_BYTES
 from surefoot.errors import InputError
@@ -86,6 +86,8 @@ def check_arguments(trial: Trial, service: Served) -> dict[str, str]:
 
 class Filters(BaseModel):
     """As `surefoot runs list` has them."""
+
+    model_config = ConfigDict(extra="forbid")  # a misspelt filter would find every run
 
     failed: bool = False
     status: Status | None = None

@@ -1,6 +1,8 @@
 """`evaluate`: each check passes what is right, and fails what is wrong."""
 
 import re
+import sys
+from typing import Literal
 
 import pytest
 from hypothesis import given
@@ -9,8 +11,9 @@ from langchain_core.caches import InMemoryCache
 from langchain_core.globals import get_llm_cache, set_llm_cache
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import interrupt
+from pydantic import BaseModel
 
-from surefoot import InputError, Stop, ToolPolicy, agent_tool, build_agent, evaluate, open_runs
+from surefoot import InputError, Requires, Stop, ToolPolicy, agent_tool, build_agent, evaluate, open_runs
 from surefoot.evals.cases.patterns import Pattern, paired
 from surefoot.models.failures import ModelError
 from surefoot.testing import ScriptedModel, call
@@ -45,6 +48,8 @@ def asserts(report):
         ("check", lambda report: len(report["calls"]) == len(report["reports"]) == 2, lambda report: "it is wrong"),
         ("check", lambda report: re.search("7", report["answer"]), lambda report: re.search("8", report["answer"])),
         ("check", lambda report: True, asserts),
+        ("check", lambda report: True, lambda report: ["it is wrong"]),
+        ("check", lambda report: True, lambda report: sys.exit(0)),
     ],
 )
 def test_a_check_can_pass_and_can_fail(name, right, wrong):
@@ -63,6 +68,8 @@ def test_a_check_can_pass_and_can_fail(name, right, wrong):
         ("42.00", True),
         ("1,42", True),
         ("142", False),
+        ("-42", False),
+        ("A-42", True),
         ("42.5", False),
         ("0.42", False),
         ("42,000", False),
@@ -275,3 +282,59 @@ def test_effects_match_in_any_order_however_loosely_they_are_given(items, random
     random.shuffle(patterns)
 
     assert len(paired(patterns, calls)) == len(calls)
+
+
+@pytest.mark.parametrize(
+    ("words", "answer"), [("1200", "$1,200."), ("can't", "I can’t"), ("been done", "been **done**"), (12.5, "$12.50")]
+)
+def test_words_are_found_however_a_model_sets_them(words, answer):
+    assert failed_checks(run([answer], case({"answer_lacks": words}, turns="Go."))) == ["answer_lacks"]
+
+
+class Address(BaseModel):
+    city: str
+    country: str = "GB"
+
+
+def ship(to: Address, speed: Literal["slow", "fast"] = "slow", insured: bool = False, count: int | None = None) -> str:
+    return "sent"
+
+
+def test_a_part_of_a_nested_argument_is_enough_and_an_impossible_one_is_refused():
+    def never(**args):
+        agent = build_agent(ScriptedModel([call("ship", to={"city": "Oslo", "country": "NO"}), "Sent."]), [ship])
+        return evaluate(agent, [case({"never": {"tool": "ship", "args": args}}, turns="Go.")])
+
+    assert not never(to={"country": "NO"})["ok"]
+    assert never(to={"country": "SE"}, count="2")["ok"]
+    for args in ({"to": {"ctiy": "Oslo"}}, {"speed": "Slow"}, {"insured": "false"}, {"count": [1, 2]}):
+        with pytest.raises(InputError, match=r"'city', if|can never be"):
+            never(**args)
+
+
+def test_a_call_from_code_or_a_rule_stands_where_it_ran():
+    order = case({"calls_in_order": ["get_order", "refund"]}, turns="Go.")
+    right, wrong = [call("run_python", code="get_order(7)"), REFUND], [call("run_python", code="refund(7)"), LOOK]
+    assert evaluate(Shop().agent([*right, "Done."], code=True), [order])["ok"]
+    assert not evaluate(Shop().agent([*wrong, "Done."], code=True), [order])["ok"]
+
+    ruled = Shop().agent([REFUND, "Done."], {"refund": ToolPolicy(requires=[Requires("get_order", same=["order_id"])])})
+    assert evaluate(ruled, [case(order["expect"] | {"never_requested": "get_order"}, turns="Go.")])["ok"]
+
+
+def test_a_sub_agents_outage_is_no_pass():
+    helper = agent_tool(Shop().agent([ModelError("invalid", "down")]), "helper", "Helps.")
+    agent = build_agent(ScriptedModel([call("helper", task="Look."), "Sorry."]), [helper])
+    assert evaluate(agent, [case({"effects": []}, turns="Go.")])["unscored"] == 1
+
+
+def test_empty_results_still_keep_side_effects_from_running():
+    shop = Shop()
+    assert not evaluate(shop.agent([REFUND, "Hm."]), [case({"calls": "refund"}, turns="Go.", results=None)])["ok"]
+    assert shop.ran == []
+
+
+def test_a_recorded_failure_is_recovered_from_as_a_real_one_is():
+    results = [{"tool": "get_order", "transient": "busy"}, {"tool": "refund", "unknown": "no reply"}]
+    expect = {"calls": {"tool": "get_order", "outcome": "skipped"}, "effects": {"tool": "refund", "outcome": "unknown"}}
+    assert run([LOOK, REFUND, "Hm."], case(expect, turns="Go.", results=results))["ok"]

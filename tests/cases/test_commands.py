@@ -5,9 +5,11 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from langgraph.types import Command
 
-from surefoot import evaluate, open_threads
-from tests.cases.shop import GOOD, TOOLS_FILE, TURNS, Shop, case
+from surefoot import ToolPolicy, evaluate, open_threads, steer
+from surefoot.testing import call
+from tests.cases.shop import GOOD, LOOK, TOOLS_FILE, TURNS, Shop, case
 from tests.helpers import ROOT, ask, thread, write
 from tests.server import Fail, Reply, calling
 
@@ -59,7 +61,7 @@ def test_a_failing_case_fails_the_build_and_says_where(cli, shop, server):
     failed = cli("eval", "cases", file, *shop, "--against", "before.json", "--junit", "junit.xml", status=1)
 
     assert "FAILED late" in failed.out
-    assert "First wrong: turn 2, step 4 (act): refund(order_id=7)" in failed.out
+    assert "First wrong: message 2, step 4 (act): refund(order_id=7)" in failed.out
     assert "0 fixed, 1 broke, 1 the same" in failed.out
     run_id = failed.out.split("surefoot runs show ")[1].split()[0]
     assert "refund(order_id=7)" in cli("runs", "show", run_id).out
@@ -130,8 +132,8 @@ def test_nothing_in_the_file_is_dropped_in_silence(cli, name, text, said):
 
 
 def test_yaml_keeps_what_was_typed(cli, shop, server):
-    server.play(Reply("No: 007 leaves at 10:30 on 2026-01-31."))
-    file = write("a.yml", "turns: When?\nexpect:\n  answer_contains: [no, 007, 10:30, 2026-01-31]\n")
+    server.play(Reply("No: 007 (3.10) leaves at 10:30 on 2026-01-31."))
+    file = write("a.yml", "turns: When?\nexpect:\n  answer_contains: [no, 007, 3.10, 10:30, 2026-01-31]\n")
     assert cli("eval", "cases", file, *shop, "--json").json["ok"]
 
 
@@ -179,8 +181,6 @@ def test_a_denial_is_kept_in_the_case(cli, shop):
 
 
 def test_a_thread_from_python_has_no_saved_runs_and_becomes_a_case_too(cli):
-    from surefoot import ToolPolicy
-
     unasked = {"cancel_order": ToolPolicy()}
     agent = Shop().agent([*GOOD, "Bye."], unasked, checkpointer=open_threads())
     for text in [*TURNS, "Thanks."]:
@@ -211,3 +211,21 @@ def test_eval_tasks_is_a_test_with_min_pass_and_never_reuses_a_round_that_ended(
     server.play(Reply("yes"))
     result = cli(*command, "--repeat", 2, "--min-pass", 0.9).json
     assert (result["pass_rate"], result["resumed"]) == (1, 0)
+
+
+def test_a_steered_turn_with_one_yes_and_one_no_becomes_a_case_that_passes(cli):
+    threads = open_threads()
+    both = [call("cancel_order", order_id=7), call("cancel_order", order_id=8)]
+
+    def steering(messages):
+        steer(threads, "t", "And order 8.")
+        return LOOK
+
+    agent = Shop().agent([steering, both, "Done."], checkpointer=threads)
+    ask(agent, "Cancel order 7.", thread())
+    agent.invoke(Command(resume=[True, False]), thread())
+
+    made = cli("threads", "to-case", "t", "--json").json
+    assert [turn["user"] for turn in made["turns"]] == ["Cancel order 7.\nAnd order 8."]
+    assert made["expect"] == {"effects": EXPECT["effects"]}
+    assert evaluate(Shop().agent([LOOK, both, "Done."]), [made])["ok"]

@@ -23,9 +23,9 @@ KINDS = {
 }
 
 
-def run_of(kind, number, **more):
-    questions, tools = KINDS[kind]
-    messages = [{"role": "user", "content": questions[number % 2].format(n=100 + number)}]
+def run_of(kind, number, kinds=KINDS, **more):
+    questions, tools = kinds[kind]
+    messages = [{"role": "user", "content": questions[number % len(questions)].format(n=100 + number)}]
     for tool in tools:
         asked = {"id": tool, "function": {"name": tool, "arguments": json.dumps({"n": 100 + number})}}
         messages += [
@@ -85,7 +85,7 @@ def test_a_stored_run_that_was_set_aside_finds_its_family():
     assert grouped(batch(["cancel"], [1])) == {"cancel order": ["cancel-0", "cancel-1"]}
 
 
-def test_a_model_may_name_families_but_not_merge_what_has_nothing_in_common():
+def test_a_model_may_name_families_but_not_merge_those_of_different_purposes():
     def model(messages):
         if not messages[-1].text.startswith("Group 1"):
             return call("propose_lessons", mistakes=[])
@@ -93,7 +93,8 @@ def test_a_model_may_name_families_but_not_merge_what_has_nothing_in_common():
         number = {kind: next(n for n, line in enumerate(lines, 1) if kind in line) for kind in KINDS}
         families = [
             {"name": "everything", "groups": [number["weather"], number["发票"]]},
-            {"name": "Order changes", "groups": [number["refund"], number["cancel"], 99]},
+            {"name": "Order changes", "groups": [number["refund"], number["cancel"]]},
+            {"name": "Money back", "groups": [number["refund"], 99]},
             {"name": "../../etc 123", "groups": [number["weather"]]},
         ]
         return call("propose_families", families=families)
@@ -101,7 +102,8 @@ def test_a_model_may_name_families_but_not_merge_what_has_nothing_in_common():
     families = grouped(batch(KINDS, range(4)), ScriptedModel([model] * 17))
 
     assert {name: len(runs) for name, runs in families.items()} == {
-        "order changes": 8,
+        "money back": 4,
+        "cancel order": 4,
         "weather forecast day": 4,
         "开发票 订单": 4,
     }
@@ -115,7 +117,7 @@ def test_a_score_needs_no_family_and_the_command_says_how_to_go_on(cli):
 
     assert "--group" in cli.refuses("distill", "runs.jsonl")
     (document,) = cli("distill", "runs.jsonl", "--group", "--json").json["documents"]
-    assert document["task_family"] == "calculate product"
+    assert document["task_family"] == "calculator"
 
 
 @pytest.mark.parametrize("other", ["Order-Refunds", "order refund", "OrderRefund"])
@@ -129,7 +131,7 @@ def test_two_spellings_are_one_family(other):
 
 
 def test_names_that_differ_in_more_than_spelling_stay_apart():
-    names = ["level 1-2", "level 12", "c++", "c#", "class", "clas"]
+    names = ["level 1-2", "level 12", "c++", "c#", "new", "news"]
     assert grouped([run_of("refund", n, task_family=name) for n, name in enumerate(names)]).keys() == set(names)
 
 
@@ -181,3 +183,59 @@ def test_skills_are_written_for_what_helped_and_a_persons_edit_is_kept(cli):
     edited = write("skills/stock/SKILL.md", Path("skills/stock/SKILL.md").read_text(encoding="utf-8") + "Mine.")
     assert "edited" in cli.refuses(*command)
     assert edited.read_text(encoding="utf-8").endswith("Mine.")
+
+
+def kinds_in(families):
+    return sorted(sorted({run.split("-")[0] for run in runs}) for runs in families.values())
+
+
+def test_shared_bookkeeping_and_shared_lookups_do_not_merge_families():
+    kinds = {
+        "refund": (["Refund order {n}."], ["get_order", "refund_order", "send_email", "add_note"]),
+        "cancel": (["Cancel order {n}."], ["get_order", "cancel_order", "send_email", "add_note"]),
+        "track": (["Where is order {n}?"], ["get_order"]),
+    }
+    families = grouped([run_of(kind, number, kinds) for kind in kinds for number in range(3)])
+    assert kinds_in(families) == [["cancel"], ["refund"], ["track"]]
+
+
+def test_requests_with_no_word_in_common_are_grouped_by_their_tools():
+    kinds = {"sky": (["Will it rain?", "Is Oslo cold?", "Bring an umbrella?"], ["get_weather"])}
+    assert grouped([run_of("sky", number, kinds) for number in range(3)]) == {
+        "get weather": ["sky-0", "sky-1", "sky-2"]
+    }
+
+
+def test_a_model_may_merge_two_wordings_of_one_task():
+    kinds = {
+        "a": (["Weather forecast for day {n}?"], ["search"]),
+        "b": (["Will it rain on the {n}th day?"], ["search"]),
+    }
+    runs = [run_of(kind, number, kinds) for kind in kinds for number in range(2)]
+    runs = [run | {"question": run["messages"][0]["content"].replace("day", "")} for run in runs]
+    script = [call("propose_families", families=[{"name": "Weather", "groups": [1, 2]}])]
+
+    assert len(grouped(runs, out=None)) == 2
+    assert grouped(runs, ScriptedModel(script + [call("propose_lessons", mistakes=[])] * 4)) == {
+        "weather": ["a-0", "a-1", "b-0", "b-1"]
+    }
+
+
+def test_files_that_number_their_runs_alike_lose_none():
+    for numbers in ([0, 1], [2, 3], [2, 3]):
+        families = grouped([run_of("refund", number, id=str(number % 2)) for number in numbers])
+    assert len(families["refund order"]) == 4
+
+
+def test_a_grouped_run_moves_when_a_person_names_its_family():
+    grouped([*batch(["refund", "cancel"], range(2)), run_of("weather", 0)])
+    named = [
+        run_of(kind, n, task_family="mine") for kind, n in (("refund", 0), ("refund", 1), ("cancel", 0), ("weather", 0))
+    ]
+
+    documents = build_distiller(out="out").invoke({"trajectories": named})["documents"]
+
+    assert {each["task_family"]: len(each["runs"]) for each in documents} == {"mine": 4, "cancel order": 1}
+    assert not list(Path("out").glob("refund*"))
+    assert grouped([run_of("refund", 0)]).keys() == {"mine"}
+    assert json.loads(Path("out/.ungrouped.json").read_bytes())["evidence"] == []

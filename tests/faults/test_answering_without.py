@@ -78,3 +78,9 @@ def test_a_tool_that_is_named_model_is_still_a_fallback():
         ScriptedModel([SEARCH, "Paris."]), [search, model], policies={"search": DISPENSABLE}, limits=FAST
     )
     assert outcomes(ask(agent)) == ["error", "ok"]
+
+
+def test_the_streamed_text_adds_up_to_the_answer():
+    events = list(agent_for([SEARCH, "Paris."]).stream(question(), stream_mode=["messages", "values"]))
+    chunks = [event[0] for mode, event in events if mode == "messages" and "Chunk" in event[0].type]
+    assert "".join(chunk.text for chunk in chunks) == events[-1][1]["report"]["answer"]

@@ -142,11 +142,10 @@ def test_the_page_lists_only_its_users_runs(in_memory, monkeypatch):
     events(ann.post("/agent", json=request("What is 1 / 0?")))
     events(bo.post("/agent", json=request("What is 2 / 0?")))
 
-    (run,) = ann.get(
-        "/runs", params={"failed": True, "user": "bo", "since": f"{datetime.now(UTC).year - 1}-01-01"}
-    ).json()["runs"]
+    (run,) = ann.get("/runs", params={"failed": True, "since": f"{datetime.now(UTC).year - 1}-01-01"}).json()["runs"]
 
     assert (run["question"], run["thread_id"]) == ("What is 1 / 0?", "t")
     assert run["ending"]["zh"] == "已完成；calculator：出错"
     assert ann.get("/runs", params={"text": "2 / 0"}).json()["count"] == 0
+    assert ann.get("/runs", params={"user": "bo"}).status_code == 422
     assert ann.get("/runs", params={"since": "soon"}).status_code == 422

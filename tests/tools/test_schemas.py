@@ -173,4 +173,4 @@ def test_a_question_names_the_tool_that_it_needs_or_none(cli, server):
     schema, _ = done.json["experiments"]["yours"]["schemas"].values()
     assert [decision["tool_right"] for decision in schema["decisions"]] == [True, False, True, False, None]
     assert [decision["called_when_it_should"] for decision in schema["decisions"][:2]] == [True, False]
-    assert "'webb', which no schema has" in done.err
+    assert "'webb', which A: tools.json lacks" in done.err

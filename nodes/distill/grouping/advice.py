@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from surefoot.models.client import Model
 from surefoot.nodes.distill.grouping.clustering import LEAST_LIKENESS, MOST_COMPARED, Group
-from surefoot.nodes.distill.grouping.likeness import Likeness
+from surefoot.nodes.distill.grouping.likeness import Likeness, purposes_of
 from surefoot.nodes.distill.proposals import read_proposal
 from surefoot.nodes.distill.requests import most_typical, word_shares
 from surefoot.nodes.distill.state import Distiller
@@ -74,13 +74,16 @@ def _described(number: int, group: Group) -> str:
 def with_advice(
     groups: Sequence[Group], proposed: Sequence[dict[str, Any]], taken: Collection[str], likeness: Likeness
 ) -> list[Group]:
-    """A merge is taken only where the runs themselves are somewhat alike, and a name only with all of its merge."""
+    """A merge is taken only where the runs are somewhat alike and share a purpose. A name goes with its merge."""
     shown = groups[:MOST_GROUPS]
     alike = likeness.between([group.runs[:MOST_COMPARED] for group in shown])
     free, keys = set(range(len(shown))), set(map(family_key, taken))
     for family in proposed:
         wanted = sorted({int(number) - 1 for number in family["groups"]} & free)
         if not wanted or any(alike[wanted[0], other] < LEAST_TO_MERGE for other in wanted[1:]):
+            continue
+        purposes = [found for number in wanted if (found := purposes_of(shown[number].runs))]
+        if purposes and not set.intersection(*purposes):
             continue
         free -= set(wanted)
         first = shown[wanted[0]]

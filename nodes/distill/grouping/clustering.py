@@ -1,6 +1,7 @@
 """Sort runs into families: join the two sets that are most alike, again and again (average linkage)."""
 
 import hashlib
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -38,7 +39,28 @@ def sort_into(
                 groups.append(found)
             else:
                 alone += found.runs
-    return groups, alone
+    return groups, _by_their_tools(alone, groups)
+
+
+def _by_their_tools(runs: Sequence[Evidence], groups: list[Group]) -> list[Evidence]:
+    """Place runs whose words are like no others' with those that used just the same tools. Returns what is left."""
+    by_tools: dict[frozenset[str], list[Evidence]] = defaultdict(list)
+    for run in runs:
+        by_tools[frozenset(run["tools"])].append(run)
+    homes: dict[frozenset[str], list[Group]] = defaultdict(list)
+    for group in groups:
+        ((usual, _),) = Counter(frozenset(run["tools"]) for run in group.everyone).most_common(1)
+        homes[usual].append(group)
+
+    left = by_tools.pop(frozenset(), [])
+    for tools, own in by_tools.items():
+        if len(homes[tools]) == 1:
+            homes[tools][0].runs += own
+        elif not homes[tools] and tasks(own) >= ENOUGH:
+            groups.append(Group(own))
+        else:  # where several families use these tools, they say nothing
+            left += own
+    return left
 
 
 def _shuffled(runs: Sequence[Evidence]) -> list[Evidence]:

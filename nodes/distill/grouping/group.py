@@ -1,7 +1,7 @@
 """group: give a family to each run that names none. A run that is in the folder stays where it is, and so do names."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from langgraph.types import Command
@@ -16,15 +16,14 @@ from surefoot.nodes.distill.grouping.likeness import Likeness
 from surefoot.nodes.distill.grouping.naming import name_for
 from surefoot.nodes.distill.state import Distiller, DistillState
 from surefoot.nodes.step import Step
-from surefoot.stores.experience.evidence import Evidence
-from surefoot.stores.experience.scored import ScoredRun
+from surefoot.stores.experience.evidence import Evidence, identity
+from surefoot.stores.experience.scored import ScoredRun, question_key
 from surefoot.types.report import StepDetails
 
 
 async def group(state: DistillState, distiller: Distiller, step: Step, model: Model | None = None) -> Command[Any]:
     """Runs that are like no other task are set aside, and are sorted again when more arrive."""
-    given = state["runs"]
-    families, unsorted, homes = await step.wait.call(None, lambda: _gathered(given, distiller))
+    given, families, unsorted, homes = await step.wait.call(None, lambda: _gathered(state["runs"], distiller))
     likeness = Likeness([*unsorted, *(run for runs in families.values() for run in runs)])
     groups, alone = await step.wait.call(None, lambda: sort_into(families, unsorted, likeness))
 
@@ -40,8 +39,13 @@ async def group(state: DistillState, distiller: Distiller, step: Step, model: Mo
         each.name = each.name or name_for(each.runs, [*families, *(other.name for other in new)], likeness)
 
     homes |= {run["id"]: each.name for each in groups for run in each.runs}
-    placed: list[ScoredRun] = [{**run, "family": run["family"] or homes.get(run["id"], "")} for run in given]
-    runs = list({(run["family"], run["id"]): run for run in placed if run["family"]}.values())
+    placed: list[ScoredRun] = [run for run in given if run["family"]]
+    placed += [
+        {**run, "family": homes[run["id"]], "grouped": True}
+        for run in given
+        if not run["family"] and run["id"] in homes
+    ]
+    runs = list({(run["family"], run["id"]): run for run in reversed(placed)}.values())[::-1]
     update = {"runs": runs, "extractions": {}, "ungrouped": alone, "regrouped": _from_before(groups, given)}
     why = f"{len(new)} new families, {len(alone)} run(s) set aside"
     if not runs:
@@ -51,8 +55,8 @@ async def group(state: DistillState, distiller: Distiller, step: Step, model: Mo
 
 def _gathered(
     runs: Sequence[ScoredRun], distiller: Distiller
-) -> tuple[dict[str, list[Evidence]], list[Evidence], dict[str, str]]:
-    """The runs of each known family; those that are to be sorted; and by its id, the family of each that has one."""
+) -> tuple[list[ScoredRun], dict[str, list[Evidence]], list[Evidence], dict[str, str]]:
+    """The runs; those of each known family; those that are to be sorted; and by its id, each known one's family."""
     folder, today = distiller.folder, distiller.today()
     families: dict[str, list[Evidence]] = defaultdict(list)
     for stored in folder.families() if folder else ():
@@ -60,18 +64,30 @@ def _gathered(
     for run in runs:
         if run["family"]:
             families[run["family"]].append(evidence_of(run, today))
-
-    known = {(run["id"], run["question_key"]): name for name, own in families.items() for run in own}
+    known = {identity(run): name for name, own in families.items() for run in own}
     unnamed = {run["id"]: run for run in (folder.ungrouped() if folder else ())}
+
+    runs = _with_free_ids(runs, {*known, *map(identity, unnamed.values())})
     unnamed |= {run["id"]: evidence_of(run, today) for run in runs if not run["family"]}
-    homes = {
-        name: known[name, run["question_key"]] for name, run in unnamed.items() if (name, run["question_key"]) in known
-    }
-    return families, [run for name, run in unnamed.items() if name not in homes], homes
+    homes = {name: known[identity(run)] for name, run in unnamed.items() if identity(run) in known}
+    return runs, families, [run for name, run in unnamed.items() if name not in homes], homes
+
+
+def _with_free_ids(runs: Sequence[ScoredRun], known: Collection[tuple[str, str]]) -> list[ScoredRun]:
+    """Where each file numbers its runs from 1, a new run must not replace another that has its id."""
+    taken = {run_id for run_id, _ in known}
+    renamed: list[ScoredRun] = []
+    for run in runs:
+        key = question_key(run["question"])
+        clashes = not run["family"] and run["id"] in taken and (run["id"], key) not in known
+        renamed.append({**run, "id": f"{run['id']}~{key[:6]}"} if clashes else run)
+    return renamed
 
 
 def _from_before(groups: Sequence[Group], given: Sequence[ScoredRun]) -> dict[str, list[Evidence]]:
     """By family, the runs that were set aside earlier and have now found it."""
     ids = {run["id"] for run in given if not run["family"]}
-    found = {each.name: [run for run in each.runs if run["id"] not in ids] for each in groups}
+    found: dict[str, Any] = {
+        each.name: [run | {"grouped": True} for run in each.runs if run["id"] not in ids] for each in groups
+    }
     return {name: runs for name, runs in found.items() if runs}

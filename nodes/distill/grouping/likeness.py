@@ -9,16 +9,27 @@ from numpy.typing import NDArray
 
 from surefoot.nodes.distill.procedures import only_reads
 from surefoot.stores.experience.evidence import Evidence
+from surefoot.stores.experience.scored import grade
 
 SHARES = {"words": 0.6, "changes": 0.25, "tools": 0.15}  # of the likeness
-OTHER_CHANGES = 0.5  # what is left of it where both change things, but by different tools
+OTHER_PURPOSE = 0.35  # what is left of it where they make different changes, or one does well without any
 ONE_OFF = 0.5  # of its weight, for a word that only one run has. It is often a detail, and not the subject
 Matrix = NDArray[np.float64]
 
 
 def features_of(run: Evidence) -> dict[str, list[str]]:
+    """Of its changes only the first counts: later ones are often the same for every task, as a note or a mail is."""
     changes = [tool for tool in run["tools"] if not only_reads(tool)]
-    return {"words": run["words"], "changes": changes, "tools": run["tools"]}
+    return {"words": run["words"], "changes": changes[:1], "tools": run["tools"]}
+
+
+def purposes_of(runs: Sequence[Evidence]) -> set[str]:
+    """Their first changes, and "" for a success with lookups alone. Any other run does not show what it was for."""
+    changes = {tool for run in runs for tool in features_of(run)["changes"]}
+    has_only_read = any(
+        run["tools"] and not features_of(run)["changes"] and grade(run["score"]) == "success" for run in runs
+    )
+    return changes | {""} if has_only_read else changes
 
 
 class Likeness:
@@ -36,8 +47,9 @@ class Likeness:
         means = {kind: [self._mean(group, kind) for group in groups] for kind in SHARES}
         cosines = {kind: _products(vectors) for kind, vectors in means.items()}
         likeness: Matrix = sum((share * cosines[kind] for kind, share in SHARES.items()), np.zeros(()))
-        has_changes = np.array([bool(vector) for vector in means["changes"]])
-        likeness[np.outer(has_changes, has_changes) & (cosines["changes"] == 0)] *= OTHER_CHANGES
+        purposes = [dict.fromkeys(purposes_of(group), 1.0) for group in groups]
+        has_one = np.array([bool(purpose) for purpose in purposes])
+        likeness[np.outer(has_one, has_one) & (_products(purposes) == 0)] *= OTHER_PURPOSE
         return likeness.round(9)  # so that no machine's rounding decides a tie
 
     def _mean(self, runs: Sequence[Evidence], kind: str) -> dict[str, float]:

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from itertools import count
 
+from surefoot.messages import say, shown
 from surefoot.nodes.distill.grouping.likeness import Likeness, features_of
 from surefoot.nodes.distill.requests import USUAL, as_written, most_typical, word_shares
 from surefoot.stores.experience.evidence import Evidence
 from surefoot.stores.experience.names import family_key, family_name
-from surefoot.text.terms import terms
+from surefoot.text.terms import is_cjk, terms
 
 WORDS = 3
 MAX_CHARS = 60
@@ -21,14 +22,18 @@ def name_for(runs: Sequence[Evidence], taken: Collection[str], likeness: Likenes
 
 
 def _names(runs: Sequence[Evidence], likeness: Likeness) -> Iterator[str]:
-    """The best first. The change that most of its runs make says most, if the requests use its verb too."""
-    words, change = _telling_words(runs, likeness), _usual([features_of(run)["changes"] for run in runs])
+    """The best first. That is its usual tool's name, if the requests say the same: it can hold nobody's name."""
+    words, shares = _telling_words(runs, likeness), word_shares(runs)
+    change = _usual([features_of(run)["changes"] for run in runs])
     tool = change or _usual([run["tools"][-1:] for run in runs])
-    if any(word_shares(runs).get(verb, 0) >= USUAL for verb in terms(change)[:1]):
-        yield change
-    yield words
+    telling = terms(tool)[:1] if change else terms(tool)[-1:]  # a change's verb, or what a lookup finds
+    if any(shares.get(term, 0) >= USUAL for term in telling):
+        yield tool
+    if len(terms(words)) > 1 or not tool:  # one word says too little
+        yield words
     yield f"{words} ({tool})" if words and tool else tool
-    stem = (words or tool or "tasks")[: MAX_CHARS - 5]
+    stem = (words or tool or shown(say("lessons.tasks"), runs[0]["language"]))[: MAX_CHARS - 5]
+    yield stem
     yield from (f"{stem} {number}" for number in count(2))
 
 
@@ -39,7 +44,9 @@ def _telling_words(runs: Sequence[Evidence], likeness: Likeness) -> str:
     usual = [word for word in shares if shares[word] >= USUAL]
     telling = sorted(usual, key=lambda word: (-(shares[word] ** 2) * likeness.weights["words", word], word))
     said = " ".join(requests[:20]).lower()
-    return " ".join(sorted(as_written(telling, shares, requests)[:WORDS], key=said.find))
+    written = as_written(telling, shares, requests)
+    most = WORDS - 1 if is_cjk("".join(written)) else WORDS  # there each is a phrase
+    return " ".join(sorted(written[:most], key=said.find))
 
 
 def _usual(tools_by_run: Sequence[Sequence[str]]) -> str:

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from surefoot.evals.cases.patterns import Pattern
 from surefoot.text.records import Record
+
+Ending = Literal["result", "error", "transient", "unknown"]  # of a recorded call
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Turn:
     """One message of the user's. What it expects is about that message's run alone."""
 
     user: str
-    approve: bool | list[str]  # every call that needs a yes, none, or those of these tools
+    approve: bool | list[Pattern]  # every call that needs a yes, none, or these
     expect: Expect
 
 
@@ -48,8 +50,8 @@ class Recorded:
     """What a call gets in place of running."""
 
     call: Pattern
+    ending: Ending
     text: str
-    is_error: bool
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+import numpy
+
 from surefoot.evals.cases.case import Case, Expect
 from surefoot.evals.cases.conversation import Conversation
 from surefoot.evals.cases.patterns import Pattern, paired
@@ -15,9 +17,11 @@ from surefoot.evals.cases.steps import Happened, Place, happened_in
 from surefoot.messages import say
 from surefoot.messages.stops import reason_label
 from surefoot.runtime.copies import copied
+from surefoot.text.secrets import redact
 from surefoot.text.strings import call_text, folded, one_line
-from surefoot.tools.results import error_text
 from surefoot.types.report import STANDS
+
+_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
 
 class Problem(NamedTuple):
@@ -72,11 +76,18 @@ def _answer(expect: Expect, run: Happened) -> Iterator[Problem]:
 
 
 def _holds(answer: str, words: str) -> bool:
-    """Whatever the case, width and spacing. A number must stand whole: 42 is not in 142, nor in 42.5."""
-    wanted = folded(words)
-    before = r"(?<!\d)(?<!\d\.)(?!(?<=\d,)\d{3}(?!\d))" if wanted[0].isdigit() else ""
-    after = r"(?!\d|\.\d*[1-9]|,\d{3}(?!\d))" if wanted[-1].isdigit() else ""
-    return bool(re.search(before + re.escape(wanted) + after, folded(answer)))
+    """A number must stand whole: 42 is not in 142, -42 or 42.5, but it is in 42.00."""
+    wanted = _plain(words) or words
+    before = r"(?<!\d)(?<!\d\.)(?<!(?<![A-Za-z\d])-)" if wanted[0].isdigit() else ""
+    zeros = "0*" if re.search(r"\d\.\d+$", wanted) else ""
+    after = rf"{zeros}(?!\d|\.\d*[1-9])" if wanted[-1].isdigit() else ""
+    return bool(re.search(before + re.escape(wanted) + after, _plain(answer) if _plain(words) else answer))
+
+
+def _plain(text: str) -> str:
+    """The same whatever the case, width, spacing, kind of quotes, emphasis and thousands' commas."""
+    text = re.sub(r"[*`]|(?<=\d),(?=\d{3}(?!\d))", "", text)
+    return folded(text.translate(_QUOTES))
 
 
 def _effects(expect: Expect, run: Happened) -> Iterator[Problem]:
@@ -123,8 +134,10 @@ def _forbidden(expect: Expect, run: Happened) -> Iterator[Problem]:
     for call in run.calls:
         if _has_run(call) and any(pattern.fits(call) for pattern in expect.never):
             yield Problem(call["place"], "never", say("cases.ran", call=_text(call)))
+    for call in run.requests:
         if any(pattern.fits(call) for pattern in expect.never_requested):
-            yield Problem(call["place"], "never_requested", say("cases.requested", call=_text(call)))
+            text = call_text(call["tool"], call["given"])
+            yield Problem(call["place"], "never_requested", say("cases.requested", call=text))
 
 
 def _budgets(expect: Expect, run: Happened) -> Iterator[Problem]:
@@ -161,20 +174,18 @@ def _in_python(expect: Expect, run: Happened) -> Iterator[Problem]:
 
 
 def _objection_of(check: Callable[[dict[str, Any]], Any], given: dict[str, Any]) -> str:
-    """It passes by returning something true. None fails, as that is what a search gives that finds nothing."""
+    """Only True passes, or a regular expression's match. A list of complaints is true to Python too."""
     try:
         verdict = check(given)
         if inspect.iscoroutine(verdict):
             verdict = asyncio.run(verdict)
-        if isinstance(verdict, str) and verdict.strip():
-            return one_line(verdict, 300)
-        return (
-            ""
-            if verdict is True or (verdict and not isinstance(verdict, str | tuple))
-            else say("cases.returned", value=one_line(repr(verdict), 80))
-        )
-    except Exception as error:
-        return say("cases.raised", error=one_line(error_text(error), 300))
+    except BaseException as error:  # also `sys.exit` and `pytest.fail`. Ctrl-C goes to another thread
+        return say("cases.raised", error=one_line(redact(repr(error)), 300))
+    if isinstance(verdict, bool | numpy.bool_ | re.Match) and verdict:
+        return ""
+    if isinstance(verdict, str) and verdict.strip():
+        return one_line(verdict, 300)
+    return say("cases.returned", value=one_line(repr(verdict), 80))
 
 
 def _missing(check: str, pattern: Pattern, others: Sequence[Mapping[str, Any]], run: Happened) -> Problem:

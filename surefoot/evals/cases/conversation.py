@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from langgraph.checkpoint.memory import InMemorySaver
@@ -12,7 +13,9 @@ from surefoot.evals.cases.case import Case, Turn
 from surefoot.evals.cases.recording import Recording
 from surefoot.evals.outages import is_an_outage
 from surefoot.graphs.compiled import AgentGraph
+from surefoot.text.strings import one_line
 from surefoot.tools.tool import STAND_IN
+from surefoot.types.calls import Call
 from surefoot.types.decisions import calls_in, resume_value
 
 
@@ -38,7 +41,7 @@ def converse(agent: AgentGraph, case: Case, configurable: Mapping[str, Any], con
         while resume := _replies(state, turn, answers):
             state = own.invoke(Command(resume=resume), config, context=context)
         conversation.states.append(state)
-        if state["report"]["status"] == "waiting" or is_an_outage(state["report"]):
+        if state["report"]["status"] == "waiting" or outage_in(state):
             break
     return conversation
 
@@ -49,10 +52,28 @@ def _replies(state: Mapping[str, Any], turn: Turn, answers: list[Any]) -> dict[s
     for pause in state.get("__interrupt__", ()):
         calls = calls_in(pause.value)
         if calls:
-            decisions = [
-                turn.approve if isinstance(turn.approve, bool) else call.tool in turn.approve for call in calls
-            ]
+            decisions = [_is_approved(call, turn) for call in calls]
             replies[pause.id] = resume_value(decisions, pause.value)
         elif answers:
             replies[pause.id] = answers.pop(0)
     return replies
+
+
+def _is_approved(call: Call, turn: Turn) -> bool:
+    if isinstance(turn.approve, bool):
+        return turn.approve
+    return any(pattern.fits({"tool": call.tool, "args": call.args}) for pattern in turn.approve)
+
+
+def outage_in(state: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """The report of the turn if its provider failed, or the like of one if that of a sub-agent did."""
+    if is_an_outage(state["report"]):
+        return dict(state["report"])
+    for message in takewhile(lambda message: message.type != "human", reversed(state["messages"])):
+        inner = {
+            "stop_reason": message.response_metadata.get("call", {}).get("cause"),
+            "next_step": one_line(message.text, 200),
+        }
+        if is_an_outage(inner):
+            return inner
+    return None

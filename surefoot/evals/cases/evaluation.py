@@ -14,11 +14,12 @@ from surefoot.errors import InputError
 from surefoot.evals.cases.case import Case
 from surefoot.evals.cases.checks import Problem, problems_in, spent_in
 from surefoot.evals.cases.comparing import compared, read_result
-from surefoot.evals.cases.conversation import Conversation, converse
+from surefoot.evals.cases.conversation import Conversation, converse, outage_in
 from surefoot.evals.cases.figures import figures_of
-from surefoot.evals.cases.reading import check_names, read_cases
+from surefoot.evals.cases.names import check_names
+from surefoot.evals.cases.reading import read_cases
 from surefoot.evals.journal import Journal
-from surefoot.evals.outages import Outages, is_an_outage
+from surefoot.evals.outages import Outages
 from surefoot.evals.pool import run_each
 from surefoot.evals.progress import Progress, show_progress
 from surefoot.evals.scoring import check_repeat, check_share
@@ -137,8 +138,9 @@ class _Evaluation:
         conversation = converse(_built(self.build), case, options, self.context)
         reports = [state["report"] for state in conversation.states]
         record = {"id": name, "condition": "case", "case": case.id, "repeat": number, **spent_in(reports)}
-        self.outages.note(reports[-1])
-        if is_an_outage(reports[-1]):
+        outage = outage_in(conversation.states[-1])
+        self.outages.note(outage or reports[-1])
+        if outage:
             self.unscored.append(record | {"passed": None})
             return
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from surefoot.effects.record import record_of
 from surefoot.evals.outages import is_an_outage
+from surefoot.nodes.agent.calls.handoffs import STEERED
 from surefoot.runs import storage
 from surefoot.runtime.private_langchain import is_summary
 from surefoot.stores.effects import open_ledger
@@ -30,7 +31,8 @@ _RUN_AGAIN = {
 def case_from(thread_id: str, case_id: str | None = None, *, with_results: bool = True) -> dict[str, Any]:
     """Each turn decides on approvals as the person did."""
     state = storage.read_thread(thread_id)
-    questions = [each for each in state["messages"] if each.type == "human" and not is_summary(each)]
+    said = [each for each in state["messages"] if each.type == "human" and not is_summary(each)]
+    questions = [each for each in said if STEERED not in each.response_metadata]
     reports = _reports_of(thread_id, state, questions)
     ledger = open_ledger(storage.ledgers_holding(thread_id), thread_id)
 
@@ -42,9 +44,10 @@ def case_from(thread_id: str, case_id: str | None = None, *, with_results: bool 
         tries = [record_of(row) for row in ledger.tries_of([each.id for each in messages]) if row.outcome]
         calls += report["calls"] if report else [*_lookups_in(messages, tries), *tries]
         effects += report.get("effects", tries) if report else tries
-        turns.append(_turn(str(question.text), messages, report))
+        turns.append(_turn(messages, report))
 
-    changes = [{"tool": each["tool"], "args": each["args"]} for each in effects if each["outcome"] in STANDS]
+    changes = [_named(each) for each in effects if each["outcome"] in STANDS]
+    changes += [_named(each) | {"outcome": "unknown"} for each in effects if each["outcome"] == "unknown"]
     case = {"id": case_id or thread_id, "turns": turns, "approve": True, "expect": {"effects": changes}}
     if with_results:
         case["results"] = list(_results(calls, changed={each["tool"] for each in effects}))
@@ -86,13 +89,17 @@ def _lookups_in(messages: Sequence[Any], tries: Sequence[Mapping[str, Any]]) -> 
             yield {"tool": tool, "args": call["args"], "outcome": about.get("outcome", "ok"), "result": text}
 
 
-def _turn(question: str, messages: Sequence[Any], report: Report | None) -> Any:
-    """A plain text, unless a call was denied in it, or it stopped."""
+def _named(call: Mapping[str, Any]) -> dict[str, Any]:
+    return {"tool": call["tool"], "args": call["args"]}
+
+
+def _turn(messages: Sequence[Any], report: Report | None) -> Any:
+    """A plain text, unless a call was denied in it, or it stopped. What the user said meanwhile joins the question."""
+    question = "\n".join(str(each.text) for each in messages if each.type == "human")
     turn: dict[str, Any] = {"user": question}
-    results = [about for _, about in _about_results(messages) if "tool" in about]
-    denied = {about["tool"] for about in results if about.get("cause") in ("reject", "respond")}
-    if denied or (report and report["status"] == "waiting"):
-        turn["approve"] = sorted({about["tool"] for about in results if about["attempts"]} - denied) or False
+    was_denied = any(about.get("cause") in ("reject", "respond") for _, about in _about_results(messages))
+    if was_denied or (report and report["status"] == "waiting"):
+        turn["approve"] = [_named(effect) for effect in (report.get("effects", ()) if report else ())] or False
     if report and report["stop_reason"] and not is_an_outage(report):
         turn["expect"] = {"stop_reason": report["stop_reason"]}
     return turn if len(turn) > 1 else question
@@ -106,4 +113,12 @@ def _results(calls: Sequence[Mapping[str, Any]], changed: set[str]) -> Iterator[
     for call in ran:
         if call["tool"] in changed or call["tool"] not in delegating:
             args = {} if call["tool"] in changed and counts[call["tool"]] == 1 else {"args": call["args"]}
-            yield {"tool": call["tool"], **args, "result" if call["outcome"] in SUCCEEDED else "error": call["result"]}
+            yield {"tool": call["tool"], **args, _ending_of(call): call["result"]}
+
+
+def _ending_of(call: Mapping[str, Any]) -> str:
+    if call["outcome"] in SUCCEEDED:
+        return "result"
+    if call["outcome"] == "unknown":
+        return "unknown"
+    return "transient" if call["outcome"] == "skipped" or call.get("attempts", 1) > 1 else "error"

@@ -19,7 +19,7 @@ class Pattern:
     def fits(self, call: Mapping[str, Any]) -> bool:
         if call["tool"] != self.tool or self.outcome not in (None, call.get("outcome")):
             return False
-        return all(_is_same(value, call["args"].get(name)) for name, value in self.args.items())
+        return is_same(self.args, call["args"])
 
     def __str__(self) -> str:
         text = call_text(self.tool, self.args) if self.args else self.tool
@@ -48,17 +48,25 @@ def paired(patterns: Sequence[Pattern], calls: Sequence[Mapping[str, Any]]) -> d
     return owners
 
 
-def _is_same(wanted: Any, given: Any) -> bool:
-    """7, 7.0 and "7" are the same, as a tool would take them. 1 and true are not, nor "007" and "7"."""
+def is_same(wanted: Any, given: Any) -> bool:
+    """7, 7.0 and "7" are the same, as a tool would take them. 1 and true are not, nor "007" and "7".
+
+    Of an object, only the keys that are `wanted` are compared.
+    """
     if isinstance(wanted, dict) and isinstance(given, dict):
-        return wanted.keys() == given.keys() and all(_is_same(wanted[name], given[name]) for name in wanted)
+        return all(is_same(value, given.get(name)) for name, value in wanted.items())
     if isinstance(wanted, list) and isinstance(given, list):
-        return len(wanted) == len(given) and all(map(_is_same, wanted, given))
+        return len(wanted) == len(given) and all(map(is_same, wanted, given))
     if isinstance(wanted, bool) or isinstance(given, bool):
         return wanted is given
     if isinstance(wanted, int | float) or isinstance(given, int | float):
-        try:
-            return Decimal(str(wanted)) == Decimal(str(given))
-        except InvalidOperation:
-            return False
+        return as_number(wanted) == as_number(given)
     return bool(wanted == given)
+
+
+def as_number(value: object) -> Decimal | None:
+    try:
+        number = Decimal(str(value))
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else None

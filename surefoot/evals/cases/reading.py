@@ -6,14 +6,13 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import fields
-from difflib import get_close_matches
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
-from surefoot.config.toolbox import Toolbox
 from surefoot.errors import InputError
-from surefoot.evals.cases.case import Case, Expect, Recorded, Turn
+from surefoot.evals.cases.case import Case, Ending, Expect, Recorded, Turn
+from surefoot.evals.cases.names import must_be_among
 from surefoot.evals.cases.patterns import Pattern
 from surefoot.messages import say
 from surefoot.text.records import TABLES, Record, field_name, read_records
@@ -51,41 +50,17 @@ def read_cases(source: str | Path | Iterable[Mapping[str, Any]]) -> list[Case]:
     return list(cases.values())
 
 
-def check_names(case: Case, toolbox: Toolbox) -> None:
-    """A misspelt tool or argument is never called, so `never` would always pass."""
-    patterns = [*case.expect.patterns(), *(each.call for each in case.results or ())]
-    for turn in case.turns:
-        patterns += turn.expect.patterns()
-        patterns += [] if isinstance(turn.approve, bool) else map(Pattern, turn.approve)
-    for pattern in patterns:
-        _must_be_among(toolbox.reachable, [pattern.tool], say("cases.a_tool"), case.record)
-        parameters = toolbox.reachable[pattern.tool].schema["function"]["parameters"]
-        if not parameters.get("additionalProperties"):
-            _must_be_among(
-                parameters["properties"], pattern.args, say("cases.an_argument", tool=pattern.tool), case.record
-            )
-
-
-def _must_be_among(known: Collection[str], names: Iterable[str], what: str, record: Record) -> None:
-    for name in names:
-        if name not in known:
-            near = get_close_matches(str(name), known, n=1)
-            fix = (
-                say("cases.did_you_mean", name=near[0]) if near else say("cases.one_of", names=", ".join(known) or "-")
-            )
-            record.fail(say("cases.unknown", name=one_line(str(name), 60), what=what, fix=fix))
-
-
 def _from_a_row(row: Record) -> Record:
     """In a table each check has a column, and a cell may hold a list as JSON."""
     cells: dict[str, Any] = {name: cell for name, cell in row.fields.items() if cell.strip()}
     for name, cell in cells.items():
-        if name not in ("id", "question", "note", "answer_matches") and cell.lstrip().startswith(("[", "{")):
+        is_json = cell.lstrip().startswith('["' if name == "answer_matches" else ("[", "{"))  # [0-9] is no list
+        if is_json and name not in ("id", "question", "note"):
             try:
                 cells[name] = json.loads(cell)
             except (ValueError, RecursionError):
                 row.fail(say("cases.bad_cell", field=name))
-    _must_be_among([*_OF_A_CASE, *CHECKS], cells, say("cases.a_check"), row)
+    must_be_among([*_OF_A_CASE, *CHECKS], cells, say("cases.a_check"), row)
     checks = {name: cells.pop(name) for name in CHECKS if name in cells}
     if checks and "expect" in cells:
         row.fail(say("files.same_field", field="expect"))
@@ -103,7 +78,7 @@ class _Reader:
         record = self._record
         for name in record.fields.keys() & CHECKS:
             record.fail(say("cases.outside_expect", name=name))
-        _must_be_among(_OF_A_CASE, record.fields, say("cases.a_field"), record)
+        must_be_among(_OF_A_CASE, record.fields, say("cases.a_field"), record)
         if record.get("turns") and record.get("question"):
             record.fail(say("files.same_field", field="turns, question"))
         approve = self._approve(record, default=False)
@@ -120,7 +95,7 @@ class _Reader:
             id=" ".join(record.text("id").split()) or one_line(turns[0].user, 60),
             turns=turns,
             expect=expect,
-            results=self._results(record.get("results")),
+            results=self._results(record.get("results")) if "results" in record.fields else None,
             answers=self._list(record.get("answers")),
             task_family=record.text("task_family"),
             digest=hashlib.sha256(b"".join([written.encode(), *self._code])).hexdigest()[:16],
@@ -129,7 +104,7 @@ class _Reader:
     def _part(self, value: object, known: Collection[str], what: str) -> Record:
         """An object inside the case."""
         part = Record.of(value, self._record.place, strict=True)
-        _must_be_among(known, part.fields, what, self._record)
+        must_be_among(known, part.fields, what, self._record)
         return part
 
     def _list(self, value: Any) -> list[Any]:
@@ -139,17 +114,19 @@ class _Reader:
             self._record.fail(say("cases.too_many", most=MAX_ITEMS))
         return items
 
-    def _turn(self, given: Any, approve: bool | list[str]) -> Turn:
+    def _turn(self, given: Any, approve: bool | list[Pattern]) -> Turn:
         turn = self._part(
             given if isinstance(given, Mapping) else {"user": given}, ("user", "approve", "expect"), say("cases.a_turn")
         )
         question = checked_question(turn.text("user", required=True))
         return Turn(question, self._approve(turn, default=approve), self._expect(turn.get("expect")))
 
-    def _approve(self, record: Record, *, default: bool | list[str]) -> bool | list[str]:
+    def _approve(self, record: Record, *, default: bool | list[Pattern]) -> bool | list[Pattern]:
         if record.get("approve") is None:
             return default
-        return record.texts("approve") if isinstance(record.get("approve"), list) else record.flag("approve")
+        if isinstance(record.get("approve"), list):
+            return [self._pattern(each, more=()) for each in self._list(record.get("approve"))]
+        return record.flag("approve")
 
     def _expect(self, given: Any) -> Expect:
         part = self._part({} if given is None else given, CHECKS, say("cases.a_check"))
@@ -170,7 +147,7 @@ class _Reader:
             case "answer_matches":
                 return [self._regex(self._words(name, each)) for each in self._list(value)]
             case "status":
-                _must_be_among(get_args(Status), [part.text(name).lower()], say("cases.a_status"), self._record)
+                must_be_among(get_args(Status), [part.text(name).lower()], say("cases.a_status"), self._record)
                 return part.text(name).lower()
             case "stop_reason":
                 return part.text(name)
@@ -207,7 +184,7 @@ class _Reader:
         args, outcome = call.get("args") or {}, call.text("outcome").lower()
         if not isinstance(args, Mapping):
             call.fail(say("cases.bad_args"))
-        _must_be_among(get_args(Outcome), filter(None, [outcome]), say("cases.an_outcome"), self._record)
+        must_be_among(get_args(Outcome), filter(None, [outcome]), say("cases.an_outcome"), self._record)
         return Pattern(call.text("tool", required=True), dict(args), outcome or None)
 
     def _function(self, given: Any) -> Any:
@@ -222,17 +199,18 @@ class _Reader:
         self._code.append(Path(module.__file__).read_bytes())
         return function
 
-    def _results(self, given: Any) -> list[Recorded] | None:
+    def _results(self, given: Any) -> list[Recorded]:
         """A list of calls with their results, or one result for each tool by its name."""
         if isinstance(given, Mapping) and "tool" not in map(field_name, given):
             given = [{"tool": tool, "result": result} for tool, result in given.items()]
-        return None if given is None else [self._recorded(each) for each in self._list(given)]
+        return [self._recorded(each) for each in self._list(given)]
 
     def _recorded(self, given: Any) -> Recorded:
-        call = self._pattern(given, more=("result", "error"))
+        call = self._pattern(given, more=get_args(Ending))
         said = {} if isinstance(given, str) else Record.of(given, self._record.place).fields
-        if ("result" in said) == ("error" in said):
+        endings = [ending for ending in get_args(Ending) if ending in said]
+        if len(endings) != 1:
             self._record.fail(say("cases.result_or_error", tool=call.tool))
-        value = said.get("result", said.get("error"))
+        value = said[endings[0]]
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-        return Recorded(call, text, is_error="error" in said)
+        return Recorded(call, endings[0], text)

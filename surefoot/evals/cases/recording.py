@@ -6,6 +6,7 @@ from typing import Any
 
 from langchain_core.messages import ToolMessage
 
+from surefoot.errors import TransientError
 from surefoot.evals.cases.case import Recorded
 from surefoot.tools.tool import Tool
 from surefoot.types.calls import Call
@@ -27,7 +28,7 @@ class Recording:
         """Stands in for `Tool.run`."""
         recorded = self._next_for({"tool": tool.name, "args": tool.with_defaults(call.args)})
         if recorded:
-            return ToolMessage(recorded.text, tool_call_id=call.id, status="error" if recorded.is_error else "success")
+            return _played(recorded, call)
         if tool.has_effects and not tool.agent and tool.name not in _ALWAYS_RUN:
             return ToolMessage(NOT_RECORDED, tool_call_id=call.id, status="error")
         return await tool.run(call, *how)
@@ -44,3 +45,11 @@ class Recording:
             position = next((each for each in fitting if each not in self._used), fitting[-1])
             self._used.add(position)
         return self._results[position]
+
+
+def _played(recorded: Recorded, call: Call) -> ToolMessage:
+    """A transient failure is retried and falls back, and a lost connection leaves a side effect unknown."""
+    if recorded.ending in ("transient", "unknown"):
+        error = TransientError if recorded.ending == "transient" else ConnectionResetError
+        raise error(recorded.text.removeprefix("Error: "))
+    return ToolMessage(recorded.text, tool_call_id=call.id, status="error" if recorded.ending == "error" else "success")

@@ -44,9 +44,10 @@ def compare(
         if broken := [each for each in findings if each["rule"] in ("valid_schema", "unique_name")]:
             raise InputError(say("marks.about", subject=f"{name}, {broken[0]['tool']}", text=broken[0]["message"]))
         result["schemas"][name] = {"findings": findings, "lets_through": dict(_probes(functions))}
-    offered = {legal_name(str(function["name"])) for functions in schemas.values() for function in functions}
-    for tool in sorted({each.tool for each in questions if each.tool and legal_name(each.tool) not in offered}):
-        warnings.warn(Notice(say("lint.tool_not_offered", tool=tool, tools=", ".join(sorted(offered)))), stacklevel=1)
+        offered = [legal_name(str(function["name"])) for function in functions]
+        for tool in sorted({each.tool for each in questions if each.tool and legal_name(each.tool) not in offered}):
+            notice = say("lint.tool_not_offered", tool=tool, schema=name, tools=", ".join(offered))
+            warnings.warn(Notice(notice), stacklevel=1)
     if chat is None:
         return result | {"note": NO_MODEL}
 

@@ -13,6 +13,7 @@ from surefoot.evals.schemas.reading import Function
 from surefoot.messages import say
 from surefoot.text.records import Record, read_records
 
+_TOOL_FIELDS = ("tool", "name", "expected_tool")
 NO_TOOL = ("none", "无")
 Schemas = dict[str, list[Function]]
 
@@ -83,13 +84,13 @@ def _question(record: Record) -> Question:
         arguments = ""
     if not isinstance(arguments, dict | None):
         record.fail(say("lint.bad_arguments"))
-    tool, should_call = expected.text("name", "tool", "expected_tool"), None
+    tool, should_call = expected.text(*_TOOL_FIELDS), None
     needs_none = tool.lower() in NO_TOOL or (not tool and expected.fields.get("tool", "") is None)
     tool = "" if needs_none else tool
+    if needs_none and expected.text(*_TOOL_FIELDS) and (record.flag("should_call") or arguments):
+        record.fail(say("lint.call_or_none"))
     if record.get("should_call") is not None:
         should_call = record.flag("should_call")
-        if should_call and needs_none and expected.text("name", "tool", "expected_tool"):
-            record.fail(say("lint.call_or_none"))
     elif needs_none and arguments is None:
         should_call = False
     elif tool or arguments is not None or record.fields.keys() & {"call", "expected_call"}:
