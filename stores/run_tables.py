@@ -33,11 +33,13 @@ _OF_A_CALL = ", ".join(f"json_extract(call.value, '$[{position}]')" for position
 
 _TABLES = [
     f"""CREATE TABLE run_list (
-        run INTEGER PRIMARY KEY, prefix, key, {", ".join(f"{name} {kind}" for name, (kind, _) in _COLUMNS.items())},
+        run INTEGER PRIMARY KEY, prefix text, key text, {", ".join(f"{name} {kind}" for name, (kind, _) in _COLUMNS.items())},
         UNIQUE (prefix, key))""",
     "CREATE INDEX run_list_by_time ON run_list (saved_at)",
     "CREATE TABLE run_words (run INTEGER PRIMARY KEY, words)",
-    "CREATE TABLE run_calls (run, tool, outcome, calls, ran, seconds, PRIMARY KEY (tool, outcome, run)) WITHOUT ROWID",
+    """CREATE TABLE run_calls (
+        run integer, tool text, outcome text, calls integer, ran integer, seconds float,
+        PRIMARY KEY (tool, outcome, run)) WITHOUT ROWID""",
     "CREATE INDEX run_calls_by_run ON run_calls (run)",
 ]
 _ADD = [

@@ -57,3 +57,10 @@ def test_the_readme_shows_the_real_answer(cli):
     for name in ("README.md", "README.zh-CN.md"):
         text = (ROOT / name).read_text(encoding="utf-8")
         assert cli("ask", re.search(r'surefoot ask "(.*)"', text)[1]).out in text
+
+
+@pytest.mark.parametrize("name", ["README.md", "README.zh-CN.md"])
+def test_the_readmes_first_example_prints_what_it_shows(name, capsys):
+    (_, _, code), (_, _, shown), *_ = BLOCK.findall((ROOT / name).read_text(encoding="utf-8"))
+    exec(code, {"__name__": "example"})  # noqa: S102
+    assert capsys.readouterr().out == shown

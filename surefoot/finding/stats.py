@@ -1,5 +1,6 @@
 """Add runs up: what fails most, the cost by day, and the slowest tools."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -9,8 +10,7 @@ from surefoot.finding.index import Index
 from surefoot.finding.search import FAILING_SCORE, HAS_FAILED, TOTALS, Search, totals
 from surefoot.stores.run_summary import BAD_OUTCOMES
 
-# The hour in UTC and its quarter. Every time zone's day starts at one of those.
-_QUARTER = "substr(saved_at, 1, 13), CAST(substr(saved_at, 15, 2) AS int) / 15"
+_HOUR = "substr(saved_at, 1, 13)"  # in UTC
 _COUNTS = f"""count(*), sum(flagged),
     count(CASE WHEN score < {FAILING_SCORE} THEN 1 END), count(CASE WHEN {HAS_FAILED} THEN 1 END)"""
 
@@ -19,7 +19,9 @@ def stats(index: Index, search: Search) -> dict[str, Any]:
     """`failures` and `tools` have the worst first, and `days` the newest."""
     where, values = search.where(index)
     endings = index.rows(f"SELECT status, stop_reason, {_COUNTS} FROM run_list WHERE {where} GROUP BY 1, 2", values)
-    quarters = index.rows(f"SELECT {_QUARTER}, {TOTALS} FROM run_list WHERE {where} GROUP BY 1, 2", values)
+    has_whole_hours = time.timezone % 3600 == time.altzone % 3600 == 0  # elsewhere a day starts on a quarter
+    quarter = "0" if has_whole_hours else "CAST(substr(saved_at, 15, 2) AS int) / 15"
+    quarters = index.rows(f"SELECT {_HOUR}, {quarter}, {TOTALS} FROM run_list WHERE {where} GROUP BY 1, 2", values)
     of_these = f"WHERE run IN (SELECT run FROM run_list WHERE {where})" if search != Search() else ""
     sums = "count(*), sum(calls), sum(ran), sum(seconds), max(seconds / nullif(ran, 0))"
     calls = index.rows(f"SELECT tool, outcome, {sums} FROM run_calls {of_these} GROUP BY 1, 2", values)

@@ -149,3 +149,16 @@ def test_the_page_lists_only_its_users_runs(in_memory, monkeypatch):
     assert ann.get("/runs", params={"text": "2 / 0"}).json()["count"] == 0
     assert ann.get("/runs", params={"user": "bo"}).status_code == 422
     assert ann.get("/runs", params={"since": "soon"}).status_code == 422
+
+
+def test_saving_a_run_takes_no_more_steps_in_a_large_database():
+    entry, store = open_runs().entry(saved("Look.", [call("look_up", order=1), "Fine."])), open_store(name="runs")
+
+    def steps_to_save(name):
+        steps = []
+        store.conn.set_progress_handler(lambda: steps.append(1), 1)
+        store.put(namespace("default", "runs"), name, entry)
+        return len(steps)
+
+    first, *_, last = (steps_to_save(f"run-{number}") for number in range(200))
+    assert last < 1.5 * first
