@@ -285,7 +285,8 @@ def test_effects_match_in_any_order_however_loosely_they_are_given(items, random
 
 
 @pytest.mark.parametrize(
-    ("words", "answer"), [("1200", "$1,200."), ("can't", "I can’t"), ("been done", "been **done**"), (12.5, "$12.50")]
+    ("words", "answer"),
+    [("1200", "$1,200."), ("can't", "I can’t"), ("been done", "been **done**"), (12.5, "$12.50"), ("42.0", "42")],
 )
 def test_words_are_found_however_a_model_sets_them(words, answer):
     assert failed_checks(run([answer], case({"answer_lacks": words}, turns="Go."))) == ["answer_lacks"]

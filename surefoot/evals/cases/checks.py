@@ -77,7 +77,7 @@ def _answer(expect: Expect, run: Happened) -> Iterator[Problem]:
 
 def _holds(answer: str, words: str) -> bool:
     """A number must stand whole: 42 is not in 142, -42 or 42.5, but it is in 42.00."""
-    wanted = _plain(words) or words
+    wanted = re.sub(r"^(\d+)\.0+$", r"\1", _plain(words)) or words
     before = r"(?<!\d)(?<!\d\.)(?<!(?<![A-Za-z\d])-)" if wanted[0].isdigit() else ""
     zeros = "0*" if re.search(r"\d\.\d+$", wanted) else ""
     after = rf"{zeros}(?!\d|\.\d*[1-9])" if wanted[-1].isdigit() else ""
