@@ -33,7 +33,8 @@ _OF_A_CALL = ", ".join(f"json_extract(call.value, '$[{position}]')" for position
 
 _TABLES = [
     f"""CREATE TABLE run_list (
-        run INTEGER PRIMARY KEY, prefix text, key text, {", ".join(f"{name} {kind}" for name, (kind, _) in _COLUMNS.items())},
+        run INTEGER PRIMARY KEY, prefix text, key text,
+        {", ".join(f"{name} {kind}" for name, (kind, _) in _COLUMNS.items())},
         UNIQUE (prefix, key))""",
     "CREATE INDEX run_list_by_time ON run_list (saved_at)",
     "CREATE TABLE run_words (run INTEGER PRIMARY KEY, words)",
