@@ -39,7 +39,12 @@ class Steering(BaseModel):
 
 
 class Score(BaseModel):
-    score: float = Field(ge=0, le=1)
+    score: float = Field(
+        ge=0,
+        le=1,
+        description="From 0 to 1. True counts as 1 and false as 0, and a number may come as text.",
+        json_schema_extra={"type": ["number", "boolean", "string"]},
+    )
     family: str | None = Field(None, description="The kind of task, such as refunds. `distill --group` can find it.")
 
 
