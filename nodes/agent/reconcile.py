@@ -20,7 +20,7 @@ from surefoot.nodes.agent.state import AgentState, after, keeping
 from surefoot.nodes.step import Edges, Step, handing, with_edge
 from surefoot.runtime.copies import copied
 from surefoot.runtime.logs import log_failure
-from surefoot.tools.tool import still_running
+from surefoot.tools.tool import STAND_IN, still_running
 from surefoot.types.calls import Call
 from surefoot.types.report import signature
 
@@ -78,7 +78,7 @@ async def _of_earlier_runs(state: AgentState, agent: Agent, step: Step) -> Comma
 async def _settle(call: Call, agent: Agent, step: Step) -> bool | None:
     """What the service says. It is written to the call's row."""
     tool = agent.toolbox.reachable[call.tool]
-    ask = tool.policy.reconcile
+    ask = step.options.get(STAND_IN, tool.policy).reconcile
     assert ask is not None
     row = step.ledger.rows.get(call.key) if step.ledger else None
     may_yet_happen = call.key in still_running  # a tool that timed out goes on in its thread

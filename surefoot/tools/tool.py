@@ -33,7 +33,7 @@ Supply = Callable[[RunnableConfig], dict[str, Any]]
 POLICY_KEY = "surefoot_policy"  # in a tool's metadata: the policy that it has unless the user gives another
 ORIGIN_KEY = "surefoot_origin"  # likewise: see `Toolbox.origin_of_results`
 OWN_WORDS_KEY = "surefoot_own_words"  # likewise: the model is meant to make up all its arguments
-STAND_IN = "__surefoot_stand_in"  # a key of `configurable`: what runs calls and undos in place of the tools
+STAND_IN = "__surefoot_stand_in"  # a key of `configurable`: what takes the place of each tool, undo and reconcile
 FOREIGN_KEY = "surefoot_foreign"  # likewise: somebody else chose its name, so it replaces no built-in tool
 
 

@@ -335,6 +335,20 @@ def test_empty_results_still_keep_side_effects_from_running():
     assert shop.ran == []
 
 
+def test_the_real_service_is_not_asked_about_a_recorded_call():
+    asked = []
+
+    def has_refunded(args, key):
+        asked.append(args)
+        return False
+
+    agent = Shop().agent([REFUND, "Hm."], {"refund": ToolPolicy(reconcile=has_refunded)})
+    expect = {"effects": {"tool": "refund", "outcome": "unknown"}}
+    result = evaluate(agent, [case(expect, turns="Go.", results=[{"tool": "refund", "unknown": "no reply"}])])
+    assert asked == []
+    assert result["ok"]
+
+
 def test_a_recorded_failure_is_recovered_from_as_a_real_one_is():
     results = [{"tool": "get_order", "transient": "busy"}, {"tool": "refund", "unknown": "no reply"}]
     expect = {"calls": {"tool": "get_order", "outcome": "skipped"}, "effects": {"tool": "refund", "outcome": "unknown"}}

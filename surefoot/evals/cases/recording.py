@@ -36,6 +36,9 @@ class Recording:
     def undo(self, args: dict[str, Any], result: Any) -> None:
         """Stands in for each tool's `undo`: nothing was changed, so there is nothing to reverse."""
 
+    def reconcile(self, args: dict[str, Any], key: str) -> None:
+        """Stands in for each tool's `reconcile`: its service never saw the call, so a recorded `unknown` stays so."""
+
     def _next_for(self, call: dict[str, Any]) -> Recorded | None:
         """The results that fit a call are given in their order, and the last one again and again."""
         fitting = [position for position, each in enumerate(self._results) if each.call.fits(call)]
