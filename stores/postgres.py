@@ -17,24 +17,15 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.postgres import PostgresSaver
 from langgraph.store.base import Op, Result
 from langgraph.store.postgres import PostgresStore
-from psycopg.rows import DictRow, dict_row, tuple_row
+from psycopg.rows import DictRow
 from psycopg_pool import ConnectionPool
 
-from surefoot.errors import StorageError, UnwritableError
+from surefoot.errors import UnwritableError
 from surefoot.messages import say
 from surefoot.stores.database import BUSY_SECONDS
+from surefoot.stores.postgres_connection import CONNECT_SECONDS, FORMAT, OPTIONS, Connection, checked_format, explained
 from surefoot.stores.threads import SCHEMA, Redacting, Statements, Threads
-from surefoot.text.secrets import redact_error
-from surefoot.text.strings import one_line
 
-FORMAT = 1
-CONNECT_SECONDS = 10
-_OPTIONS: dict[str, Any] = {
-    "autocommit": True,
-    "prepare_threshold": 0,
-    "row_factory": dict_row,
-    "connect_timeout": CONNECT_SECONDS,
-}
 MAX_REWRITTEN_BYTES = 500_000_000  # of a table. Runs wait while it is rewritten
 # A checkpoint and its blobs are written in one transaction, so those of a run in progress are never taken for unused.
 _DELETE_UNUSED_BLOBS = """
@@ -44,22 +35,7 @@ _DELETE_UNUSED_BLOBS = """
         AND (checkpoints.checkpoint_ns, used.key, used.value) = (blob.checkpoint_ns, blob.channel, blob.version)
     )
 """
-Connection = psycopg.Connection[DictRow]
 Pool = ConnectionPool[Connection]
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    try:
-        yield
-    except psycopg.Error as error:
-        # What libpq cannot parse it quotes, password and all.
-        said = (
-            say("stores.bad_address")
-            if type(error) is psycopg.ProgrammingError
-            else one_line(redact_error(str(error)), 200)
-        )
-        raise UnwritableError(say("stores.database_failed", cause=said)) from None
 
 
 class Locks:
@@ -84,7 +60,7 @@ class Locks:
             if self._connection:
                 with suppress(psycopg.OperationalError):  # the server may have restarted since
                     return bool(self._connection.execute(query, [f"surefoot {name}"]).fetchall()[0]["done"])
-            self._connection = Connection.connect(self._url, **_OPTIONS)
+            self._connection = Connection.connect(self._url, **OPTIONS)
             weakref.finalize(self, self._connection.close)
             return bool(self._connection.execute(query, [f"surefoot {name}"]).fetchall()[0]["done"])
 
@@ -128,8 +104,8 @@ class PostgresThreads(Threads, PostgresSaver):
 
 class PostgresItems(PostgresStore):
     def __init__(self, url: str) -> None:
-        self._pool = _pool(url)
-        super().__init__(self._pool)
+        super().__init__(_pool(url))
+        self.postgres_url = url  # for searching the runs with SQL
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
         with explained():
@@ -137,14 +113,6 @@ class PostgresItems(PostgresStore):
 
     def give_space_back(self) -> int:
         return _vacuum(self.conn, ["store"])
-
-    def rows(self, statement: str, values: Sequence[Any]) -> list[tuple[Any, ...]]:
-        with explained(), self._pool.connection() as connection, connection.cursor(row_factory=tuple_row) as cursor:
-            return cursor.execute(statement.replace("?", "%s"), values, prepare=False).fetchall()
-
-    def write(self, statement: str, rows: Sequence[Sequence[Any]]) -> None:
-        with explained(), self._pool.connection() as connection, connection.transaction():
-            connection.cursor().executemany(statement.replace("?", "%s"), rows)
 
 
 def _vacuum(pool: Any, tables: Sequence[str]) -> int:
@@ -168,11 +136,11 @@ _pools: dict[tuple[str, int], Pool] = {}
 def _pool(url: str) -> Pool:
     """One for each process."""
     if (key := (url, os.getpid())) not in _pools:
-        with explained(), Connection.connect(url, **_OPTIONS) as connection:
+        with explained(), Connection.connect(url, **OPTIONS) as connection:
             _set_up(connection)
         pool = Pool(
             url,
-            kwargs=_OPTIONS,
+            kwargs=OPTIONS,
             min_size=1,
             max_size=4,
             timeout=CONNECT_SECONDS,
@@ -192,9 +160,7 @@ def _set_up(connection: Connection) -> None:
             raise UnwritableError(say("stores.being_set_up"))
         time.sleep(0.05)
     connection.execute("CREATE TABLE IF NOT EXISTS surefoot_format (version INTEGER PRIMARY KEY)")
-    found = connection.execute("SELECT max(version) AS version FROM surefoot_format").fetchall()[0]["version"] or 0
-    if found > FORMAT:
-        raise StorageError(say("stores.newer_database", found=found))
+    checked_format(connection)
     PostgresSaver(connection).setup()
     PostgresStore(connection).setup()
     connection.execute(SCHEMA)

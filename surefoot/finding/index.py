@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from surefoot import settings
+from surefoot.errors import needing_extra
 from surefoot.stores.database import connect, explained
 from surefoot.stores.items import EVERYTHING, ITEMS_FORMAT
 from surefoot.stores.packing import unpacked
@@ -33,22 +34,69 @@ class Index:
 @contextmanager
 def open_index(store: Any = None, progress: Progress = lambda *_: None) -> Iterator[Index]:
     """Of a LangGraph store, or by default of the runs that the command line keeps. That case imports no LangGraph."""
-    path = (
-        settings.home() / "runs.db" if store is None and not settings.database_url() else getattr(store, "path", None)
-    )
-    if isinstance(path, Path) and path.exists() and os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
-        with explained(path), closing(connect(path, ITEMS_FORMAT, autocommit=True)) as connection:
-            yield _completed(_in_sqlite(connection), progress)
-        return
-    if store is None and (path is None or path.exists()):
-        from surefoot.stores.opening import open_store
+    path: Any
+    if store is None:
+        url, path = settings.database_url(), settings.home() / "runs.db"
+    else:
+        url, path = getattr(store, "postgres_url", None), getattr(store, "path", None)
 
-        store = open_store(name="runs")
-    if type(store).__name__ == "PostgresItems":  # its module needs an extra
-        yield _completed(_in_postgres(store), progress)
-        return
-    with closing(_copy_of(store)) as connection:
-        yield _completed(_in_sqlite(connection), progress)
+    if url:
+        opened = _of_postgres(url)
+    elif isinstance(path, Path) and os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
+        opened = _of_file(path)
+    elif store is None and path.exists():
+        opened = _of_a_copy(_opened_store())
+    else:
+        opened = _of_a_copy(store)
+    with opened as index:
+        yield _completed(index, progress)
+
+
+@contextmanager
+def _of_postgres(url: str) -> Iterator[Index]:
+    with needing_extra("postgres"):
+        from psycopg.rows import tuple_row
+
+        from surefoot.stores import postgres_connection as postgres
+
+    with postgres.explained(), postgres.Connection.connect(url, **postgres.OPTIONS) as connection:
+        cursor = connection.cursor(row_factory=tuple_row)
+
+        def rows(statement: str, values: Sequence[Any]) -> Any:
+            return cursor.execute(IN_POSTGRES + statement.replace("?", "%s"), values, prepare=False).fetchall()
+
+        def write(statement: str, rows: Sequence[Sequence[Any]]) -> None:
+            with connection.transaction():
+                cursor.executemany(statement.replace("?", "%s"), rows)
+
+        if not postgres.checked_format(connection):
+            _opened_store()  # which makes the tables
+        yield Index(rows, write, "strpos", "jsonb_set(value, '{summary}', ?::jsonb)")
+
+
+@contextmanager
+def _of_file(path: Path) -> Iterator[Index]:
+    with explained(path), closing(connect(path, ITEMS_FORMAT, autocommit=True)) as connection:
+        yield _in_sqlite(connection)
+
+
+@contextmanager
+def _of_a_copy(store: Any) -> Iterator[Index]:
+    """For a store of another make, or a file that may only be read. This reads every run."""
+    items = [] if store is None else store.search(("surefoot",), limit=EVERYTHING)
+    older = {item.key for item in items if item.namespace[-1] == "runs" and "summary" not in item.value}
+    wanted = [item for item in items if item.namespace[-1] == "runs" or item.key in older]
+    rows = [(".".join(item.namespace), item.key, json.dumps(item.value)) for item in wanted]
+    with closing(sqlite3.connect(":memory:", isolation_level=None)) as connection:
+        connection.execute("CREATE TABLE store (prefix, key, value, PRIMARY KEY (prefix, key))")
+        connection.executemany("INSERT INTO store VALUES (?, ?, ?)", rows)
+        yield _in_sqlite(connection)
+
+
+def _opened_store() -> Any:
+    from surefoot.stores.opening import open_store
+
+    return open_store(name="runs")
 
 
 def _in_sqlite(connection: sqlite3.Connection) -> Index:
@@ -59,25 +107,6 @@ def _in_sqlite(connection: sqlite3.Connection) -> Index:
 
     keep_tables(connection)
     return Index(lambda statement, values: connection.execute(statement, values).fetchall(), write)
-
-
-def _in_postgres(store: Any) -> Index:
-    def rows(statement: str, values: Sequence[Any]) -> Any:
-        return store.rows(IN_POSTGRES + statement, values)
-
-    return Index(rows, store.write, "strpos", "jsonb_set(value, '{summary}', ?::jsonb)")
-
-
-def _copy_of(store: Any) -> sqlite3.Connection:
-    """For a store of another make, or a file that may only be read. This reads every run."""
-    connection = sqlite3.connect(":memory:", isolation_level=None)
-    connection.execute("CREATE TABLE store (prefix, key, value, PRIMARY KEY (prefix, key))")
-    items = [] if store is None else store.search(("surefoot",), limit=EVERYTHING)
-    older = {item.key for item in items if item.namespace[-1] == "runs" and "summary" not in item.value}
-    wanted = [item for item in items if item.namespace[-1] == "runs" or item.key in older]
-    rows = [(".".join(item.namespace), item.key, json.dumps(item.value)) for item in wanted]
-    connection.executemany("INSERT INTO store VALUES (?, ?, ?)", rows)
-    return connection
 
 
 def _completed(index: Index, progress: Progress) -> Index:

@@ -133,7 +133,7 @@ def test_runs_of_earlier_releases_are_found_and_stay_whole(cli, tmp_path, releas
 
 
 @pytest.mark.parametrize("in_memory", [True, False])
-def test_the_page_lists_only_its_users_runs(in_memory, monkeypatch):
+def test_the_page_lists_only_its_users_runs(in_memory, database, monkeypatch):
     monkeypatch.setenv("SUREFOOT_TOKENS", ",".join(f"{name}:{token}" for name, token in TOKENS.items()))
     app = create_app(build_agent(checkpointer=InMemorySaver()), runs=None if in_memory else open_store(name="runs"))
     ann, bo = (
@@ -162,3 +162,22 @@ def test_saving_a_run_takes_no_more_steps_in_a_large_database():
 
     first, *_, last = (steps_to_save(f"run-{number}") for number in range(200))
     assert last < 1.5 * first
+
+
+def test_a_new_database_has_no_runs(cli, database):
+    assert cli("runs", "stats", "--json").json["count"] == 0
+
+
+@pytest.mark.parametrize("database", [pytest.param("postgres", marks=pytest.mark.postgres)], indirect=True)
+def test_a_database_of_a_later_release_is_not_searched(cli, database):
+    with open_store(name="runs").conn.connection() as connection:
+        connection.execute("INSERT INTO surefoot_format VALUES (99)")
+    assert "newer Surefoot" in cli.refuses("runs", "stats")
+
+
+def test_a_search_names_a_database_that_is_down_without_its_password(cli, monkeypatch):
+    pytest.importorskip("psycopg")
+    monkeypatch.setenv("SUREFOOT_DATABASE_URL", "postgresql://ann:pw%zz@127.0.0.1:1/none")
+    said = cli.refuses("runs", "stats")
+    assert "SUREFOOT_DATABASE_URL" in said
+    assert "pw%" not in said
