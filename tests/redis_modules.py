@@ -22,6 +22,7 @@ def with_modules(url):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _Handler) as server:
         server.daemon_threads = True
         server.url = url
+        server.one_at_a_time = threading.Lock()  # as in Redis, where no command cuts into another
         server.prefixes = {}  # of the keys, by index
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"redis://127.0.0.1:{server.server_address[1]}?protocol=2"
@@ -44,7 +45,8 @@ class _Handler(socketserver.StreamRequestHandler):
         while header := self.rfile.readline():
             words = [self.rfile.read(int(self.rfile.readline()[1:]) + 2)[:-2] for _ in range(int(header[1:]))]
             try:
-                reply = self.answer(*[word.decode() for word in words])
+                with self.server.one_at_a_time:
+                    reply = self.answer(*[word.decode() for word in words])
             except redis.ResponseError as error:
                 reply = error
             self.wfile.write(_encoded(reply))

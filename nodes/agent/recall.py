@@ -9,7 +9,7 @@ from langchain_core.messages import AnyMessage, HumanMessage
 from langgraph.types import Command, Overwrite
 
 from surefoot.config.agent import Agent
-from surefoot.effects.probe import warn_if_unfit
+from surefoot.effects.probe import warn_if_it_loses_messages, warn_if_unfit
 from surefoot.errors import InputError
 from surefoot.messages import COMMA, SEMICOLON, joined, phrase_of, say
 from surefoot.nodes.agent import budgets
@@ -56,6 +56,8 @@ async def recall(
         run["ledger_length"] = step.ledger.log.length
     if step.ledger and step.owner.ledger_is_apart:
         run["ledger_is_apart"] = True
+    if step.ledger:
+        await warn_if_it_loses_messages(step.owner.checkpointer, blocking=step.wait.blocking)
     if step.ledger and agent.may_change_things():
         await warn_if_unfit(step.ledger.checkpointer, blocking=step.wait.blocking)
 

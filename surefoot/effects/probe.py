@@ -1,11 +1,11 @@
-"""Try a checkpointer for what the ledger needs, and warn if it falls short."""
+"""Try a checkpointer for what the ledger and the conversation need, and warn if it falls short."""
 
 import threading
 import uuid
 import warnings
 import weakref
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +33,7 @@ class _Record:
 
     found: list[Phrase] | None = None  # None until a trial has run to its end
     has_warned: bool = False
+    was_tried_for_messages: bool = False
     mutex: Mutex = field(default_factory=Mutex)
 
 
@@ -67,6 +68,31 @@ async def warn_if_unfit(saver: Any, *, blocking: bool) -> None:
         warnings.warn(text, Notice, stacklevel=2)
 
 
+async def warn_if_it_loses_messages(saver: Any, *, blocking: bool) -> None:
+    """LangGraph stores a question's checkpoint and its writes side by side, so either may arrive first."""
+    if is_known_fit(saver):
+        return
+    record = _record_of(saver)
+    with _lock:
+        was_tried, record.was_tried_for_messages = record.was_tried_for_messages, True
+    if was_tried:
+        return
+    try:
+        keeps_them = await _keeps_early_writes(saver, blocking=blocking)
+    except Exception:  # the database may be back for the next run
+        record.was_tried_for_messages = False
+        return
+    if not keeps_them:
+        warnings.warn(say("ledger.loses_messages", saver=type(saver).__name__), Notice, stacklevel=2)
+
+
+async def _keeps_early_writes(saver: Any, *, blocking: bool) -> bool:
+    async with _scratch_pages(saver, blocking=blocking) as pages:
+        await pages.write(0, {"id": "early"}, blocking=blocking)
+        await pages.create(0, blocking=blocking)
+        return bool(await pages.read(0, blocking=blocking))
+
+
 def is_known_fit(saver: Any) -> bool:
     return f"{type(saver).__module__}.{type(saver).__qualname__}" in _KNOWN_FIT
 
@@ -79,10 +105,16 @@ def was_found_unfit(saver: Any) -> bool:
 
 async def trial(saver: Any, *, blocking: bool) -> list[Phrase]:
     """Write to a thread of its own as the ledger would, read it back, and delete it. Raises what the saver raises."""
+    async with _scratch_pages(saver, blocking=blocking) as pages:
+        return [*await _faults(pages, blocking=blocking), *_expiry(saver)]
+
+
+@asynccontextmanager
+async def _scratch_pages(saver: Any, *, blocking: bool) -> AsyncIterator[Pages]:
     pages = Pages(saver, str(uuid.uuid4()))
     await pages.delete_thread(blocking=blocking)  # if that is not possible, write nothing
     try:
-        return [*await _faults(pages, blocking=blocking), *_expiry(saver)]
+        yield pages
     finally:
         with suppress(Exception):
             await pages.delete_thread(blocking=blocking)

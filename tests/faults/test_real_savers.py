@@ -84,8 +84,15 @@ class Redis(Database):
         self.before = set(self.client.keys())
         self.resources.callback(lambda: [self.client.delete(key) for key in self.rows()])
 
-    def saver(self, ttl=None):
+    def saver(self, ttl=None, *, in_order=True):
+        """`RedisSaver` loses a write that overtakes its checkpoint. Outside the test of that, the write waits."""
         from langgraph.checkpoint.redis import AsyncRedisSaver, RedisSaver
+
+        class InOrder(RedisSaver):
+            def put_writes(self, config, writes, task_id, task_path=""):
+                if not config["configurable"].get("checkpoint_ns"):
+                    wait_for(lambda: self.get_tuple(config))
+                super().put_writes(config, writes, task_id, task_path)
 
         setting = ttl and {"default_ttl": ttl / 60}
 
@@ -96,7 +103,7 @@ class Redis(Database):
 
         if self.awaited:
             return self.wait(made())
-        saver = RedisSaver(self.url, ttl=setting)
+        saver = (InOrder if in_order else RedisSaver)(self.url, ttl=setting)
         saver.setup()
         return saver
 
@@ -163,7 +170,35 @@ def test_each_question_pays_once_and_only_an_unfit_ledger_gets_a_warning(db, ttl
     assert unknown_calls(ledger or saver, "t") == []
     notices = [str(warning.message) for warning in caught if warning.category is Notice]
     is_unfit = ledger is None and (isinstance(db, Redis) or ttl is not None)
-    assert ["ledger=" in notice for notice in notices] == [True] * is_unfit
+    loses_messages = isinstance(db, Redis) and not db.awaited
+    assert ["ledger=" in notice for notice in notices] == [False] * loses_messages + [True] * is_unfit
+
+
+@pytest.mark.parametrize("kind", [Redis])
+def test_only_the_sync_redis_saver_loses_a_question_that_overtakes_its_checkpoint_and_it_gets_a_warning(db, pay):
+    saver = db.saver(in_order=False)
+    put, aput = saver.put, saver.aput
+
+    def wait_for_its_writes(checkpoint, metadata):
+        if metadata["source"] == "input":
+            wait_for(lambda: db.rows(f"write_keys*{checkpoint['id']}"))
+
+    def late(config, checkpoint, metadata, versions):
+        wait_for_its_writes(checkpoint, metadata)
+        return put(config, checkpoint, metadata, versions)
+
+    async def alate(config, checkpoint, metadata, versions):
+        await asyncio.to_thread(wait_for_its_writes, checkpoint, metadata)
+        return await aput(config, checkpoint, metadata, versions)
+
+    saver.put, saver.aput = late, alate
+    agent = worker(saver, pay, open_threads())
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        db.run(agent, question("First."))
+        state = db.run(agent, question("Second."))
+    asked = [message.text for message in state["messages"] if message.type == "human"]
+    assert asked == (["First.", "Second."] if db.awaited else ["Second."])
+    assert sum("can vanish" in str(warning.message) for warning in caught) == (not db.awaited)
 
 
 def test_a_second_worker_that_resumes_a_live_run_does_not_pay_again(db, ledger):

@@ -52,6 +52,14 @@ class DropsWrites(InMemorySaver):
         pass
 
 
+class ForgetsEarlyWrites(InMemorySaver):
+    def put(self, config, checkpoint, *rest):
+        self.writes.pop(
+            (config["configurable"]["thread_id"], config["configurable"]["checkpoint_ns"], checkpoint["id"]), None
+        )
+        return super().put(config, checkpoint, *rest)
+
+
 class OneNamespace(InMemorySaver):
     def put(self, config, *rest):
         return super().put(self.flat(config), *rest)
@@ -398,6 +406,18 @@ def test_an_agent_warns_of_its_checkpointer_unless_the_ledger_is_kept_apart(pay)
         ask(build_agent(clerk(PAYS), [pay], checkpointer=LastWriteWins()), config=thread())
     with warnings.catch_warnings(action="error", category=Notice):
         ask(build_agent(clerk(PAYS), [pay], checkpointer=LastWriteWins(), ledger=InMemorySaver()), config=thread())
+
+
+@pytest.mark.parametrize("awaited", [False, True])
+@pytest.mark.parametrize(("kind", "count"), [(ForgetsEarlyWrites, 1), (Other, 0), (LastWriteWins, 0)])
+def test_a_checkpointer_that_can_lose_a_message_gets_one_warning_wherever_the_ledger_is(kind, count, awaited):
+    saver = kind()
+    agent = build_agent(clerk(), [], checkpointer=saver, ledger=InMemorySaver())
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for _ in range(2):
+            asyncio.run(agent.ainvoke(question(), thread())) if awaited else agent.invoke(question(), thread())
+    assert ["can vanish" in str(each.message) for each in caught if each.category is Notice] == [True] * count
+    assert set(saver.storage) == {"t"}
 
 
 def test_doctor_tries_the_store_and_leaves_no_thread(database, cli):
